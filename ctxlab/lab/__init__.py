@@ -1,0 +1,1 @@
+"""Experiments on the real Chat: data, metrics, results and reports."""

@@ -1,0 +1,1 @@
+"""The layers of memory: facts, summaries and recall."""

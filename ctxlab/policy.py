@@ -1,0 +1,207 @@
+"""The policy: every number and switch of the compressor, validated, immutable and saved as TOML."""
+
+import math
+import tomllib
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ctxlab.errors import PolicyError, unknown
+
+LAYERS = ("system", "facts", "summaries", "recent", "recall")
+FORMAT = 1
+MAX_FILE_BYTES = 2**20
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[int, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0)]
+
+
+class Policy(BaseModel):
+    """How a chat spends its token budget. docs/policy.md describes each field."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    window: Positive = 4096
+    reply: Count = 256
+    image_tokens: Count = 765
+
+    system_share: Share = 0.02
+    facts_share: Share = 0.10
+    summaries_share: Share = 0.12
+    recent_share: Share = 0.08
+    recall_share: Share = 0.68
+    lend: bool = True
+
+    compact_at: Annotated[float, Field(gt=0, le=1)] = 0.8
+    renew_at: Weight = 0.0
+    rewrite_at: Weight = 1.2
+    keep_turns: Positive = 1
+    stable_front: bool = True
+    labels: bool = True
+    facts_first: bool = True
+
+    facts: bool = True
+    fact_turns: Count = 0
+    fact_tokens: Count = 0
+    keep_important: bool = False
+    important_chars: Count = 100
+
+    summaries: bool = True
+    summary_style: Literal["fields", "sentence"] = "fields"
+    anchor_min_turns: Positive = 1
+    anchor_turns: Positive = 20
+    max_anchors: Positive = 3
+    global_summary: bool = True
+
+    recall: bool = True
+    embedder: str = "auto"
+    dense_weight: Weight = 1.0
+    neighbour_weight: Weight = 1.0
+    speaker_weight: Weight = 1.0
+    date_weight: Weight = 1.0
+    hop_weight: Weight = 1.0
+    recall_gate: bool = True
+
+    marker: Literal["end", "system", "off"] = "end"
+    pass_through: bool = True
+
+    background: bool = True
+    debounce: Weight = 0.5
+    max_wait: Weight = 5.0
+    summary_timeout: Annotated[float, Field(gt=0)] = 120.0
+    commit_check: Literal["range", "version"] = "range"
+    redact: bool = True
+
+    def __init__(self, **fields: Any) -> None:
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise PolicyError("; ".join(map(_describe, error.errors()))) from None
+        if self.reply >= self.window:
+            raise PolicyError(f"reply ({self.reply}) leaves no room for a prompt in a window of {self.window}")
+        if not math.isclose(total := sum(self.shares.values()), 1, abs_tol=1e-3):
+            listed = ", ".join(f"{layer} {share:g}" for layer, share in self.shares.items())
+            raise PolicyError(f"the shares add up to {total:g}, not 1 ({listed}); with_shares() rescales the others")
+        if self.anchor_min_turns > self.anchor_turns:
+            raise PolicyError(f"anchor_min_turns ({self.anchor_min_turns}) is over anchor_turns ({self.anchor_turns})")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise PolicyError(f"a policy is immutable; use policy.replace({name}={value!r})")
+
+    def __repr__(self) -> str:
+        shown = {"window": self.window, **self.model_dump(exclude_defaults=True)}
+        return f"Policy({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
+
+    __str__ = __repr__
+
+    @property
+    def budget(self) -> int:
+        """The most tokens that a prompt may hold."""
+        return self.window - self.reply
+
+    @property
+    def shares(self) -> dict[str, float]:
+        return {layer: getattr(self, f"{layer}_share") for layer in LAYERS}
+
+    def allowance(self, layer: str) -> int:
+        """A layer's share in tokens, before any lending."""
+        return int(getattr(self, f"{layer}_share") * self.budget)
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**{**self.model_dump(), **changes})
+
+    def with_shares(self, **shares: float) -> Self:
+        """Set some layers' shares. The others divide the rest in their present proportions."""
+        for layer in shares.keys() - set(LAYERS):
+            raise PolicyError(unknown("layer", layer, LAYERS))
+        others = {layer: share for layer, share in self.shares.items() if layer not in shares}
+        rest, total = max(0.0, 1 - sum(shares.values())), sum(others.values())
+        scaled = {layer: rest * (share / total if total else 1 / len(others)) for layer, share in others.items()}
+        return self.replace(**{f"{layer}_share": round(share, 6) for layer, share in {**scaled, **shares}.items()})
+
+    @classmethod
+    def preset(cls, name: str, **changes: Any) -> Self:
+        """`default`, or one of the two published designs: `on_device` and `service`."""
+        if name not in PRESETS:
+            raise PolicyError(unknown("preset", name, PRESETS))
+        return cls(**{**PRESETS[name], **changes})
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write every field, so that the file means the same when a default changes."""
+        try:
+            Path(path).write_text(tomli_w.dumps({"format": FORMAT, **self.model_dump()}), encoding="utf-8")
+        except OSError as error:
+            raise PolicyError(f"{path}: {error.strerror}") from error
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        try:
+            if Path(path).stat().st_size > MAX_FILE_BYTES:
+                raise PolicyError(f"a policy file is at most {MAX_FILE_BYTES:,} bytes")
+            written = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+            fields = {key.lower(): value for key, value in written.items()}
+            if len(fields) < len(written):
+                raise PolicyError("a key is given twice, in different letter case")
+            if (version := fields.pop("format", FORMAT)) != FORMAT:
+                raise PolicyError(f"the file has format {version!r}, and this ctxlab reads format {FORMAT}")
+            return cls(**fields)
+        except OSError as error:
+            raise PolicyError(f"{path}: {error.strerror}") from error
+        except UnicodeDecodeError as error:
+            raise PolicyError(f"{path}: byte {error.start} is not UTF-8; save the file as UTF-8") from None
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise PolicyError(f"{path}: not valid TOML: {error}") from None
+        except PolicyError as error:
+            raise PolicyError(f"{path}: {error}") from None
+
+
+def _describe(error: Any) -> str:
+    name = error["loc"][0]
+    if error["type"] == "extra_forbidden":
+        return unknown("policy field", name, Policy.model_fields)
+    return f"{name} = {error['input']!r}: {error['msg'].lower()}"
+
+
+_PUBLISHED = {"recall": False, "embedder": "none", "stable_front": False, "commit_check": "version"}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    # The article's table is lost. These shares follow from its sizes: a 500-token system prompt, 300 of core context.
+    "on_device": {
+        **_PUBLISHED,
+        "window": 4096,
+        "system_share": 0.13,
+        "facts_share": 0.08,
+        "summaries_share": 0.19,
+        "recent_share": 0.50,
+        "recall_share": 0.10,
+        "keep_turns": 5,
+        "keep_important": True,
+        "fact_turns": 3,
+        "fact_tokens": 300,
+        "summary_style": "sentence",
+        "anchor_min_turns": 5,
+        "anchor_turns": 10,
+        "global_summary": False,
+        "marker": "system",
+        "pass_through": False,
+    },
+    "service": {
+        **_PUBLISHED,
+        "window": 8000,
+        "system_share": 0.08,
+        "facts_share": 0.22,
+        "summaries_share": 0.30,
+        "recent_share": 0.30,
+        "recall_share": 0.10,
+        "compact_at": 0.6,
+        "renew_at": 0.85,
+        "anchor_turns": 10,
+        "marker": "off",
+    },
+}
