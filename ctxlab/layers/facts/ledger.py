@@ -1,0 +1,270 @@
+"""The ledger folds statements into cards: it decides what is a repeat, an addition or a correction."""
+
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
+from itertools import islice
+from typing import Literal
+
+from ctxlab.errors import InputError, unknown
+from ctxlab.layers.facts.cards import Card, Earlier, Statement
+from ctxlab.layers.facts.matching import amended, content, fits, same
+from ctxlab.layers.facts.wording import USER, canonical
+from ctxlab.messages import Message
+from ctxlab.text import fold, has_chinese, squeeze, words
+
+NEAR = 12  # messages within which "it", or a detail with no topic of its own, still points back
+REACH = 64  # cards that one statement is compared with, which keeps `add` constant in time
+_WATCHERS = 8  # cards that one word can count as a mention of
+
+Slot = tuple[str, str]
+
+
+class Ledger:
+    """The current cards of a chat. Replaying the same statements gives the same cards."""
+
+    def __init__(self, statements: Iterable[Statement] = ()) -> None:
+        self._cards: dict[str, Card] = {}  # in order of last change
+        self._slots: dict[Slot, tuple[str, ...]] = {}
+        self._replaced: dict[int, tuple[str, ...]] = {}
+        self._watchers: dict[str, tuple[str, ...]] = {}
+        self._log: list[tuple[int, int, str]] = []  # highest source so far, source, key
+        self._topic = ("", 0)
+        for statement in statements:
+            self.add(statement)
+
+    def copy(self) -> "Ledger":
+        twin = copy(self)
+        vars(twin).update({name: copy(part) for name, part in vars(self).items()})
+        return twin
+
+    @property
+    def cards(self) -> list[Card]:
+        """Current cards, the most recently changed last."""
+        return [card for card in self._cards.values() if not card.ended]
+
+    def replaced(self, message_index: int) -> list[Card]:
+        """Cards, ended ones included, that no longer have a value which this message gave them."""
+        cards = (self._cards[key] for key in self._replaced.get(message_index, ()) if key in self._cards)
+        return [
+            card
+            for card in cards
+            if card.ended or any(old.source == message_index and old.value != card.value for old in card.history)
+        ]
+
+    def changed_since(self, message_index: int) -> list[Card]:
+        """Cards made, changed, pinned or ended by this message or a later one."""
+        keys: dict[str, None] = {}
+        for highest, source, key in reversed(self._log):
+            if highest < message_index:
+                break
+            if source >= message_index and key in self._cards:
+                keys.setdefault(key)
+        return [self._cards[key] for key in reversed(keys)]
+
+    def mention(self, message: Message) -> None:
+        """Note which cards a message names, by attribute or by value."""
+        if not self._watchers:
+            return
+        for word in self._watchers.keys() & words(message.text):
+            for key in self._watchers[word]:
+                if (card := self._cards.get(key)) and card.mentioned < message.index:
+                    self._cards[key] = replace(card, mentioned=message.index)
+
+    def add(self, statement: Statement) -> None:
+        if statement.action in ("pin", "remove"):
+            self._manage(statement)
+            return
+        statement = self._with_topic(statement)
+        if statement.action == "retract":
+            for card in self._denied(statement):
+                self._supersede(card, replace(statement, value=card.value), ended=True)
+        elif statement.value:
+            self._set(statement)
+
+    def manual(
+        self, action: Literal["pin", "correct", "set", "remove"], attribute: str, value: str | None, source: int
+    ) -> Statement:
+        """The statement for a user's own edit. A card is named by its attribute, label, value or key."""
+        if not isinstance(attribute, str) or not attribute.strip():
+            raise InputError(f"a card is named by its attribute, such as 'budget', not {attribute!r}")
+        text = "" if value is None else squeeze(str(value))
+        correcting = action in ("correct", "set")
+        if not text and (correcting or (action == "pin" and value is not None)):
+            raise InputError(f"the new value of {attribute!r} is empty; remove() drops a card")
+        edit = Statement(squeeze(attribute), text, confidence=1.0, source=source, corrects=bool(text))
+        if not (named := self._named(attribute)):
+            if action == "pin" and text:
+                return replace(edit, action="pin")
+            labels = dict.fromkeys(card.label for card in self.cards)
+            raise InputError(unknown("fact", attribute, labels) if labels else f"no fact {attribute!r}: none is held")
+        card = named[-1]
+        if correcting and len(named) > 1 and not card.contested:
+            values = ", ".join(repr(other.value) for other in named)
+            raise InputError(f"{attribute!r} has several values ({values}); name the one to correct by its value")
+        alone = len(named) == 1 and len(self._live((card.subject, canonical(card.attribute)))) > 1
+        return replace(
+            edit,
+            action="set" if correcting else "pin" if action == "pin" else "remove",
+            attribute=card.attribute,
+            subject=card.subject,
+            kind=card.kind,
+            shape=card.shape,
+            holds="many" if alone or (len(named) > 1 and not card.contested) else "one",
+            replaces=card.value if alone else "",
+            reason="手动更正" if has_chinese(card.attribute) else "corrected by hand",
+        )
+
+    def _named(self, name: str) -> list[Card]:
+        cards, wanted = self.cards, canonical(name)
+        found = (
+            [card for card in cards if card.key == name or canonical(card.label) == wanted]
+            or [card for card in cards if canonical(card.attribute) == wanted]
+            or [card for card in cards if fold(card.value) == fold(name)]
+        )
+        if len(labels := {(card.subject, canonical(card.attribute)): card.label for card in found}) > 1:
+            raise InputError(f"{name!r} could be {' or '.join(map(repr, labels.values()))}; name one")
+        return found
+
+    def _manage(self, statement: Statement) -> None:
+        pinning = statement.action == "pin"
+        if pinning and statement.value:
+            self._set(statement)
+        wanted, slot = statement.value or statement.replaces, _slot(statement)
+        for card in [card for card in self._cards.values() if _slot(card) == slot and not card.ended]:
+            if wanted and not same(card.value, wanted):
+                continue
+            if pinning:
+                self._store(replace(card, pinned=True), statement.source)
+            else:
+                del self._cards[card.key]
+        self._settle(slot)
+
+    def _with_topic(self, statement: Statement) -> Statement:
+        """File a detail ("at 7 pm") under the thing being arranged ("table")."""
+        topic, since = self._topic
+        if not statement.topic and (statement.kind != "detail" or not 0 <= statement.source - since <= NEAR):
+            return statement
+        if statement.confidence == 1:  # a manual edit names its card in full
+            return statement
+        self._topic = (topic := statement.topic or topic, statement.source)
+        name = statement.attribute
+        if statement.kind != "detail" or not name or topic in name or has_chinese(topic) != has_chinese(name):
+            return statement
+        return replace(statement, attribute=topic + name if has_chinese(name) else f"{topic} {name}")
+
+    def _set(self, statement: Statement) -> None:
+        slot = _slot(statement)
+        live = self._live(slot)
+        repeat = next((card for card in live if same(card.value, statement.value)), None)
+        rivals = [card for card in self._rivals(statement, live) if card is not repeat]
+        if repeat:
+            self._cards[repeat.key] = replace(repeat, mentioned=max(repeat.mentioned, statement.source))
+        elif rivals:
+            card = rivals.pop()
+            value = statement.value if statement.confidence == 1 else amended(card, statement)
+            if not same(card.value, value):
+                self._supersede(card, replace(statement, value=value))
+        elif statement.attribute:
+            self._create(statement)
+        for card in rivals:
+            self._supersede(card, replace(statement, value=card.value), ended=True)
+        if statement.holds == "unsure" or any(card.contested for card in live):
+            self._settle(slot, contest=statement.kind != "detail")
+
+    def _rivals(self, statement: Statement, live: list[Card]) -> list[Card]:
+        """The cards whose values a statement overturns."""
+        if statement.replaces:
+            for cards in (live, self._recent(statement)):
+                exact = [card for card in cards if same(card.value, statement.replaces)]
+                if named := exact or [card for card in cards if content(statement.replaces) <= content(card.value)]:
+                    return named[-1:]
+        if statement.holds == "one" and live:
+            return live
+        if live and statement.holds == "unsure":
+            close = statement.kind == "detail" and 0 < statement.source - live[-1].mentioned <= NEAR
+            return live[-1:] if statement.corrects or close else []
+        if statement.attribute and not (statement.corrects and statement.kind == "detail"):
+            return []
+        fitting = [card for card in self._recent(statement) if fits(card, statement)]
+        near = [card for card in fitting if statement.source - card.mentioned <= NEAR]
+        if statement.topic:
+            return [card for card in fitting if statement.topic in card.attribute + card.value][-1:]
+        if near:
+            return sorted(near, key=lambda card: card.mentioned)[-1:]
+        return fitting if len(fitting) == 1 and not statement.attribute else []
+
+    def _denied(self, statement: Statement) -> list[Card]:
+        cards = self._live(_slot(statement)) if statement.attribute else self._recent(statement)
+        if not statement.value:
+            return cards if statement.attribute else []
+        denied = content(statement.value)
+        if statement.holds == "one":  # "I left Birch" ends "Birch Labs"; "I don't like dogs" leaves "hot dogs"
+            return [card for card in cards if denied <= content(card.value)]
+        return [card for card in cards if denied == content(card.value)]
+
+    def _live(self, slot: Slot) -> list[Card]:
+        cards = map(self._cards.get, self._slots.get(slot, ()))
+        return [card for card in cards if card and not card.ended]
+
+    def _recent(self, statement: Statement) -> list[Card]:
+        cards = list(islice(reversed(self._cards.values()), REACH))[::-1]
+        return [
+            card
+            for card in cards
+            if card.subject == statement.subject and not card.ended and card.source < statement.source
+        ]
+
+    def _create(self, statement: Statement) -> None:
+        slot = _slot(statement)
+        keys = self._slots.get(slot, ())
+        for card in filter(None, map(self._cards.get, reversed(keys))):
+            if card.ended and (statement.holds == "one" or same(card.value, statement.value)):
+                self._supersede(card, statement)
+                return
+        key = ("" if slot[0] == USER else f"{slot[0]}/") + slot[1] + (f"#{len(self._log)}" if keys else "")
+        self._slots[slot] = (*keys[1 - REACH :], key)
+        self._write(Card(key, statement.attribute, "", statement.subject, statement.kind), statement)
+
+    def _supersede(self, card: Card, statement: Statement, *, ended: bool = False) -> None:
+        if statement.source < card.source and statement.confidence < 1:
+            return  # a second extractor can report an old message after a newer one was read
+        history = card.history
+        if not card.ended:
+            history = (*history, Earlier(card.value, card.source, card.time, statement.reason))
+            if card.key not in (keys := self._replaced.get(card.source, ())):
+                self._replaced[card.source] = (*keys, card.key)
+        self._write(replace(card, history=history, ended=ended), statement)
+
+    def _write(self, card: Card, statement: Statement) -> None:
+        card = replace(
+            card,
+            value=statement.value,
+            confidence=statement.confidence,
+            source=statement.source,
+            time=statement.time,
+            mentioned=statement.source,
+            quote=statement.quote,
+            shape=card.shape or statement.shape,
+        )
+        self._store(card, statement.source)
+        for text in (card.value, card.attribute if statement.holds != "many" else ""):
+            word = max(words(text), key=len, default="")
+            if word and card.key not in (keys := self._watchers.get(word, ())):
+                self._watchers[word] = (*keys[1 - _WATCHERS :], card.key)
+
+    def _store(self, card: Card, source: int) -> None:
+        self._cards.pop(card.key, None)
+        self._cards[card.key] = card
+        self._log.append((max(source, self._log[-1][0]) if self._log else source, source, card.key))
+
+    def _settle(self, slot: Slot, *, contest: bool = False) -> None:
+        """Date the cards of a slot while it holds values that may conflict."""
+        live = self._live(slot)
+        for card in live:
+            if card.contested != (contested := len(live) > 1 and (contest or card.contested)):
+                self._cards[card.key] = replace(card, contested=contested)
+
+
+def _slot(fact: Card | Statement) -> Slot:
+    return fact.subject, canonical(fact.attribute)
