@@ -1,0 +1,96 @@
+"""Replace credentials and ID numbers with a note that one was given, in English and Chinese."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ctxlab.errors import PolicyError
+from ctxlab.redact import cues, shapes
+from ctxlab.redact.spans import NOTE, Span, note, plain
+from ctxlab.text import has_chinese
+
+__all__ = ["NOTE", "Redactor", "Span", "redact"]
+
+_SHORTEST_ECHO = 4  # a shorter secret, such as a CVV, would also match prices and room numbers
+_MOST_ECHOES = 32  # each costs a pass over the text
+
+
+@dataclass(frozen=True, slots=True)
+class Redactor:
+    """Finds secrets by their shape, by the words around them, or by the question that they answer.
+
+    `extra` maps further kinds to regular expressions, such as `{"staff number": r"EMP-\\d{6}"}`. Where a pattern has a
+    group named `secret`, only that group is replaced.
+    """
+
+    extra: Mapping[str, str | re.Pattern[str]] = field(default_factory=dict, hash=False)
+    _patterns: tuple[tuple[str, re.Pattern[str]], ...] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.extra, Mapping):
+            raise PolicyError(f"'extra' maps each kind of secret to a pattern; it is not a {type(self.extra).__name__}")
+        object.__setattr__(self, "_patterns", tuple(_compiled(*item) for item in self.extra.items()))
+
+    def find(self, text: str, previous: str = "") -> list[Span]:
+        """The secrets of a text, in order and without overlaps. `previous` is the message before, as written."""
+        text, previous = plain(text), plain(previous)
+        spans = self._scan(text, previous)
+        known = {text[span.start : span.end]: span.kind for span in spans}
+        known |= {previous[span.start : span.end]: span.kind for span in self._scan(previous, "")}
+        for value, kind in list(known.items())[:_MOST_ECHOES]:
+            spans += _echoes(text, value, kind)
+        return _merged(spans, text) if spans else spans
+
+    def redact(self, text: str, previous: str = "") -> str:
+        """The text with a note such as "[password given]" in place of each secret."""
+        spans = self.find(text, previous)
+        if not spans:
+            return text
+        pieces, end, chinese = [], 0, has_chinese(text)
+        for span in spans:
+            pieces += [text[end : span.start], note(span.kind, chinese)]
+            end = span.end
+        return "".join(pieces) + text[end:]
+
+    def _scan(self, text: str, previous: str) -> list[Span]:
+        spans = [*shapes.find(text, previous), *cues.find(text, previous)]
+        for kind, pattern in self._patterns:
+            group = "secret" if "secret" in pattern.groupindex else 0
+            spans += [Span(*match.span(group), kind) for match in pattern.finditer(text) if match[group]]
+        return spans
+
+
+def _compiled(kind: str, pattern: str | re.Pattern[str]) -> tuple[str, re.Pattern[str]]:
+    if not isinstance(kind, str) or not re.fullmatch(NOTE, note(kind, False)):
+        raise PolicyError(f"a kind of secret is a name of up to 40 characters without brackets, not {kind!r}")
+    try:
+        return kind, re.compile(pattern)
+    except (re.error, TypeError) as error:
+        raise PolicyError(f"the pattern for {kind!r} is not a regular expression: {error}") from None
+
+
+def _echoes(text: str, value: str, kind: str) -> list[Span]:
+    """A secret said again without its cue: "My PIN is 4821." and then "4821, got it." """
+    if len(value) < _SHORTEST_ECHO or value not in text:
+        return []
+    return [
+        Span(*match.span(), kind)
+        for match in re.finditer(rf"(?<![0-9A-Za-z]){re.escape(value)}(?![0-9A-Za-z])", text)
+    ]
+
+
+def _merged(spans: list[Span], text: str) -> list[Span]:
+    """Join overlapping spans, and leave earlier notes alone, so that redacting twice changes nothing."""
+    noted = {place for match in re.finditer(NOTE, text) for place in range(*match.span())}
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if span.start in noted and span.end - 1 in noted:
+            continue
+        if merged and span.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
+        else:
+            merged.append(span)
+    return merged
+
+
+redact = Redactor().redact
