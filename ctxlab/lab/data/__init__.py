@@ -1,0 +1,6 @@
+"""Labelled conversations: the bundled synthetic set and its generator, public benchmarks, and a user's own."""
+
+from ctxlab.lab.data.samples import Question, Sample, Value, holds, normal
+from ctxlab.lab.data.sources import dataset, load
+
+__all__ = ["Question", "Sample", "Value", "dataset", "holds", "load", "normal"]

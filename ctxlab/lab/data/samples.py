@@ -1,0 +1,95 @@
+"""A labelled conversation. Strategies get its messages; only metrics see its questions' answers and its values."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from ctxlab.messages import checked, content_text
+from ctxlab.text import HAN, fold, has_chinese, squeeze
+
+_HAN_START, _HAN_END = HAN[0], HAN[-1]
+
+
+class _Label(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+class Question(_Label):
+    """Asked after the last message, and never added to the conversation."""
+
+    text: str
+    answers: tuple[str, ...] = ()
+    """Accepted wordings of the one right answer. None at all means that the conversation holds no answer."""
+    evidence: tuple[int, ...] = ()
+    """Indexes of the messages that hold the answer."""
+    kind: str = "fact"
+    stale: tuple[str, ...] = ()
+    """Values that were once right and have been replaced."""
+    wrong: tuple[str, ...] = ()
+    """Look-alike values. A reply that names one beside the answer is a guess."""
+    scoring: Literal["plain", "locomo", "locomo-parts"] = "plain"
+    time: str | None = None
+
+
+class Value(_Label):
+    """Something that the user stated: a name, date, amount or other slot value."""
+
+    text: str
+    source: int
+    attribute: str = ""
+    replaced: bool = False
+    """The user later gave the attribute another value."""
+    verbatim: bool = True
+    """False where `text` is a data set's label for the user's words, such as "yes" for "I need parking"."""
+
+
+class Sample(_Label):
+    id: str
+    messages: tuple[dict[str, Any], ...]
+    questions: tuple[Question, ...] = ()
+    values: tuple[Value, ...] = ()
+    system: str = ""
+    tools: tuple[dict[str, Any], ...] = ()
+    acts: tuple[tuple[str, ...], ...] = ()
+    """Each message's dialogue acts, in the data set's own terms."""
+    origin: str = "own"
+    """synthetic, a public set's name, own (labelled by the user) or probes (labelled by ctxlab)."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for message in self.messages:
+            checked(message)
+        cited = [index for question in self.questions for index in question.evidence]
+        for index in (*cited, *(value.source for value in self.values)):
+            if not 0 <= index < len(self.messages):
+                raise ValueError(f"a label cites message {index}, and the messages are 0 to {len(self.messages) - 1}")
+        return self
+
+    @property
+    def language(self) -> str:
+        chinese = sum(has_chinese(content_text(message)) for message in self.messages)
+        return "zh" if 2 * chinese > len(self.messages) else "en"
+
+
+def normal(text: str) -> str:
+    """The form in which texts are compared: folded, on one line."""
+    return squeeze(fold(text))
+
+
+def holds(normal_text: str, value: str) -> bool:
+    """Whether a `normal` text has the value as a whole: 15 is not in 150 or 15.5, nor Ann in Anna."""
+    wanted = normal(value)
+    start = normal_text.find(wanted) if wanted else -1
+    while start >= 0:
+        end = start + len(wanted)
+        before, after = normal_text[max(0, start - 2) : start][::-1], normal_text[end : end + 2]
+        if not (_continues(wanted[0], before) or _continues(wanted[-1], after)):
+            return True
+        start = normal_text.find(wanted, start + 1)
+    return False
+
+
+def _continues(edge: str, beyond: str) -> bool:
+    if edge.isdigit():  # a unit may touch a number, as in 5pm
+        return beyond[:1].isdigit() or (beyond[:1] in (".", ",", ":") and beyond[1:].isdigit())
+    return all(character.isalnum() and not _HAN_START <= character <= _HAN_END for character in (edge, beyond[:1]))

@@ -1,0 +1,136 @@
+"""From whatever a user names as data to labelled samples."""
+
+import json
+import zipfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from ctxlab.errors import InputError
+from ctxlab.lab.data import locomo, longmemeval, tasks
+from ctxlab.lab.data.samples import Sample
+
+T = TypeVar("T")
+Part = slice | str | int | None
+
+BUNDLED = ("dev", "test")
+MAX_FILE_BYTES = 2**30
+
+
+def _own(record: dict[str, Any]) -> Sample:
+    fields = {key: value for key, value in record.items() if key in Sample.model_fields and value is not None}
+    return Sample.model_validate(fields)
+
+
+# The keys by which a record is recognised, and its reader.
+_FORMATS: dict[tuple[str, ...], Callable[[dict[str, Any]], Sample]] = {
+    ("conversation", "qa"): locomo.read,
+    ("haystack_sessions",): longmemeval.read,
+    ("dialogue_id", "turns", "services"): tasks.read_sgd,
+    ("messages", "goal", "sys-usr"): tasks.read_crosswoz,
+    ("log",): tasks.read_multiwoz,
+    ("messages", "questions"): _own,
+    ("messages", "values"): _own,
+}
+_TASK_READERS = (tasks.read_sgd, tasks.read_crosswoz, tasks.read_multiwoz)
+
+
+def load(source: Any = "test", *, part: Part = None, chains: bool = True, seed: int = 0) -> list[Sample]:
+    """Labelled conversations.
+
+    source: "dev" or "test" (the bundled set), "locomo" (downloaded), a path, a `datasets.Dataset`, or samples.
+        Transcripts without labels get generated probes, drawn with `seed`.
+    part: which conversations: a slice, "5:10", a count from the start, "first" or "second" (the halves).
+    chains: join task dialogues (those of `part`) into conversations of about 6,000 tokens.
+    """
+    if isinstance(source, Sample):
+        source = [source]
+    name = str(source) if isinstance(source, str | PathLike) else "the data"
+    records = _records(source)
+    if records and all(isinstance(record, Sample) for record in records):
+        return _pick(records, part)
+    first = records[0] if records and isinstance(records[0], Mapping) else {}
+    reader = next((read for keys, read in _FORMATS.items() if all(key in first for key in keys)), None)
+    if reader is None:
+        return _probed(source, part, seed)
+    samples = [_read(reader, record, number, name) for number, record in _pick(list(enumerate(records)), part)]
+    if len({sample.id for sample in samples}) < len(samples):
+        raise InputError(f"{name}: two conversations have the same id")
+    return tasks.chain(samples) if chains and reader in _TASK_READERS else samples
+
+
+def dataset(source: Any = "test", **options: Any) -> Any:
+    """`load`, as a `datasets.Dataset` with one row per conversation."""
+    from datasets import Dataset
+
+    return Dataset.from_list([sample.model_dump(mode="json") for sample in load(source, **options)])
+
+
+def _records(source: Any) -> list[Any]:
+    """The source's top-level records. None at all if it is not plain JSON, which leaves it to `ctxlab.read`."""
+    if not isinstance(source, str | PathLike):
+        return list(source) if isinstance(source, Iterable) and not isinstance(source, Mapping) else [source]
+    if source in BUNDLED:
+        text = files("ctxlab.lab.data").joinpath(f"bundled/{source}.jsonl").read_text(encoding="utf-8")
+        return [json.loads(line) for line in text.splitlines()]
+    path = locomo.download() if source == "locomo" else Path(source)
+    try:
+        document = _document(path)
+    except (OSError, ValueError, RecursionError, zipfile.BadZipFile):
+        return []
+    if isinstance(document, dict) and all(isinstance(record, dict) for record in document.values()):
+        return [{"id": key, **record} for key, record in document.items()]
+    return document if isinstance(document, list) else [document]
+
+
+def _document(path: Path) -> Any:
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            members = archive.infolist()
+            single = len(members) == 1 and members[0].file_size <= MAX_FILE_BYTES
+            return json.loads(archive.read(members[0])) if single else []
+    if path.stat().st_size > MAX_FILE_BYTES:
+        return []
+    body = path.read_bytes()
+    if path.suffix.lower() == ".jsonl":
+        return [json.loads(line) for line in body.splitlines() if line.strip()]
+    return json.loads(body)
+
+
+def _read(reader: Callable[[dict[str, Any]], Sample], record: Any, number: int, name: str) -> Sample:
+    try:
+        return reader({"id": str(number + 1), **record})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"])))
+    except KeyError as error:
+        cause = f"{error} is missing"
+    except (AttributeError, IndexError, TypeError, ValueError) as error:
+        cause = str(error)
+    raise InputError(f"{name}, conversation {number + 1}: {cause}")
+
+
+def _pick(items: Sequence[T], part: Part) -> list[T]:
+    half = len(items) // 2
+    named = {"first": slice(half), "second": slice(half, None)}
+    try:
+        if not isinstance(part, slice):
+            ends = (int(end) if end else None for end in str("" if part is None else part).split(":"))
+            part = named.get(str(part)) or slice(*ends)
+        picked = list(items[part])
+    except (TypeError, ValueError):
+        raise InputError(f"a part is 'first', 'second', a count or a range such as 5:10, not {part!r}") from None
+    if not picked:
+        raise InputError(f"that part holds none of the {len(items)} conversations")
+    return picked
+
+
+def _probed(source: Any, part: Part, seed: int) -> list[Sample]:
+    from ctxlab.lab.probes import generate
+    from ctxlab.transcripts import read
+
+    return list(generate(_pick(read(source), part), seed=seed))
