@@ -1,0 +1,128 @@
+"""One table as text for people, as CSV and as LaTeX. Columns `x`, `x_low` and `x_high` are one value."""
+
+import csv
+import re
+from typing import Any, NamedTuple
+
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_LATEX = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "&%$#_{}"},
+        **{character: f"{{{character}}}" for character in "[]*"},  # after \\ these would be read as its options
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "\n": " ",
+        "–": "--",
+    }
+)
+
+
+class Cell(NamedTuple):
+    text: str
+    interval: str = ""
+    number: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.interval}" if self.interval else self.text
+
+
+class Column(NamedTuple):
+    label: str
+    numeric: bool
+    cells: list[Cell]
+
+
+def printable(text: object) -> str:
+    """Text without the characters that would steer a terminal or reorder a line."""
+    return _CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
+
+
+def label(name: object) -> str:
+    """A column's name as a heading: `first_token_s` is "First token (s)"."""
+    words = re.sub(r"_(s|ms|mb)$", lambda unit: f" ({unit[1].replace('mb', 'MB')})", printable(name)).replace("_", " ")
+    return words if words == "n" else words[:1].upper() + words[1:]
+
+
+def columns(table: pd.DataFrame) -> list[Column]:
+    """The table formatted for reading, with each interval beside its value."""
+    bounded = [name for name in table if f"{name}_low" in table and f"{name}_high" in table]
+    bounds = {f"{name}_{end}" for name in bounded for end in ("low", "high")}
+    formatted = []
+    for name in (name for name in table if name not in bounds):
+        values = table[name].infer_objects()
+        if not is_numeric_dtype(values) or is_bool_dtype(values):
+            formatted.append(Column(label(name), False, [Cell(_text(value)) for value in values]))
+            continue
+        spec = _precision(values, whole_if_possible=name not in bounded)
+        cells = [Cell("–") if pd.isna(value) else Cell(format(value, spec), "", float(value)) for value in values]
+        if name in bounded:
+            cells = [
+                cell if pd.isna(low) else cell._replace(interval=f"[{low:{spec}}, {high:{spec}}]")
+                for cell, low, high in zip(cells, table[f"{name}_low"], table[f"{name}_high"], strict=True)
+            ]
+        formatted.append(Column(label(name), True, cells))
+    return formatted
+
+
+def _precision(values: pd.Series, whole_if_possible: bool) -> str:
+    present = values.dropna().abs()
+    if not is_float_dtype(values) or present.empty or (whole_if_possible and (present % 1 == 0).all()):
+        return "z,.0f"
+    size = present[present > 0].median()
+    return "z,.0f" if size >= 100 else "z,.1f" if size >= 10 else "z,.2f" if size > 1 else "z,.3f"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_text, value))
+    if pd.isna(value):
+        return ""
+    return ("yes" if value else "no") if isinstance(value, bool) else printable(value)
+
+
+def readable(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({column.label: list(map(str, column.cells)) for column in columns(table)})
+
+
+def for_terminal(table: pd.DataFrame) -> Table:
+    shown = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    formatted = columns(table)
+    for column in formatted:
+        shown.add_column(Text(column.label), justify="right" if column.numeric else "left", overflow="fold")
+    for row in zip(*(column.cells for column in formatted), strict=True):
+        shown.add_row(*(Text.assemble(cell.text, (cell.interval and f" {cell.interval}", "dim")) for cell in row))
+    return shown
+
+
+def to_csv(table: pd.DataFrame) -> bytes:
+    """Full precision, with the mark that makes Excel read UTF-8. Text that a spreadsheet would run gains a `'`."""
+
+    def inert(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            value = _text(value)
+        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+    # Quoting every string keeps it in one cell where the spreadsheet splits on semicolons.
+    safe = table.astype(object).map(inert).rename(columns=inert)
+    return safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\r\n").encode("utf-8-sig", "replace")
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    """A booktabs tabular."""
+    formatted = columns(table)
+    rows = [[column.label for column in formatted], *zip(*(column.cells for column in formatted), strict=True)]
+    head, *body = (" & ".join(str(cell).translate(_LATEX) for cell in row) + r" \\" for row in rows)
+    alignment = "".join("r" if column.numeric else "l" for column in formatted)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([*lines, r"\end{tabular}", ""])
