@@ -1,0 +1,136 @@
+"""A machine is immutable data, and a step is a pure function of a dialogue and a message."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from ctxlab.errors import PolicyError, unknown
+from ctxlab.fsm import defaults
+from ctxlab.fsm.drawing import Drawing, draw
+from ctxlab.fsm.parts import Dialogue, Part, Rule, Slot, State, Transition
+from ctxlab.fsm.signals import reply_signal, user_signal
+from ctxlab.messages import Message
+
+
+class Machine(Part):
+    """States, the rules that move between them, and the slots that a request needs. It starts in its first state."""
+
+    states: Annotated[tuple[State, ...], Field(min_length=1)]
+    rules: tuple[Rule, ...] = ()
+    slots: tuple[Slot, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for kind, names in (("state", [s.name for s in self.states]), ("slot", [s.name for s in self.slots])):
+            for name in (name for name in names if names.count(name) > 1):
+                raise ValueError(f"the {kind} {name!r} is defined twice")
+        for name in (name for state in self.states for name in state.next):
+            self.state(name)
+        for rule in self.rules:
+            if self.state(rule.target).name not in self.state(rule.source).next:
+                raise ValueError(f"{rule.source} to {rule.target} is not legal; add it to {rule.source}'s 'next'")
+        reached = {self.states[0].name}
+        while more := {rule.target for rule in self.rules if rule.source in reached} - reached:
+            reached |= more
+        for state in (state for state in self.states if state.name not in reached):
+            raise ValueError(f"no rule leads from {self.states[0].name} to {state.name}")
+        return self
+
+    @staticmethod
+    def default(pass_through: bool = True) -> "Machine":
+        """The five states. Without `pass_through`, the published rules: one transition for each user message."""
+        return _default(pass_through)
+
+    def extend(
+        self,
+        *,
+        states: Iterable[State | Mapping[str, Any]] = (),
+        rules: Iterable[Rule | Mapping[str, Any]] = (),
+        slots: Iterable[Slot | Mapping[str, Any]] = (),
+    ) -> "Machine":
+        """A machine with more parts. A known state is updated, and new rules are legal and are tried first."""
+        added = [Rule.model_validate(rule) if isinstance(rule, Rule) else Rule(**rule) for rule in rules]
+        fields = {state.name: state.model_dump() for state in self.states}
+        for given in states:
+            state = given if isinstance(given, State) else State(**given)
+            fields[state.name] = fields.get(state.name, {"next": ()}) | state.model_dump(exclude_unset=True)
+        for rule in added:
+            if rule.source in fields and rule.target not in fields[rule.source]["next"]:
+                fields[rule.source]["next"] += (rule.target,)
+        return Machine(states=list(fields.values()), rules=[*added, *self.rules], slots=[*self.slots, *slots])
+
+    def state(self, name: str) -> State:
+        for state in self.states:
+            if state.name == name:
+                return state
+        raise PolicyError(unknown("state", name, (state.name for state in self.states)))
+
+    def start(self) -> Dialogue:
+        return Dialogue(state=self.states[0].name, missing=tuple(s.name for s in self.slots if not s.needed_for))
+
+    def step(self, dialogue: Dialogue, message: Message) -> tuple[Dialogue, tuple[Transition, ...]]:
+        """The dialogue after a message, and the transitions that it caused. No step enters a state twice."""
+        changes: dict[str, Any] = {}
+        signals = set()
+        if message.role == "user":
+            signals.add(user_signal(message.text, dialogue.last_reply))
+            if self.slots:
+                changes = self._filled(dialogue, message.text, closing="closing" in signals)
+                if changes["missing"] and signals.isdisjoint(("question", "closing", "empty")):
+                    signals = {"incomplete"}
+        elif message.role == "assistant":
+            changes["last_reply"] = "call" if message.data.get("tool_calls") else reply_signal(message.text)
+            signals.add(changes["last_reply"])
+
+        state, trace = dialogue.state, list[Transition]()
+        while True:
+            rules = (rule for rule in self.rules if rule.source == state and rule.on == message.role)
+            rule = next((rule for rule in rules if rule.fires(signals, message.text)), None)
+            if rule is None or any(rule.target == earlier.target for earlier in trace):
+                break
+            trace.append(Transition(message.index, state, rule.target, rule.description))
+            state = rule.target
+            if not rule.through:
+                break
+        return dialogue.model_copy(update={**changes, "state": state}), tuple(trace)
+
+    def _filled(self, dialogue: Dialogue, text: str, *, closing: bool) -> dict[str, Any]:
+        values, missing = {}, []
+        for slot in self.slots:
+            if closing and slot.needed_for:
+                continue
+            if value := slot.value(text) or dialogue.slots.get(slot.name):
+                values[slot.name] = value
+            elif slot.name in dialogue.missing or re.search(slot.needed_for, text, re.IGNORECASE):
+                missing.append(slot.name)
+        return {"slots": values, "missing": tuple(missing)}
+
+    def marker(self, dialogue: Dialogue, chinese: bool = False) -> str:
+        """One short line: the state and what to do in it. `{missing}` in it names the next slot to ask for."""
+        state = self.state(dialogue.state)
+        text = (chinese and state.marker_zh) or state.marker or f"(State: {state.name}.)"
+        return self._naming(text, dialogue.missing[:1], chinese)
+
+    def patch(self, dialogue: Dialogue, chinese: bool = False) -> str:
+        """The state's fuller guidance, for a system prompt. `{missing}` in it names every open slot."""
+        state = self.state(dialogue.state)
+        return self._naming((chinese and state.patch_zh) or state.patch, dialogue.missing, chinese)
+
+    def _naming(self, text: str, missing: tuple[str, ...], chinese: bool) -> str:
+        names = [(chinese and slot.name_zh) or slot.name for slot in self.slots if slot.name in missing]
+        return text.replace("{missing}", ("、".join(names) or "需求") if chinese else (", ".join(names) or "details"))
+
+    def draw(self, dialogue: Dialogue | None = None) -> Drawing:
+        """The machine as SVG text that a notebook shows as a picture, with the dialogue's state highlighted."""
+        return draw(self.states, self.rules, dialogue.state if dialogue else None)
+
+    def _repr_svg_(self) -> str:
+        return self.draw()
+
+
+@cache
+def _default(pass_through: bool) -> Machine:
+    return Machine(states=defaults.states(), rules=defaults.rules() if pass_through else defaults.published_rules())
