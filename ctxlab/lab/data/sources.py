@@ -1,6 +1,7 @@
 """From whatever a user names as data to labelled samples."""
 
 import json
+import random
 import zipfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.resources import files
@@ -68,6 +69,23 @@ def dataset(source: Any = "test", **options: Any) -> Any:
     from datasets import Dataset
 
     return Dataset.from_list([sample.model_dump(mode="json") for sample in load(source, **options)])
+
+
+def sample_questions(samples: Sequence[Sample], count: int | None, seed: int = 0) -> list[Sample]:
+    """Keep `count` questions, drawn evenly at random from all. A larger count keeps those of a smaller one."""
+    if count is None:
+        return list(samples)
+    if count < 1:
+        raise InputError(f"the number of questions is at least 1, not {count}")
+    places = [(sample.id, number) for sample in samples for number in range(len(sample.questions))]
+    random.Random(seed).shuffle(places)
+    kept = set(places[:count])
+    drawn = []
+    for sample in samples:
+        questions = tuple(question for number, question in enumerate(sample.questions) if (sample.id, number) in kept)
+        if questions or not places:
+            drawn.append(sample.model_copy(update={"questions": questions}))
+    return drawn
 
 
 def _records(source: Any) -> list[Any]:
