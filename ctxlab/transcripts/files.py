@@ -1,0 +1,100 @@
+"""Text and JSON from a file, within stated limits, with errors that name the file and the place."""
+
+import json
+import re
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ctxlab.errors import InputError
+
+MAX_FILE_BYTES = 2**30
+MAX_DEPTH = 100
+
+Placed = tuple[str, Any]  # where a record is, such as "line 3", and the record
+
+
+def read_text(path: str | PathLike[str]) -> str:
+    try:
+        if (size := Path(path).stat().st_size) > MAX_FILE_BYTES:
+            raise InputError(f"{path}: {size:,} bytes is over the limit of {MAX_FILE_BYTES:,}; split the file")
+        if not Path(path).is_file():
+            raise InputError(f"{path}: not a regular file")
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8") from None
+
+
+def load_records(path: str | PathLike[str]) -> list[Any]:
+    """The records of a JSON or JSONL file: the items of its one list, or else its top-level values."""
+    return parse_records(read_text(path), str(path))
+
+
+def parse_records(text: str, origin: str = "text") -> list[Any]:
+    """`load_records` for text that is already in memory. `origin` names it in errors."""
+    return [record for _, record in placed_records(text, origin)]
+
+
+def placed_records(text: str, origin: str) -> list[Placed]:
+    decoder, content = json.JSONDecoder(object_pairs_hook=_without_repeats), re.compile(r"\S")
+    values, position, counted, line = [], 0, 0, 1
+    while start := content.search(text, position):
+        line += text.count("\n", counted, start.start())
+        counted = start.start()
+        try:
+            value, position = decoder.raw_decode(text, counted)
+            check_depth(value)
+        except json.JSONDecodeError as error:
+            begun = f" (in the record that starts on line {line})" if error.lineno != line > 1 else ""
+            cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+            raise InputError(
+                f"{origin}, line {error.lineno}, column {error.colno}: not valid JSON{begun}: {cause}"
+            ) from None
+        except RecursionError:
+            raise InputError(f"{origin}, line {line}: {too_deep()}") from None
+        except ValueError as error:
+            raise InputError(f"{origin}, line {line}: {error}") from None
+        values.append((f"line {line}", value))
+    if not values:
+        raise InputError(f"{origin}: the file is empty")
+    return numbered(values[0][1]) if len(values) == 1 and isinstance(values[0][1], list) else values
+
+
+def numbered(records: list[Any], word: str = "record") -> list[Placed]:
+    return [(f"{word} {number}", record) for number, record in enumerate(records, 1)]
+
+
+def too_deep() -> InputError:
+    return InputError(f"the data is nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+def check_depth(value: Any) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        inside = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
+        if not (level := [child for child in inside if isinstance(child, dict | list)]):
+            return
+    raise too_deep()
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The json module would keep the last value in silence."""
+    if len(found := dict(pairs)) < len(pairs):
+        for key, value in pairs:
+            if found[key] is not value and found[key] != value:
+                raise InputError(f"the key {key[:40]!r} appears twice in one object, with different values")
+    return found
+
+
+def embedded(value: Any) -> Any:
+    """A list or object that may have been saved as JSON text, as a table's cell or ShareGPT's tools are."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            return value
+        check_depth(value)
+    return value
