@@ -38,7 +38,7 @@ COLOURS = {
     "full": "#222222",
     "tuned": "#882255",
 }
-_SPARE = ("#332288", "#44AA99", "#CC6677", "#999933", "#AA4499", "#88CCEE", "#117733", "#DDCC77")
+_SPARE = ("#332288", "#CC6677", "#999933", "#AA4499", "#117733", "#DDCC77", "#661100", "#44AA99")
 _MARKERS = "osD^vP<X>*"
 _CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "PingFang SC"),

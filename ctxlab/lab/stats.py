@@ -1,6 +1,6 @@
 """95% intervals that treat a conversation, not a question, as the unit that was sampled.
 
-The standard error is the leave-one-cluster-out jackknife, with Student's t on clusters - 1 degrees of freedom.
+The standard error is the leave-one-cluster-out jackknife, with Student's t on the effective number of clusters.
 A few clusters can agree by luck, so the error is never taken below that of independent rows. One cluster says
 nothing about other conversations, and gets no interval.
 """
@@ -117,7 +117,7 @@ def _listed(names: str | Sequence[str]) -> list[str]:
 
 
 def _floats(values: Values) -> NDArray[np.float64]:
-    return pd.Series(values).astype("Float64").to_numpy(dtype=float, na_value=np.nan)
+    return np.asarray(pd.Series(values).astype("Float64").to_numpy(dtype=float, na_value=np.nan), dtype=np.float64)
 
 
 def _present(values: Values, clusters: Values | None) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
@@ -136,4 +136,5 @@ def _moments(sample: NDArray[np.float64], groups: NDArray[np.intp]) -> tuple[Est
         return estimate, math.nan, math.nan
     left_out = (sums.sum() - sums) / (n - sizes)
     jackknife = (count - 1) / count * float(((left_out - estimate.mean) ** 2).sum())
-    return estimate, max(jackknife, float(sample.var(ddof=1)) / n), float(stdtrit(count - 1, (1 + LEVEL) / 2))
+    freedom = max(1.0, n * n / float((sizes**2).sum()) - 1)  # clusters of unequal size count as fewer
+    return estimate, max(jackknife, float(sample.var(ddof=1)) / n), float(stdtrit(freedom, (1 + LEVEL) / 2))

@@ -48,5 +48,5 @@ def load(path: str | PathLike[str]) -> Result:
             import_module(f"ctxlab.lab.{module}")
     if kind not in KINDS:
         raise InputError(f"{path} holds a result of kind {kind!r}, which this ctxlab does not know")
-    rows[[name for name in rows if rows[name].isna().all()]] = np.nan  # JSON's null has no type
+    rows[rows.columns[rows.isna().all()]] = np.nan  # JSON's null has no type
     return KINDS[kind](rows, meta)

@@ -1,0 +1,47 @@
+import pytest
+
+from ctxlab import CtxlabError, Policy
+from ctxlab.lab import cells
+from ctxlab.lab.cells import Cells
+
+
+def test_a_cell_is_computed_once_and_is_private(tmp_path):
+    calls = []
+    for _ in range(2):
+        store = Cells(tmp_path)
+        assert store.cached(store.key(Policy()), lambda: calls.append(1) or (1, "二")) == [1, "二"]
+    assert calls == [1]
+    [file] = (tmp_path / "cells").iterdir()
+    assert file.stat().st_mode & 0o077 == file.parent.stat().st_mode & 0o077 == 0
+
+
+def test_a_damaged_cell_is_computed_again(tmp_path):
+    store = Cells(tmp_path)
+    store.put("key", [1, 2])
+    (tmp_path / "cells" / "key.json").write_text('{"format": 1, "val')
+    assert store.cached("key", lambda: 3) == store.get("key") == 3
+
+
+def test_keys_follow_inputs_and_refuse_what_they_cannot_see():
+    store = Cells(False)
+    assert store.key(a=1, b=Policy()) == store.key(b=Policy(), a=1) != store.key(a=1, b=Policy(window=999))
+    with pytest.raises(TypeError):
+        store.key(lambda text: 1)
+
+
+def test_keys_follow_the_code_that_computes(tmp_path, monkeypatch):
+    monkeypatch.setattr(cells, "_PACKAGE", tmp_path)
+    (tmp_path / "cli").mkdir()
+
+    def after_writing(name, *code):
+        (tmp_path / name).write_text(name)
+        return cells.code_digest.__wrapped__(*code)
+
+    assert after_writing("chat.py") == after_writing("cli/tune.py") != after_writing("tokens.py")
+    assert after_writing("tokens.py", "tokens") == after_writing("compact.py", "tokens")
+
+
+def test_an_unusable_folder_is_named(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(CtxlabError, match="cannot use the cache"):
+        Cells(tmp_path / "file").put("key", 1)
