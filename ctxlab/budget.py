@@ -1,0 +1,76 @@
+"""The budget arithmetic: what the system prompt leaves, each layer's part of it, and the triggers."""
+
+from dataclasses import dataclass
+
+from ctxlab.errors import BudgetError
+from ctxlab.log import Unit
+from ctxlab.messages import MessageDict
+from ctxlab.policy import LAYERS, Policy
+from ctxlab.tokens import Tokenizer, Tools
+
+_OVERSIZE = 0.6  # of the room; an earlier message past this shows as an excerpt
+_EXCERPT = 0.2
+_RECALL_PER_FOLDED = 0.08  # an answer is found within about this part of the tokens that have left the prompt
+_STEP = 0.15  # of the room; kept free for new turns, so that compactions are far apart
+
+
+@dataclass(frozen=True)
+class Budget:
+    policy: Policy
+    tokenizer: Tokenizer
+    tools: Tools
+    fixed: int  # the system prompt, the tool schemas and the template's own tokens
+
+    @classmethod
+    def of(cls, policy: Policy, tokenizer: Tokenizer, system: str, tools: Tools) -> "Budget":
+        opening = [{"role": "system", "content": system}] if system else []
+        smallest = tokenizer.count_prompt([*opening, {"role": "user", "content": ""}], tools)
+        if smallest > policy.budget:
+            raise BudgetError(
+                f"the system prompt{' with the tool schemas' if tools else ''} takes {smallest} tokens, and the "
+                f"budget is {policy.budget} (window {policy.window} - reply {policy.reply})"
+            )
+        return cls(policy, tokenizer, tools, smallest - tokenizer.frame)
+
+    def count(self, messages: list[MessageDict]) -> int:
+        return self.tokenizer.count_prompt(messages, self.tools, self.policy.image_tokens)
+
+    @property
+    def room(self) -> int:
+        return self.policy.budget - self.fixed
+
+    @property
+    def _excess(self) -> int:
+        """A system prompt is never cut, so what it takes beyond its share comes off the other layers evenly."""
+        return max(0, self.fixed - self.policy.allowance("system"))
+
+    def allowance(self, layer: str) -> int:
+        if layer == "system" or not self._excess:
+            return self.policy.allowance(layer)
+        others = sum(self.policy.shares[other] for other in LAYERS[1:])
+        return int(self.room * self.policy.shares[layer] / others) if others else 0
+
+    def level(self, share: float) -> int:
+        """The held tokens at which a trigger fires: a share of the window, and for up to 100% within the budget."""
+        tokens = int(self._excess + share * (self.policy.window - self._excess))
+        return min(tokens, self.policy.budget) if share <= 1 else tokens
+
+    @property
+    def excerpt(self) -> int:
+        return int(_EXCERPT * self.room)
+
+    def cost(self, unit: Unit) -> int:
+        """What an earlier unit takes in the prompt."""
+        return self.excerpt if unit.tokens > _OVERSIZE * self.room else unit.tokens
+
+    def front(self, folded_tokens: int) -> int:
+        """The room for facts and summaries. They borrow what recall cannot use while little has been folded."""
+        policy = self.policy
+        own = self.allowance("facts") + self.allowance("summaries")
+        if not policy.lend:
+            return own
+        spare = max(0, self.allowance("system") - self.fixed)
+        if policy.recall:
+            spare += max(0, self.allowance("recall") - int(_RECALL_PER_FOLDED * folded_tokens))
+        ceiling = self.level(policy.compact_at) - self.fixed - self.allowance("recent") - int(_STEP * self.room)
+        return max(own, min(own + spare, ceiling))

@@ -1,0 +1,108 @@
+"""Runs a BERT-style checkpoint without torch: its safetensors weights become an int8 ONNX Runtime graph.
+
+Publishers do not all ship an ONNX file, and the embedding table (most of a multilingual model) stays on disk,
+where only the rows in use are read.
+"""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+from safetensors import safe_open
+from tokenizers import Tokenizer
+
+from ctxlab.errors import ModelError
+
+MAX_TOKENS = 256
+_WEIGHT_RANGE = 63  # seven bits: eight would saturate on x86 processors that lack VNNI
+
+
+class Encoder:
+    def __init__(self, name: str) -> None:
+        try:
+            config = json.loads(Path(_fetch(name, "config.json")).read_text(encoding="utf-8"))
+            if config.get("model_type") != "bert":
+                raise ValueError(f"its type is {config.get('model_type')!r}, and only 'bert' models run here")
+            self.tokenizer = Tokenizer.from_file(_fetch(name, "tokenizer.json"))
+            self._file = safe_open(_fetch(name, "model.safetensors"), framework="numpy")
+        except (OSError, ValueError) as error:
+            raise ModelError(
+                f"cannot load the embedder {name!r}: {str(error).splitlines()[0]} "
+                "(Policy(embedder='none') needs no download)"
+            ) from error
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(MAX_TOKENS)
+        self._prefix = "bert." if "bert.embeddings.word_embeddings.weight" in self._file.keys() else ""  # noqa: SIM118
+        self._words = self._file.get_slice(f"{self._prefix}embeddings.word_embeddings.weight")
+        self._positions = self.weight("embeddings.position_embeddings.weight")
+        self._segments = self.weight("embeddings.token_type_embeddings.weight")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # texts are short, so threads pay off across texts and not within one
+        self._session = onnxruntime.InferenceSession(
+            _Graph(self, config).build(), options, providers=["CPUExecutionProvider"]
+        )
+
+    def weight(self, name: str) -> NDArray[np.float32]:
+        return np.asarray(self._file.get_tensor(self._prefix + name), dtype=np.float32)
+
+    def states(self, text: str, pair: str | None = None) -> NDArray[np.float32]:
+        """The last layer's state for each token. A text runs alone, so its neighbours cannot change its rounding."""
+        encoded = self.tokenizer.encode(text, pair)
+        words = np.concatenate([self._words[token : token + 1] for token in encoded.ids], dtype=np.float32)
+        summed = words + self._positions[: len(words)] + self._segments[encoded.type_ids]
+        return np.asarray(self._session.run(None, {"x": summed[None]})[0][0])
+
+
+def _fetch(name: str, file: str) -> str:
+    return str(Path(name, file)) if Path(name).is_dir() else hf_hub_download(name, file)
+
+
+class _Graph:
+    def __init__(self, encoder: Encoder, config: dict[str, Any]) -> None:
+        self.weight, self.config = encoder.weight, config
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def build(self) -> bytes:
+        x = self.norm("x", "embeddings")
+        for number in range(self.config["num_hidden_layers"]):
+            layer = f"encoder.layer.{number}"
+            projected = [self.dense(x, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
+            heads = self.config["num_attention_heads"]
+            attended = self.node("MultiHeadAttention", projected, domain="com.microsoft", num_heads=heads)
+            x = self.output(attended, x, f"{layer}.attention.output")
+            widened = self.node("Gelu", [self.dense(x, f"{layer}.intermediate.dense")], domain="com.microsoft")
+            x = self.output(widened, x, f"{layer}.output")
+        shape = [1, "tokens", self.config["hidden_size"]]
+        ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)] for name in ("x", x)]
+        graph = helper.make_graph(self.nodes, "encoder", *ends, self.constants)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
+
+    def node(self, operator: str, inputs: Sequence[str | NDArray[Any]], **attributes: Any) -> str:
+        names = [item if isinstance(item, str) else self.constant(item) for item in inputs]
+        self.nodes.append(helper.make_node(operator, names, [name := f"node{len(self.nodes)}"], **attributes))
+        return name
+
+    def constant(self, array: NDArray[Any]) -> str:
+        self.constants.append(numpy_helper.from_array(array, name := f"constant{len(self.constants)}"))
+        return name
+
+    def dense(self, x: str, name: str) -> str:
+        weight = self.weight(f"{name}.weight").T
+        scale = np.maximum(np.abs(weight).max(axis=0), 1e-8) / _WEIGHT_RANGE
+        inputs = [x, np.rint(weight / scale).astype(np.int8), scale, "", self.weight(f"{name}.bias")]
+        return self.node("DynamicQuantizeMatMul", inputs, domain="com.microsoft")
+
+    def norm(self, x: str, name: str) -> str:
+        inputs = [x, self.weight(f"{name}.LayerNorm.weight"), self.weight(f"{name}.LayerNorm.bias")]
+        return self.node("LayerNormalization", inputs, epsilon=self.config["layer_norm_eps"])
+
+    def output(self, x: str, residual: str, name: str) -> str:
+        return self.norm(self.node("Add", [self.dense(x, f"{name}.dense"), residual]), name)

@@ -1,0 +1,179 @@
+"""Turns messages into notes: their own clauses, without the politeness, weighed by the values that they hold."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from ctxlab.layers.dates import annotate
+from ctxlab.messages import Message
+from ctxlab.text import STOP_WORDS, fold, has_chinese, sentences, stem, words
+
+Field = Literal["goal", "details", "options", "todo"]
+
+_MAX_NOTE_BYTES = 240
+_MAX_MESSAGE_CHARS = 4_000  # of a pasted document or tool result, notes cover the start; recall covers it all
+_SHORT_ANSWER_WORDS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    field: Field
+    text: str
+    source: int
+    weight: float = 1.0
+    speaker: str = ""  # empty for the user
+
+
+_CLAUSE = re.compile(
+    r"[，；]|,(?=[\u3400-\u9fff])|;\s|,?\s(?=(?:and|but) (?:also )?(?:I|we|can|could|please)\b)|,\s(?=(?:I|can|could)\b)"
+)
+_OPENER = re.compile(
+    r"^(?:(?:ok(?:ay)?|well|oh|hi|hello|hey|thanks(?: a lot| so much)?|thank you(?: so much| very much)?|great|wow|"
+    r"sure|yes|yeah|yep|alright|all right|also|and|so|now|please|perfect|awesome|cool|um+|hmm+|by the way|anyway|"
+    r"actually|(?:can|could|would|will) you(?= (?:also |please )*(?:help|find|book|get|search|look|check|make|show|"
+    r"reserve|send|give|tell))|help me(?: to)?)\b[\s,.!]*"
+    r"|你好|您好|好的|好吧|谢谢你?|多谢|嗯+|哦|另外|对了|还有|然后|那么?(?=[我你请给帮就再])|麻烦[你您]?|请问|请[你您]?(?=[帮给再])"
+    r"|[再能]?[帮给]我|[，！、\s])+",
+    re.IGNORECASE,
+)
+_WISH = re.compile(
+    r"^I(?:['’]d| would)? (?:also |really |just )?(?:like|love|want|need|wish) (?:you )?to "
+    r"(?=find|book|get|buy|make|reserve|search|look|rent|go|see|watch|check|transfer|leave|travel|pick|visit|schedule)"
+    r"|^I(?:['’]m| am) (?:also )?(?=looking|searching|planning|trying)|^我们?[还也]?(?=想|打算|希望|需要)",
+    re.IGNORECASE,
+)
+_CLOSER = re.compile(
+    r"(?:,? (?:please|for me|thanks|thank you)|[吧啊呀哦]|就行|就可以|即可|[\s.。!！,，;；]){1,6}$", re.IGNORECASE
+)
+
+_TODO = re.compile(
+    r"\b(?:remind me|don['’]t forget|still (?:need|have) to|to-?do|follow up|get back to|(?:I|we)(?:['’]ll| will) "
+    r"(?:send|call|email|check|confirm))\b|提醒我|别忘|记得|还需要|待办|稍后|回头",
+    re.IGNORECASE,
+)
+_OPTION = re.compile(
+    r"\b(?:how about|what about|recommend|suggest|option|instead|rather|go with|too (?:expensive|far|late|early)|"
+    r"not that)\b|推荐[您你]|建议|怎么样|如何|就选|就要|换一|不考虑|太贵|太远",
+    re.IGNORECASE,
+)
+_GOAL = re.compile(
+    r"\b(?:look(?:ing)? for|find|search(?:ing)?|book|reserve|buy|rent|plan(?:ning)? (?:a|to)|trying to|help with)\b"
+    r"|找|[预想]订|想去|想买|打算|计划",
+    re.IGNORECASE,
+)
+_ACCEPTS = re.compile(
+    r"^\W*(?:yes|yeah|yep|sure|ok|perfect|great|that(?:['’]s| is| one)? (?:works|sounds|will do|good|fine|great)|"
+    r"sounds (?:good|great)|好|行|可以|就它|就这)",
+    re.IGNORECASE,
+)
+_REJECTS = re.compile(
+    r"^\W*(?:no\b|nope|not that)|\b(?:any other|something else|another)\b|^不[行要了]|换一", re.IGNORECASE
+)
+
+_NAME = re.compile(r"(?<=[^\s.!?:] )[A-Z][\w'’&-]*|\b[A-Z]{2,}\w*|\b\w+(?:[_@]\w+)+")
+_TIMELY = re.compile(
+    r"(?:mon|tues|wednes|thurs|fri|satur|sun)day|today|tomorrow|tonight|yesterday|weekend|week|month|morning|afternoon"
+    r"|evening|noon|night|january|february|march|april|june|july|august|(?:septem|octo|novem|decem)ber|two|three|four"
+    r"|five|six|seven|eight|nine|ten|eleven|twelve|half|quarter|hundred|thousand|\w+teen|(?:twen|thir|for|fif)ty"
+)
+_PLAIN = frozenset(
+    stem(word)
+    for word in """like want need know think thanks thank please good great nice fine sounds sound really get go help
+    right correct works work looking find tell let make sure yes yeah okay ok something anything thing one much well
+    see else perfect awesome cool wow glad love hope bye time day lot way appreciate everything information""".split()  # noqa: SIM905
+)
+VALUE, TOPIC = 1.0, 0.15
+
+
+@lru_cache(maxsize=2**14)
+def keys(text: str) -> Mapping[str, float]:
+    """What a text holds worth keeping: names, numbers and dates count in full, other content words a little."""
+    if has_chinese(text):
+        return _chinese_keys(text)
+    names = {word for name in _NAME.findall(text) for word in words(name)}
+    found = {}
+    spoken = words(text)
+    for word, following in zip(spoken, [*spoken[1:], ""], strict=False):
+        if word in STOP_WORDS:
+            continue
+        if not word.isalpha() and any(map(str.isdigit, word)):
+            found[word if len(word) > 2 else f"{word} {following}"] = VALUE  # 2 rooms is not 2 pm
+        elif word in names or _TIMELY.fullmatch(word):
+            found[word] = VALUE
+        elif stem(word) not in _PLAIN:
+            found.setdefault(stem(word), TOPIC)
+    return found
+
+
+def _chinese_keys(text: str) -> dict[str, float]:
+    import rjieba
+
+    found = {}
+    for word, tag in rjieba.tag(fold(text)):
+        if word in STOP_WORDS or not any(map(str.isalnum, word)):
+            continue
+        if word.isascii() or tag.startswith(("nr", "ns", "nt", "nz", "t")):
+            found[word] = VALUE
+        elif tag.startswith(("n", "m", "a", "j", "l", "i", "x")):
+            found[word] = VALUE / 2 if len(word) > 1 else TOPIC
+        elif len(word) > 1:
+            found[word] = TOPIC
+    return found
+
+
+def take_notes(messages: Sequence[Message]) -> list[Note]:
+    notes = []
+    for position, message in enumerate(messages):
+        before = messages[position - 1].text if position else ""
+        after = messages[position + 1] if position + 1 < len(messages) else None
+        notes += _notes(message, before, after.text if after and after.role == "user" else "")
+    return notes
+
+
+def _notes(message: Message, before: str, reaction: str) -> Iterator[Note]:
+    own = message.from_person or message.role in ("system", "developer")
+    speaker = "" if message.role == "user" and not message.name else message.speaker
+    for sentence in sentences(message.text[:_MAX_MESSAGE_CHARS]):
+        asks = sentence.endswith(("?", "？"))
+        for clause in _CLAUSE.split(sentence):
+            text = _trimmed(clause)
+            if len(text.encode()) > _MAX_NOTE_BYTES:
+                text = text.encode()[:_MAX_NOTE_BYTES].decode(errors="ignore").rsplit(" ", 1)[0] + "…"
+            if not keys(text):
+                continue
+            field = _field(clause, own)
+            weight = 1.0 if own else 0.1 if message.role == "tool" or asks else 0.3
+            if own and VALUE in keys(text).values() and len(words(message.text)) <= _SHORT_ANSWER_WORDS:
+                text = _with_question(text, before)
+            elif not own and field == "options" and reaction:
+                text, weight = _with_verdict(text, reaction)
+            yield Note(field, annotate(text, message.time), message.index, weight, speaker)
+
+
+def _trimmed(clause: str) -> str:
+    return _CLOSER.sub("", _WISH.sub("", _OPENER.sub("", clause.strip())[: 2 * _MAX_NOTE_BYTES]))
+
+
+def _field(clause: str, own: bool) -> Field:
+    if _TODO.search(clause):
+        return "todo"
+    if own and _GOAL.search(clause):
+        return "goal"
+    return "options" if _OPTION.search(clause) else "details"
+
+
+def _with_question(answer: str, before: str) -> str:
+    """A bare answer means nothing without its question."""
+    asked = [sentence for sentence in sentences(before[-300:]) if sentence.endswith(("?", "？"))]
+    return f"{_trimmed(asked[-1])} {answer}" if asked else answer
+
+
+def _with_verdict(offer: str, reaction: str) -> tuple[str, float]:
+    chinese = has_chinese(offer)
+    if _REJECTS.search(reaction[:300]):
+        return offer + ("（未采纳）" if chinese else " (rejected)"), 0.15
+    if _ACCEPTS.search(reaction[:300]):
+        return offer + ("（已接受）" if chinese else " (accepted)"), 0.45
+    return offer, 0.3

@@ -1,0 +1,120 @@
+"""Summaries are notes over a range of messages. Fitting keeps the notes that add the most per token."""
+
+import heapq
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Literal, Protocol
+
+from ctxlab.layers.notes import Field, Note, keys
+from ctxlab.messages import Message
+from ctxlab.text import has_chinese, sentences
+
+Style = Literal["fields", "sentence"]
+
+FIELDS: dict[Field, tuple[str, str]] = {
+    "goal": ("Goal", "目标"),
+    "details": ("Details", "细节"),
+    "options": ("Options", "方案"),
+    "todo": ("To do", "待办"),
+}
+_SPEAKERS = {"assistant": "助手", "tool": "工具", "system": "系统"}
+_BY_LABEL = {label.lower(): field for field, labels in FIELDS.items() for label in labels}
+_LABELLED = re.compile(rf"[\W\d]*({'|'.join(_BY_LABEL)})\W*?[:：]\**", re.IGNORECASE)
+_AGEING = 0.9  # each step back in time makes a note worth this much of a newer one
+_LEAST_WORTH = 0.02  # per token; below it a note is chatter, however much room there is
+WRITTEN_WEIGHT = 3.0  # a summarizer has already chosen what matters
+
+
+class Summarizer(Protocol):
+    """Writes summaries in place of the model-free notes.
+
+    It may also have `rewrite(summaries: Sequence[str], facts: Sequence[str], max_tokens: int) -> str`, which then
+    merges anchors and renews the global summary.
+    """
+
+    def summarize(self, messages: Sequence[Message], style: Style, max_tokens: int) -> str: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """An anchor, or the global summary. `first` and `last` are message indexes, both included."""
+
+    first: int
+    last: int
+    notes: tuple[Note, ...]
+    text: str = ""
+    tokens: int = 0
+
+
+def parse(written: str, source: int) -> tuple[Note, ...]:
+    """A summarizer's text as notes."""
+    notes = []
+    field: Field = "details"
+    for line in written.splitlines():
+        if label := _LABELLED.match(line):
+            field, line = _BY_LABEL[label[1].lower()], line[label.end() :]
+        texts = (sentence.strip("-*.。; ") for sentence in sentences(line))
+        notes += [Note(field, text, source, WRITTEN_WEIGHT) for text in texts if text.lower() not in ("", "none", "无")]
+    return tuple(notes)
+
+
+def merge(summaries: Sequence[Summary]) -> Summary:
+    return Summary(summaries[0].first, summaries[-1].last, tuple(note for each in summaries for note in each.notes))
+
+
+def fit(summaries: Sequence[Summary], room: int, known: Iterable[str], count: Callable[[str], int]) -> list[Summary]:
+    """Keep the notes that cover the most within `room` tokens. `known` texts are in the prompt already."""
+    covered = {key for text in known for key in keys(text)}
+    notes = [(len(summaries) - 1 - place, note) for place, summary in enumerate(summaries) for note in summary.notes]
+    costs = [count(f" {note.text};") + (3 if note.speaker else 0) for _, note in notes]
+
+    def worth(number: int) -> float:
+        age, note = notes[number]
+        gain = sum(weight for key, weight in keys(note.text).items() if key not in covered)
+        return gain * note.weight * _AGEING**age / costs[number]
+
+    queue = sorted((-worth(number), -number) for number in range(len(notes)))
+    kept = set()
+    while queue:
+        number = -heapq.heappop(queue)[1]
+        now = worth(number)  # worth only falls as more is covered, so a stale entry goes back in the queue
+        if queue and now < -queue[0][0]:
+            heapq.heappush(queue, (-now, -number))
+        elif now < _LEAST_WORTH:
+            break
+        elif costs[number] <= room:
+            room -= costs[number]
+            kept.add(id(notes[number][1]))
+            covered.update(keys(notes[number][1].text))
+    return [replace(each, notes=tuple(note for note in each.notes if id(note) in kept)) for each in summaries]
+
+
+def render(notes: Sequence[Note], style: Style) -> str:
+    """One sentence, or the four fields. Each goal opens a group, so details stay beside the goal that they serve."""
+    if not notes:
+        return ""
+    chinese = has_chinese("".join(note.text for note in notes))
+    if style == "sentence":
+        return _spoken(notes, chinese) + "."
+    groups: list[list[Note]] = []
+    for note in notes:
+        if not groups or (note.field == "goal" and groups[-1][-1].field != "goal"):
+            groups.append([])
+        groups[-1].append(note)
+    return " ".join(
+        f"{labels[chinese]}: {_spoken(chosen, chinese)}."
+        for group in groups
+        for field, labels in FIELDS.items()
+        if (chosen := [note for note in group if note.field == field])
+    )
+
+
+def _spoken(notes: Sequence[Note], chinese: bool) -> str:
+    """The user's words stand bare; anyone else's are in brackets under their name."""
+    parts = []
+    for speaker, run in groupby(notes, lambda note: note.speaker):
+        text = "; ".join(note.text for note in run)
+        parts.append(f"({_SPEAKERS.get(speaker, speaker) if chinese else speaker}: {text})" if speaker else text)
+    return "; ".join(parts)
