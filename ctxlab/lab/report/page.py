@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -106,6 +105,7 @@ def _nested(details: pd.DataFrame, nesting: Sequence[str]) -> dict[str, Any]:
     """Groups within groups, the largest first below the top level, down to single misses."""
     if not nesting:
         shown = columns(details.head(MAX_DETAILS))
+        names = [column.label for column in shown]
         items = [
             [
                 (column.label, _clipped(str(cell)))
