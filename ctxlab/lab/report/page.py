@@ -105,7 +105,6 @@ def _nested(details: pd.DataFrame, nesting: Sequence[str]) -> dict[str, Any]:
     """Groups within groups, the largest first below the top level, down to single misses."""
     if not nesting:
         shown = columns(details.head(MAX_DETAILS))
-        names = [column.label for column in shown]
         items = [
             [
                 (column.label, _clipped(str(cell)))
@@ -142,10 +141,7 @@ def _clipped(text: str) -> str:
 def _setting(value: Any) -> str:
     if not isinstance(value, dict):
         return printable(value)
-    shown = {
-        name: item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for name, item in value.items()
-    }
-    return printable("; ".join(f"{name} {item}" for name, item in shown.items() if item != "null"))
+    return printable("; ".join(f"{name} {item}" for name, item in value.items() if item is not None))
 
 
 def _embedded(content: bytes, media_type: str) -> str:
