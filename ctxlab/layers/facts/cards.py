@@ -11,6 +11,13 @@ from ctxlab.text import has_chinese
 Action = Literal["set", "retract", "pin", "remove"]
 Holds = Literal["one", "many", "unsure"]
 
+# From the last to leave a full prompt to the first.
+KINDS = (
+    *("constraint", "prohibition", "identifier", "amount", "decision", "profile"),
+    *("todo", "date", "preference", "detail", "request", "event"),
+)
+_NO_REASON = ("", "corrected", "updated", "withdrawn")  # the ledger's own words, where the speaker gave none
+
 
 @dataclass(frozen=True, slots=True)
 class Statement:
@@ -91,6 +98,6 @@ class Card:
         old = self.history[-1]
         if has_chinese(self.attribute):
             change = f"{self.label}：{old.value}" + ("已作废" if self.ended else f"改为{self.value}")
-            return f"{change}（{old.reason}）" if old.reason else change
+            return f"{change}（{old.reason}）" if old.reason not in _NO_REASON else change
         change = f"{old.value} was withdrawn" if self.ended else f"changed from {old.value} to {self.value}"
-        return f"{self.label}: {change} ({old.reason})" if old.reason else f"{self.label}: {change}"
+        return f"{self.label}: {change} ({old.reason})" if old.reason not in _NO_REASON else f"{self.label}: {change}"

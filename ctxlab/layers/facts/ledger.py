@@ -8,7 +8,7 @@ from typing import Literal
 
 from ctxlab.errors import InputError, unknown
 from ctxlab.layers.facts.cards import Card, Earlier, Statement
-from ctxlab.layers.facts.matching import amended, content, fits, same
+from ctxlab.layers.facts.matching import amended, content, fits, same, same_facet, same_sort
 from ctxlab.layers.facts.wording import USER, canonical
 from ctxlab.messages import Message
 from ctxlab.text import fold, has_chinese, squeeze, words
@@ -79,6 +79,7 @@ class Ledger:
         if statement.action == "retract":
             for card in self._denied(statement):
                 self._supersede(card, replace(statement, value=card.value), ended=True)
+                self._settle(_slot(card))
         elif statement.value:
             self._set(statement)
 
@@ -162,7 +163,7 @@ class Ledger:
             self._cards[repeat.key] = replace(repeat, mentioned=max(repeat.mentioned, statement.source))
         elif rivals:
             card = rivals.pop()
-            value = statement.value if statement.confidence == 1 else amended(card, statement)
+            value = amended(card, statement)
             if not same(card.value, value):
                 self._supersede(card, replace(statement, value=value))
         elif statement.attribute:
@@ -170,7 +171,7 @@ class Ledger:
         for card in rivals:
             self._supersede(card, replace(statement, value=card.value), ended=True)
         if statement.holds == "unsure" or any(card.contested for card in live):
-            self._settle(slot, contest=statement.kind != "detail")
+            self._settle(slot, statement if statement.holds == "unsure" else None)
 
     def _rivals(self, statement: Statement, live: list[Card]) -> list[Card]:
         """The cards whose values a statement overturns."""
@@ -179,20 +180,23 @@ class Ledger:
                 exact = [card for card in cards if same(card.value, statement.replaces)]
                 if named := exact or [card for card in cards if content(statement.replaces) <= content(card.value)]:
                     return named[-1:]
-        if statement.holds == "one" and live:
-            return live
-        if live and statement.holds == "unsure":
-            close = statement.kind == "detail" and 0 < statement.source - live[-1].mentioned <= NEAR
-            return live[-1:] if statement.corrects or close else []
-        if statement.attribute and not (statement.corrects and statement.kind == "detail"):
+        if statement.holds == "one" and (alike := [card for card in live if same_facet(card, statement)]):
+            return alike
+        if statement.holds == "unsure" and live:
+            near = [card for card in live if 0 < statement.source - card.mentioned <= NEAR]
+            if not statement.corrects:
+                return near[-1:] if statement.kind == "detail" else []
+            alike = [card for card in live if same_sort(card, statement) and card.source < statement.source]
+            return (alike or (near if statement.kind in ("decision", "preference") else []))[-1:]
+        if statement.attribute and not (statement.corrects and (statement.kind == "detail" or statement.topic)):
             return []
         fitting = [card for card in self._recent(statement) if fits(card, statement)]
-        near = [card for card in fitting if statement.source - card.mentioned <= NEAR]
         if statement.topic:
-            return [card for card in fitting if statement.topic in card.attribute + card.value][-1:]
+            return [card for card in fitting if statement.topic in fold(card.attribute + card.value)][-1:]
+        near = [card for card in fitting if statement.source - card.mentioned <= NEAR]
         if near:
             return sorted(near, key=lambda card: card.mentioned)[-1:]
-        return fitting if len(fitting) == 1 and not statement.attribute else []
+        return fitting if len(fitting) == 1 and statement.shape in ("money", "number") else []
 
     def _denied(self, statement: Statement) -> list[Card]:
         cards = self._live(_slot(statement)) if statement.attribute else self._recent(statement)
@@ -231,7 +235,8 @@ class Ledger:
             return  # a second extractor can report an old message after a newer one was read
         history = card.history
         if not card.ended:
-            history = (*history, Earlier(card.value, card.source, card.time, statement.reason))
+            reason = statement.reason or ("withdrawn" if ended else "corrected" if statement.corrects else "updated")
+            history = (*history, Earlier(card.value, card.source, card.time, reason))
             if card.key not in (keys := self._replaced.get(card.source, ())):
                 self._replaced[card.source] = (*keys, card.key)
         self._write(replace(card, history=history, ended=ended), statement)
@@ -245,7 +250,7 @@ class Ledger:
             time=statement.time,
             mentioned=statement.source,
             quote=statement.quote,
-            shape=card.shape or statement.shape,
+            shape=card.shape if card.value else statement.shape,
         )
         self._store(card, statement.source)
         for text in (card.value, card.attribute if statement.holds != "many" else ""):
@@ -258,11 +263,12 @@ class Ledger:
         self._cards[card.key] = card
         self._log.append((max(source, self._log[-1][0]) if self._log else source, source, card.key))
 
-    def _settle(self, slot: Slot, *, contest: bool = False) -> None:
+    def _settle(self, slot: Slot, newcomer: Statement | None = None) -> None:
         """Date the cards of a slot while it holds values that may conflict."""
         live = self._live(slot)
+        rivals = {card.key for card in live if card.contested or (newcomer and same_sort(card, newcomer))}
         for card in live:
-            if card.contested != (contested := len(live) > 1 and (contest or card.contested)):
+            if card.contested != (contested := len(rivals) > 1 and card.key in rivals):
                 self._cards[card.key] = replace(card, contested=contested)
 
 

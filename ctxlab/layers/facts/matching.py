@@ -1,21 +1,27 @@
-"""When two values are the same, and which card a bare correction can mean."""
+"""When two values are the same, and which part of a card a correction can mean."""
 
 import re
 from functools import lru_cache
 
 from ctxlab.layers.facts.cards import Card, Statement
-from ctxlab.text import fold, stem, words
+from ctxlab.layers.facts.english.phrases import head
+from ctxlab.layers.facts.values import WHEN, Span, spans
+from ctxlab.text import fold, has_chinese, stem, words
 
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
-_EMPTY = frozenset(("a", "an", "the", "my", "our", "some", "的", "了", "吃", "喝"))
+_EMPTY = frozenset(("a", "an", "the", "my", "our", "some", "dollars", "的", "了", "吃", "喝", "元", "块", "块钱"))
 _UNCOUNTED = ("", "date", "time", "id", "email", "place")
+_NAMEABLE = ("decision", "detail", "profile")
 
 
 @lru_cache(maxsize=4096)
 def content(value: str) -> frozenset[str]:
     """The words of a value, so that "the Peanuts" equals "peanut" and "4,000" equals "4000"."""
-    found = frozenset(stem(word.replace(",", "")) for word in words(value) if word not in _EMPTY)
-    return found or frozenset([fold(value)])
+    found: set[str] = set()
+    for word in words(value):
+        if word not in _EMPTY:  # Chinese goes by characters, as the segmenter's cuts vary with context
+            found.update(set(word) - _EMPTY if has_chinese(word) else [stem(word.replace(",", ""))])
+    return frozenset(found or [fold(value)])
 
 
 def same(first: str, second: str) -> bool:
@@ -25,25 +31,62 @@ def same(first: str, second: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _marks(value: str) -> list[str]:
-    return re.findall(r"\d+|[$€£¥%+#]|(?<!\w)-(?=\d)|(?<=\b[ABO])-|(?<=AB)-", value.replace(",", ""))
+    return re.findall(r"\d+|[€£%+]|\b#|(?<!\w)-(?=\d)|(?<=[ABO])-$|[一二两三四五六七八九十百千万]", value.replace(",", ""))
+
+
+def same_sort(card: Card, statement: Statement) -> bool:
+    """Whether two values of an open attribute compete: a window seat and an aisle seat do, a seat and tea do not."""
+    if statement.attribute not in ("has", "prefers", "wants", "decision", "有", "偏好", "想要", "选定"):
+        return True
+    if has_chinese(statement.value):
+        return card.value[-2:] == statement.value[-2:]
+    return stem(head(card.value)) == stem(head(statement.value))
+
+
+def same_facet(card: Card, statement: Statement) -> bool:
+    """A flight is on Friday, is $300 and is with Delta all at once. A deadline has one value, whatever its form."""
+    shapes = {"when" if shape in WHEN else shape for shape in (card.shape, statement.shape)}
+    return len(shapes) == 1 or not shapes & {"when", "money"} or "number" in shapes or statement.confidence == 1
 
 
 def fits(card: Card, statement: Statement) -> bool:
-    """Whether a value with no attribute could be a new value of this card."""
+    """Whether a value with no attribute of its own could be a new value of this card, or of a part of it."""
+    if statement.shape == "name":
+        named = card.shape == "place" or (card.kind in _NAMEABLE and not card.shape and not card.value.islower())
+        return named and card.kind != "profile"
+    if card.kind == "event":
+        return False
     if statement.shape != "number":
-        return bool(card.shape) and card.shape == statement.shape
-    old, new = _size(card.value), _size(statement.value)
+        return bool(statement.shape) and (card.shape == statement.shape or _part(card, statement) is not None)
     if card.shape in _UNCOUNTED:
         return False
-    return old / 10 <= new <= old * 10 if old and new else (card.shape == "money") == (new > 50)
+    old, new = _size(card.value), _size(statement.value)
+    large = new > 50 or bool(re.search("[百千万]|hundred|thousand", statement.value))
+    return old / 10 <= new <= old * 10 if old and new else (card.shape == "money") == large
 
 
 def amended(card: Card, statement: Statement) -> str:
-    """A bare number takes the unit of the value that it corrects: $5,000 becomes $4,000."""
-    bare = statement.shape == "number" and _NUMBER.fullmatch(statement.value)
+    """The card's value once corrected. What the correction leaves unsaid stays: the unit, or the day of "at 3"."""
+    if statement.confidence == 1:
+        return statement.value
+    bare = statement.shape in ("number", "money") and _NUMBER.fullmatch(statement.value)
     if bare and len(_NUMBER.findall(card.value)) == 1 and not re.search(r"\d\s?(?:[kKm]\b|[万千]|grand)", card.value):
         return _NUMBER.sub(statement.value, card.value)
+    if statement.attribute != card.attribute or card.shape in WHEN:
+        old = _part(card, statement)
+        if old and not (card.shape and len(spans(card.value)) <= len(spans(statement.value))):
+            return card.value[: old.start] + statement.value + card.value[old.end :]
+        if not old and {card.shape, statement.shape} == set(WHEN) and len(spans(statement.value)) == 1:
+            return " ".join([card.value, statement.value][:: 1 if card.shape == "date" else -1])
+    if statement.replaces and not statement.attribute and statement.replaces in card.value and not card.shape:
+        return card.value.replace(statement.replaces, statement.value)
     return statement.value
+
+
+def _part(card: Card, statement: Statement) -> Span | None:
+    alike = [span for span in spans(card.value) if span.shape == statement.shape]
+    named = [span for span in alike if statement.replaces and content(statement.replaces) <= content(span.text)]
+    return named[0] if named else alike[0] if len(alike) == 1 else None
 
 
 def _size(value: str) -> float:

@@ -1,23 +1,130 @@
 """The default extractor: grammar rules, with no model."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from ctxlab.layers.dates import resolve
+from ctxlab.layers.facts import chinese, english
 from ctxlab.layers.facts.cards import Statement
+from ctxlab.layers.facts.grammar import Clause, People
+from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.wording import USER
 from ctxlab.messages import Message
-from ctxlab.text import sentences
+from ctxlab.text import HAN, has_chinese, sentences, squeeze
 
-_POSSESSIVE = re.compile(r"[Mm]y ((?:\w+ ){1,3})is (.{1,60})\.")
+MAX_SENTENCE = 500  # characters; anything longer is pasted data, not speech
+MAX_MESSAGE = 20_000  # characters read, half from each end: people speak before and after what they paste
+MAX_VALUE = 120
+
+_QUOTED = Pattern(r'```[^`]*(?:```|$)|^>.*$|["“「](?=[^"”」\n]{0,200}(?:\b(?:i|my)\b|我))[^"“”「」\n]{6,300}["”」]', re.MULTILINE)
+# What follows these is material to work on, and its "I" is somebody else.
+_MATERIAL = Pattern(
+    r"""\b(?:translate|proofread|rewrite|rephrase|summari[sz]e|fix|edit|check|wrote|says|said|reads|example|sentence
+    |(?:message|e-?mail|letter|note|text) from)\b[^:\n.]{0,60}:(?!\d)|\b(?:role-?play|let's pretend)\b|(?:翻译|润色|改写|总结|写道|例句)[^：:\n。]{0,20}[：:]|角色扮演"""
+)
+_ENGLISH_GRAMMAR = Pattern(rf"[^{HAN}]*\b(?:i|i'm|my|we|our|it|please)\b [a-z]+ ", re.ASCII)
+_SWITCH = Pattern(rf"(?<=[{HAN}])[，,] ?(?=(?:i|i'm|my|we|our|actually|please)\b)", re.ASCII)
 
 
 class RuleExtractor:
+    """Reads what people assert in English, Chinese or a mix. It is pure, and keeps nothing between messages."""
+
     def extract(self, message: Message, previous: Message | None) -> Sequence[Statement]:
-        if not message.from_person:
+        if not message.from_person or not (text := _own_words(message.text)):
             return []
+        people = People(message.name or USER)
+        found = list(_read(text, people))
+        if previous and previous.role != "tool" and previous.speaker != message.speaker and previous.text:
+            found = _with_answer(found, text, previous.text, People(people.speaker))
         time = message.time.isoformat() if message.time else None
+        unique = {(one.subject, one.attribute, one.value, one.action): one for one in found}
         return [
-            Statement(match[1].strip(), match[2], message.name or USER, source=message.index, time=time, quote=match[0])
-            for match in map(_POSSESSIVE.fullmatch, sentences(message.text))
-            if match
+            replace(one, value=_dated(one, message), source=message.index, time=time)
+            for one in unique.values()
+            if (one.value or (one.action == "retract" and one.attribute)) and len(one.value) <= MAX_VALUE
         ]
+
+
+def _own_words(text: str) -> str:
+    if len(text) > MAX_MESSAGE:
+        text = text[: MAX_MESSAGE // 2].rpartition("\n")[0] + "\n" + text[-MAX_MESSAGE // 2 :].partition("\n")[2]
+    if (":" in text or "：" in text or "p" in text or "扮" in text) and (material := _MATERIAL.search(text)):
+        text = text[: material.start()]
+    return _QUOTED.remove(text) if any(mark in text for mark in '`>"“「') else text.strip()
+
+
+def _read(text: str, people: People) -> Iterator[Statement]:
+    corrects = False
+    for whole in sentences(text):
+        if len(whole) > MAX_SENTENCE:
+            continue
+        for sentence in _one_language(squeeze(whole)):
+            language = chinese if has_chinese(sentence) and not _ENGLISH_GRAMMAR.match(sentence) else english
+            clauses = language.clauses(sentence)
+            people.subject = people.speaker if language is chinese else ""
+            for clause in clauses:
+                clause.corrects |= corrects
+            read = [(clause, language.read(clause, people)) for clause in clauses]
+            for clause, statements in read:
+                for one in statements:
+                    yield replace(
+                        one,
+                        quote=clause.quote,
+                        corrects=one.corrects or clause.corrects,
+                        replaces=one.replaces or clause.replaces,
+                        reason=_reason(clause, read, one.corrects or clause.corrects),
+                    )
+            # "Sorry, my mistake." marks the sentence after it.
+            corrects = any(clause.corrects for clause in clauses) and not any(found for _, found in read)
+
+
+def _one_language(sentence: str) -> list[str]:
+    """The pieces of a sentence that changes language at a comma."""
+    if sentence.isascii():
+        return [sentence]
+    return [
+        part
+        for piece in _SWITCH.split(sentence)
+        for part in (re.split(f"，|, ?(?=[{HAN}])", piece, maxsplit=1) if _ENGLISH_GRAMMAR.match(piece) else [piece])
+    ]
+
+
+def _reason(clause: Clause, read: list[tuple[Clause, list[Statement]]], corrects: bool) -> str:
+    """A "because" clause, the clause before "so", or else whatever a correction adds in the same breath."""
+    others = [(other, found) for other, found in read if other is not clause and other.text]
+    reasons = [other for other, _ in others if other.link == "because"]
+    if not reasons and (corrects or clause.link == "so"):
+        reasons = [
+            other
+            for other, found in others
+            if other.mood == "statement" and (clause.link == "so" or not found)
+            if (len(other.text) > 3 if has_chinese(other.text) else other.text.count(" ") > 1)
+        ]
+    return reasons[0].text if reasons and len(reasons[0].text) <= 80 else ""
+
+
+def _with_answer(found: list[Statement], text: str, previous: str, people: People) -> list[Statement]:
+    """The question names an attribute better than a bare value can: "When is your birthday?" "May 3"."""
+    if len(first := sentences(text)[0]) > MAX_SENTENCE:
+        return found
+    language = chinese if has_chinese(text) or (has_chinese(previous) and " " not in first) else english
+    if any(one.kind != "detail" and one.action == "set" and one.quote in first for one in found):
+        return found
+    answers = [replace(one, quote=first) for one in language.answer(text[:MAX_SENTENCE], previous, people)]
+    return answers + [one for one in found if not any(one.value in answer.value for answer in answers)]
+
+
+def _dated(statement: Statement, message: Message) -> str:
+    """The value with its relative dates read. The whole clause gives the tense of a bare "Friday"."""
+    value = squeeze(statement.value)
+    if message.time is None or statement.action == "retract" or statement.kind in ("preference", "prohibition"):
+        return value
+    dates = resolve(statement.quote, message.time) or resolve(value, message.time)
+    if not dates and statement.kind in ("detail", "date", "todo"):
+        dates = resolve(f"will {value}", message.time)
+    for text, reading in {dated.text: dated.reading for dated in dates}.items():
+        mark = f"({reading})" if has_chinese(text) else f" ({reading})"
+        if found := re.search(re.escape(text), value, re.IGNORECASE):
+            value = value[: found.end()] + mark + value[found.end() :]
+    return value

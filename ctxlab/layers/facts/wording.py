@@ -49,6 +49,7 @@ _PHRASES = {
     "habit": "{}",
     "plan": "plans to {}",
     "to-do": "needs to {}",
+    "agreed": "agreed: {}",
     "rule": "said: {}",
     "住处": "住在{}",
     "工作单位": "在{}工作",
@@ -61,7 +62,7 @@ _PHRASES = {
     "限制": "{}",
 }
 _VERBS = frozenset(
-    """likes dislikes prefers wants needs has avoids cannot speaks drives uses studies plays takes teaches owns
+    """decided likes dislikes prefers wants needs has avoids cannot speaks drives uses studies plays takes teaches owns
     喜欢 不喜欢 偏好 想要 需要 有 不吃 不喝 不能 不要 会说 选定 不选 计划""".split()  # noqa: SIM905
 )
 
@@ -95,5 +96,8 @@ def sentence(subject: str, attribute: str, value: str, kind: str) -> str:
     if attribute in _VERBS:
         return f"{owner} {attribute} {value}"
     if kind == "detail" and subject == USER:
+        topic, _, name = attribute.rpartition(" ")
+        if name in ("people", "tickets", "rooms", "stars", "length") and not value.isdigit() and topic:
+            attribute = topic  # the value names its own unit
         return f"{attribute[:1].upper()}{attribute[1:]}: {value}"
     return f"{owner}'s {attribute}: {value}"

@@ -1,0 +1,121 @@
+"""Split an English sentence into clauses, and tell which of them the speaker asserts."""
+
+import re
+
+from ctxlab.layers.facts.grammar import Clause, Mood
+from ctxlab.layers.facts.pattern import Pattern
+
+_CONTRACTION = re.compile(
+    r"\b(?:can'?t|cannot|won't|im|ive|gonna|wanna|gotta|let's|pls|plz)\b|(?<=[a-z])n't\b|(?<=\bdo)nt\b|(?<=\bdoes)nt\b"
+    r"|'(?:m|re|ve|ll|d)\b|(?:(?<=\bit)|(?<=\bhe)|(?<=\bshe)|(?<=hat)|(?<=here)|(?<=name))'s\b|(?<=\w)'s(?= (?:an?|on|at|in|\d+)\b)",
+    re.IGNORECASE,
+)
+_FULL = {"can't": "can not", "cant": "can not", "cannot": "can not", "won't": "will not", "im": "I am", "ive": "I have"}
+_FULL |= {"gonna": "going to", "wanna": "want to", "gotta": "have to", "let's": "let us", "pls": "please"}
+_FULL |= {"plz": "please", "n't": " not", "nt": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will"}
+_FULL |= {"'d": " would", "'s": " is"}
+
+_OPENER = r"""(?:(?:i|we|he|she|they|it|im|please|let's|don't|do not|never|always|remind|make (?:it|that|sure)|actually
+    |(?:can|could|would|will|do|should) (?:you|i|we)|what|where|how|which|is (?:it|there|that)|maybe|if|now)\b
+    |(?:my|our|the|his|her|their) (?:[\w'-]+ ){1,4}?(?:is|are|was|has|have|will|needs?|must|should|\w{2,}(?:s|ed)) )"""
+_VERB = r"""(?:(?:now |also |currently )?(?:am|is|live|lives|work|works|have|has|need|needs|want|love|loves|hate|hates
+    |prefer|prefers|speak|can't|cannot|moved|doesn't|book|change|keep) )"""
+_BOUNDARY = Pattern(
+    rf"""(;|\s[-–]+\s|\s?—\s?|\.{{3}}|…|,? (?:because|'?cause|cuz) |,? (?:but|although|though|whereas) (?!not\b)
+    |,? (?:and|so|since|while|plus)(?: also| then)?,? (?={_OPENER})|,? and (?={_VERB})|, as (?={_OPENER})
+    |[,:] (?={_OPENER})|, (?=(?:my|our) \S+ \S+ \S|(?:live|work|budget|no|book|change|keep) ))"""
+)
+_LEAD_IN = Pattern(
+    r"""(?:(?:oh+|ok(?:ay)?|well|so|and|but|also|plus|then|hi|hello|hey(?: there)?|yes|yeah|yep|yup|sure|great|perfect
+    |thanks|thank you|alright|all right|hmm+|um+|ah|anyway|btw|by the way|fyi|honestly|personally|unfortunately|sadly
+    |actually|sorry|wait|oops|correction|(?:quick )?update|(?:good |big )?news|in fact|on second thoughts?|scratch that
+    |never ?mind|change of plans?|just so you know|for the record|for (?:context|reference)|to be (?:clear|honest)
+    |one more thing|in that case|now|these days|currently|please|kindly|just|first(?= ?,)|finally|right(?=,)|no(?=,| wait)
+    |nope|(?:remember|note|keep in mind|bear in mind|(?:do not|don't) forget)(?: that)?(?![ ]to\b)(?=[,:]| (?:i|we|my|our|the)\b)
+    |(?:i (?:should|forgot to) (?:mention|say|add)|(?:as|like) i (?:said|mentioned)|it turns out|turns out)(?: that)?
+    |i think(?= (?:i will|we will|i would|let us))|since(?= (?:i|we|my) )|as(?= (?:i am|we are) ))\b[\s,:!.-]*)+"""
+)
+_CORRECTING = Pattern(
+    r"""\b(?:actually|instead|correction|meant|second thoughts?|scratch that|never ?mind|changed? (?:of plans?|my mind)
+    |my (?:mistake|bad)|oops|typo|misspoke|wait|update|after all|(?<!for )(?<!right )now|these days|rather|sorry)\b|^no,"""
+)
+_UNREAL = Pattern(
+    r"""\b(?:if(?! (?:possible|necessary|you (?:can|could|would|do not mind|don't mind|need|want)|that (?:helps|matters|is ok)
+    |it (?:helps|matters)|available))|unless|suppose|supposing|imagine|pretend|hypothetical(?:ly)?|assum(?:e|ing)|wish
+    |in case|let(?:'s| us) say|^say|for (?:example|instance)|dreamt?|dreamed|in (?:my|the|this) (?:story|novel|game))\b"""
+)
+_REPORTED = Pattern(
+    r"""(?<!\bi )(?<!\bwe )\b(?:said|says|claims?|claimed|thinks?|thought|believes|told (?:me|us|him|her|them)|wrote|writes
+    |insists|assumed|asked (?:if|whether))\b(?! (?:of|about|so)\b)|\bi (?:thought|never said|did not say|didn't say|heard)\b
+    |\baccording to\b|\bnot true\b|\b(?:kidding|joking|jk)\b"""
+)
+_HEDGED = Pattern(
+    r"""\b(?:maybe|perhaps|might|possibly|probably|someday|one day|not sure|unsure|wonder(?:ing)?|considering|whether|doubt
+    |thinking (?:of|about)|hop(?:e|ing)|(?:i|we) (?:may|could|almost|nearly)|(?:would|should|could) have)\b
+    |^(?:when|whenever|once|until|before|after|back (?:in|then|when))\b.* (?:i|we) |^(?:when|whenever|once) """
+)
+_POLITE = Pattern(
+    r"""(?:(?:can|could|would|will) (?:you|we)(?: please| also| just)*(?: be able to)?(?: help(?: me| us)?(?: to| with)?)?
+    |(?:can|could|may) i(?: please| also)*(?= (?:get|have|book|reserve|order|change|make)\b)|help (?:me|us)(?: to)?
+    |(?:i|we) (?:would like|want|need) you to|is it possible to|go ahead and)(?: please)? """
+)
+_QUESTION = Pattern(
+    r"""(?:what|where|when|why|who|whose|which|how)\b
+    |(?:am|is|are|was|were|do|does|did|have|has|can|could|should|shall|would|will|may)(?: not)?
+    (?: (?:i|you|we|he|she|it|they|there|my|our|that|this)\b)"""
+)
+_TAIL = Pattern(
+    r"""(?:,? (?:please|thanks|thank you|though|too|as well|btw|by the way|actually|lol|haha|after all|for me|for us
+    |if (?:possible|you can|that helps|it matters)|instead|(?<=, )(?:sorry|ok|okay|remember)))+$"""
+)
+_REPLACING = Pattern(r"(?:,? (?:instead of|rather than)|, not|,? (?:and|but) not| \(not) (?P<old>[^,()]{1,40}(?:,\d{3})*)\)?$")
+_NOT_BUT = Pattern(r"\bnot (?P<old>[^,]{1,30}(?:,\d{3})*),? but ")
+_FRONTED = Pattern(r"(?:instead of|rather than|not) (?P<old>[^,]{1,40}(?:,\d{3})*), ")
+_PADDING = " .!?,;:~*\"'-•)("
+
+
+def expanded(text: str) -> str:
+    """The text with its contractions written out, so that each rule needs one spelling."""
+    return _CONTRACTION.sub(lambda match: _FULL.get(match[0].lower(), match[0]), text.replace("’", "'"))
+
+
+def clauses(sentence: str) -> list[Clause]:
+    sentence = sentence.replace("’", "'")
+    if turned := _NOT_BUT.search(sentence):  # "not Monday but Tuesday" reads as "Tuesday, not Monday"
+        reworded = f"{sentence[: turned.start()]}{sentence[turned.end() :].rstrip(_PADDING)}, not {turned['old']}"
+        return [_clause(reworded, sentence, "statement")] if not sentence.endswith("?") and "only" not in turned[0] else []
+    parts = ["", *_BOUNDARY.split(sentence)]
+    found: list[Clause] = []
+    unreal = corrects = False
+    for number, (joint, quote) in enumerate(zip(parts[::2], parts[1::2], strict=True), 1):
+        # A condition or a report covers what follows it, up to a "but".
+        unreal = (unreal and "but" not in joint) or bool(_UNREAL.search(quote) or _REPORTED.search(quote))
+        asked = 2 * number == len(parts) and "?" in sentence[-3:]
+        clause = _clause(quote, quote.strip(" ,"), "unreal" if unreal else "question" if asked else "statement")
+        clause.corrects = corrects = corrects or clause.corrects
+        if link := re.search(r"cause|cuz|since|\bas\b|\bso\b|\band\b|^, $", joint):
+            clause.link = "so" if link[0] == "so" else "and" if link[0] in ("and", ", ") else "because"
+        if found and unreal and re.match(r"(?:only )?(?:if|unless)\b(?! you)|just kidding", quote, re.IGNORECASE):
+            found[-1].mood = "unreal"
+        elif found and clause.link == "and" and found[-1].mood == "question" and found[-1].text and "and" in joint:
+            clause.mood = "question" if clause.mood == "statement" else clause.mood
+        found.append(clause)
+    return found
+
+
+def _clause(text: str, quote: str, mood: Mood) -> Clause:
+    text = expanded(text).strip(" .!?,;:~*-•")
+    corrects = bool(_CORRECTING.search(text))
+    if lead := _LEAD_IN.match(text):
+        text = text[lead.end() :]
+    if mood != "unreal":
+        if polite := _POLITE.match(text):
+            text, mood = text[polite.end() :], "request"
+        elif _HEDGED.search(text):
+            mood = "unreal"
+        elif _QUESTION.match(text) and not text.lower().startswith("do not"):
+            mood = "question"
+    text, replaces = _TAIL.remove(text), ""
+    if named := _REPLACING.search(text) or _FRONTED.match(text):
+        text, replaces = text[: named.start()] + text[named.end() :], named["old"]
+    return Clause(text, quote, mood, corrects or bool(replaces), replaces)
