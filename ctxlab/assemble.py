@@ -199,7 +199,7 @@ class _Assembly:
             return [], 0
         if self._hits is None:
             text = query_of(self.input.text)
-            self.need = need_of(text) if self.policy.recall_gate else Need.MEMORY
+            self.need = need_of(text, log.names) if self.policy.recall_gate else Need.MEMORY
             # A question without a time is asked now, which in this chat is when the last message was sent.
             query = Message(self.input.index, "user", text, self.input.name, self.input.time or log.messages[-1].time)
             self._hits = log.retriever.search(query, thorough=self.need != Need.HINT) if self.need.value else []

@@ -11,7 +11,7 @@ from ctxlab.tokens import Tokenizer, Tools
 _OVERSIZE = 0.6  # of the room; an earlier message past this shows as an excerpt
 _EXCERPT = 0.2
 _RECALL_PER_FOLDED = 0.08  # an answer is found within about this part of the tokens that have left the prompt
-_STEP = 0.15  # of the room; kept free for new turns, so that compactions are far apart
+_STEP = 0.12  # of the room; kept free for new turns, so that compactions are far apart
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class Log:
         self.messages: list[Message] = []
         self.start = 0  # system messages that open a chat are part of its system prompt
         self.turns: list[int] = []  # the index of each user message
+        self.names: dict[str, None] = {}  # of the people who have spoken
         self.totals = [0]  # tokens before each message
         self._units: list[Unit | None] = []  # a unit stands at the place of its last message
         self._awaited: dict[str | None, list[int]] = {}  # by call id, which may repeat: the calling messages
@@ -64,6 +65,8 @@ class Log:
         if message.role == "user":
             self.turns.append(message.index)
             self._script += 1 if has_chinese(message.text) else -1
+        if message.name and message.from_person:
+            self.names.setdefault(message.name)
         self.ledger.mention(message)
         if self.retriever:
             self.retriever.add(message)

@@ -33,12 +33,12 @@ class Policy(BaseModel):
     system_share: Share = 0.02
     facts_share: Share = 0.10
     summaries_share: Share = 0.12
-    recent_share: Share = 0.08
-    recall_share: Share = 0.68
+    recent_share: Share = 0.06
+    recall_share: Share = 0.70
     lend: bool = True
 
-    compact_at: Annotated[float, Field(gt=0, le=1)] = 0.8
-    renew_at: Weight = 0.0
+    compact_at: Annotated[float, Field(gt=0, le=1)] = 0.85
+    renew_at: Weight = 1.0
     rewrite_at: Weight = 1.2
     keep_turns: Positive = 1
     stable_front: bool = True
@@ -180,6 +180,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "summaries_share": 0.19,
         "recent_share": 0.50,
         "recall_share": 0.10,
+        "compact_at": 0.8,
         "keep_turns": 5,
         "keep_important": True,
         "fact_turns": 3,

@@ -1,14 +1,14 @@
 """Turns messages into notes: their own clauses, without the politeness, weighed by the values that they hold."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal
 
 from ctxlab.layers.dates import annotate
+from ctxlab.layers.salience import TOPIC, VALUE, keys
 from ctxlab.messages import Message
-from ctxlab.text import STOP_WORDS, fold, has_chinese, sentences, stem, words
+from ctxlab.text import has_chinese, sentences, words
 
 Field = Literal["goal", "details", "options", "todo"]
 
@@ -45,7 +45,16 @@ _WISH = re.compile(
     re.IGNORECASE,
 )
 _CLOSER = re.compile(
-    r"(?:,? (?:please|for me|thanks|thank you)|[吧啊呀哦]|就行|就可以|即可|[\s.。!！,，;；]){1,6}$", re.IGNORECASE
+    r"(?:,? (?:please|for me|thanks|thank you)|[吧啊呀哦呗]|就行了?|就可以|即可|好了|[\s.。!！,，;；]){1,6}$",
+    re.IGNORECASE,
+)
+# Chinese has no capitals or articles to mark the frame of a request, so its set phrases are listed.
+_FRAME = re.compile(
+    r"(?:请|麻烦)?[你您]?(?:能不能|能否|可以|能)?[先再]?[帮给]我?们?(?:推荐|介绍|找|查询|查|看看|看)(?:一?[个家下])?"
+    r"|(?<![不没])(?<![不没][太很])(?:我们?)?(?:[还也再]|现在)?(?:想要|想|打算|要)[去再]?(?:找|寻找)(?:一?[个家])?"
+)
+_FILLER = re.compile(
+    r"这[道个家](?:菜|店|地方)|(?<=[找去订住吃有])一[个家]|一下|名[叫为]|叫做|(?:的话|的)$|(?<=[^不])[是在为](?=\d)"
 )
 
 _TODO = re.compile(
@@ -72,56 +81,6 @@ _REJECTS = re.compile(
     r"^\W*(?:no\b|nope|not that)|\b(?:any other|something else|another)\b|^不[行要了]|换一", re.IGNORECASE
 )
 
-_NAME = re.compile(r"(?<=[^\s.!?:] )[A-Z][\w'’&-]*|\b[A-Z]{2,}\w*|\b\w+(?:[_@]\w+)+")
-_TIMELY = re.compile(
-    r"(?:mon|tues|wednes|thurs|fri|satur|sun)day|today|tomorrow|tonight|yesterday|weekend|week|month|morning|afternoon"
-    r"|evening|noon|night|january|february|march|april|june|july|august|(?:septem|octo|novem|decem)ber|two|three|four"
-    r"|five|six|seven|eight|nine|ten|eleven|twelve|half|quarter|hundred|thousand|\w+teen|(?:twen|thir|for|fif)ty"
-)
-_PLAIN = frozenset(
-    stem(word)
-    for word in """like want need know think thanks thank please good great nice fine sounds sound really get go help
-    right correct works work looking find tell let make sure yes yeah okay ok something anything thing one much well
-    see else perfect awesome cool wow glad love hope bye time day lot way appreciate everything information""".split()  # noqa: SIM905
-)
-VALUE, TOPIC = 1.0, 0.15
-
-
-@lru_cache(maxsize=2**14)
-def keys(text: str) -> Mapping[str, float]:
-    """What a text holds worth keeping: names, numbers and dates count in full, other content words a little."""
-    if has_chinese(text):
-        return _chinese_keys(text)
-    names = {word for name in _NAME.findall(text) for word in words(name)}
-    found = {}
-    spoken = words(text)
-    for word, following in zip(spoken, [*spoken[1:], ""], strict=False):
-        if word in STOP_WORDS:
-            continue
-        if not word.isalpha() and any(map(str.isdigit, word)):
-            found[word if len(word) > 2 else f"{word} {following}"] = VALUE  # 2 rooms is not 2 pm
-        elif word in names or _TIMELY.fullmatch(word):
-            found[word] = VALUE
-        elif stem(word) not in _PLAIN:
-            found.setdefault(stem(word), TOPIC)
-    return found
-
-
-def _chinese_keys(text: str) -> dict[str, float]:
-    import rjieba
-
-    found = {}
-    for word, tag in rjieba.tag(fold(text)):
-        if word in STOP_WORDS or not any(map(str.isalnum, word)):
-            continue
-        if word.isascii() or tag.startswith(("nr", "ns", "nt", "nz", "t")):
-            found[word] = VALUE
-        elif tag.startswith(("n", "m", "a", "j", "l", "i", "x")):
-            found[word] = VALUE / 2 if len(word) > 1 else TOPIC
-        elif len(word) > 1:
-            found[word] = TOPIC
-    return found
-
 
 def take_notes(messages: Sequence[Message]) -> list[Note]:
     notes = []
@@ -141,10 +100,10 @@ def _notes(message: Message, before: str, reaction: str) -> Iterator[Note]:
             text = _trimmed(clause)
             if len(text.encode()) > _MAX_NOTE_BYTES:
                 text = text.encode()[:_MAX_NOTE_BYTES].decode(errors="ignore").rsplit(" ", 1)[0] + "…"
-            if not keys(text):
+            if sum(keys(text).values()) < 2 * TOPIC:
                 continue
             field = _field(clause, own)
-            weight = 1.0 if own else 0.1 if message.role == "tool" or asks else 0.3
+            weight = 1.0 if own else 0.1 if message.role == "tool" or asks else 0.25
             if own and VALUE in keys(text).values() and len(words(message.text)) <= _SHORT_ANSWER_WORDS:
                 text = _with_question(text, before)
             elif not own and field == "options" and reaction:
@@ -153,7 +112,10 @@ def _notes(message: Message, before: str, reaction: str) -> Iterator[Note]:
 
 
 def _trimmed(clause: str) -> str:
-    return _CLOSER.sub("", _WISH.sub("", _OPENER.sub("", clause.strip())[: 2 * _MAX_NOTE_BYTES]))
+    text = clause.strip()[: 2 * _MAX_NOTE_BYTES]
+    if has_chinese(text):
+        text = _FILLER.sub("", _FRAME.sub("找", text))
+    return _CLOSER.sub("", _WISH.sub("", _OPENER.sub("", text)))
 
 
 def _field(clause: str, own: bool) -> Field:

@@ -1,61 +1,56 @@
 """Ranks old messages for an input.
 
 A score is a log-odds: a sum of signs that a passage holds the answer. Its softmax is the chance that it does,
-which lets assembly stop fetching once little chance is left.
+which lets assembly stop fetching once little chance is left. The weights are rounded from a fit on the first five
+LoCoMo conversations.
 """
 
 import re
-from array import array
+from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import date, timedelta
-from math import log
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ctxlab.layers.dates import Period, periods
-from ctxlab.layers.lexical import LexicalIndex
-from ctxlab.layers.passages import Hit, spans
-from ctxlab.layers.semantic import Embeds, SemanticIndex
+from ctxlab.layers.index import ASSISTANT, FIRST_NAMED, SPEAKS_OF_SELF, USER, PassageIndex
+from ctxlab.layers.need import without_names
+from ctxlab.layers.passages import Hit
+from ctxlab.layers.semantic import Embeds
 from ctxlab.messages import Message
 from ctxlab.policy import Policy
 from ctxlab.text import has_chinese, terms
 
-Scores = NDArray[np.float32]
+Scores = NDArray[np.floating[Any]]
 
-_LEXICAL, _DENSE, _ANSWER, _TOPIC, _SPEAKER, _ROLE, _DATE, _DAY, _TIMED, _HOP = (
-    4,
-    0.5,
-    0.3,
-    0.6,
-    2.5,
-    0.7,
-    3,
-    2.5,
-    1.5,
-    1,
-)
+_WORDS = 4.0  # the question's terms, in the passage or beside it
+_MEANING = 0.5  # per standard deviation of similarity
+_ANSWER = 0.3  # the passage follows a question that matches
+_TOPIC = 0.6  # it lies in a stretch of talk that matches
+_SPEAKER = 2.5  # the question names its speaker
+_ROLE = 0.7  # or says "I" or "you"
+_PERIOD = 3.0  # it was sent in a period that the question names
+_DAY = 2.5  # and that period is a week or less
+_TIMED = 1.5  # it tells when, and the question asks when
+_HOP, _DESCRIBED_HOP = 0.5, 3.0
 _SPREAD = {1: 0.8, 2: 0.6, 3: 0.4, -1: 0.6, -2: 0.4}  # a term also counts, this much, for a passage so far after it
-_TOPIC_REACH = 8
+
 _CLOSE_MATCH = 1.5  # in units of the rarest term's weight
-_EMBEDDED_PASSAGES = 16  # per message; the rest of a pasted document is found by its words
+_WEAK_WORDS, _WEAK_MEANING, _WEAK_HITS = 0.25, 0.3, 4  # below both, the question is about something new
 _MAX_HITS = 400
 
-_SELF = re.compile(r"\b(?:I|my|we|our|me)\b|我", re.IGNORECASE)
-_OTHER = re.compile(
-    r"\byou(?:r| (?:said|say|told|tell|gave|give|recommend|suggest|mention))|你[^，,]{0,4}(?:说|推荐|建议|告诉)"
+_ASKS_OF_OTHER = re.compile(
+    r"\byou (?:said|say|told|tell|gave|give|recommend|suggest|mention)|[你您][^，,]{0,6}(?:说|推荐|建议|告诉)",
+    re.IGNORECASE,
 )
 _ASKS_WHEN = re.compile(
-    r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:day|date|month|year)\b|什么时候|哪[天年]|多久|几[月号]", re.I
-)
-_TELLS_WHEN = re.compile(
-    r"\b(?:yesterday|ago|last|next|today|tomorrow|tonight|recently|week(?:end)?s?|months?|years?)\b"
-    r"|[昨今明前后]天|[上下这]个?[周月]|[去今明]年|最近|\d[年月日号]",
+    r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:day|date|month|year)\b|什么时[候间]|何时|哪一?[天年]|多久|几[月号]",
     re.IGNORECASE,
 )
 _DESCRIBES = re.compile(
-    r"\b(?:the \w+|whoever|someone) (?:who|whose|that|which|where)\b|的那[个位家]|的人", re.IGNORECASE
+    r"\b(?:the|my|our) \w+ (?:who|whose|that|which|where)\b.*|\bwhoever\b.*|^.{2,40}?的(?:那[个位家]|人)", re.IGNORECASE
 )
 _PROPER = re.compile(r"\b[A-Z][a-z]+")
 
@@ -74,150 +69,131 @@ class Retriever(Protocol):
 class HybridRetriever:
     def __init__(self, policy: Policy, embedder: Embeds | None) -> None:
         self.policy, self._embedder = policy, embedder
-        self.clear()
+        self.index = PassageIndex(embedder)
 
     def clear(self) -> None:
-        self._lexical = LexicalIndex(b=0.3)
-        self._semantic = SemanticIndex(self._embedder) if self._embedder else None
-        self._texts: list[str] = []
-        self._speakers: dict[str, int] = {"user": 0, "assistant": 1, "tool": 2}
-        self._message, self._start, self._speaker, self._day = (array("i") for _ in range(4))
-        self._prior, self._log_cost, self._asks, self._timed = (array("f") for _ in range(4))
+        self.index = PassageIndex(self._embedder)
 
     def add(self, message: Message) -> None:
-        name = message.name if message.name and message.from_person else message.role
-        speaker = self._speakers.setdefault(name, len(self._speakers))
-        for number, (start, end) in enumerate(spans(message.text)):
-            text = message.text[start:end]
-            if self._semantic and text and message.role != "tool" and number < _EMBEDDED_PASSAGES:
-                self._semantic.add(len(self._texts), text)
-            found, asks, timed = terms(text), "?" in text or "？" in text, bool(_TELLS_WHEN.search(text))
-            self._lexical.add(found)
-            self._texts.append(text)
-            self._message.append(message.index)
-            self._start.append(start)
-            self._speaker.append(speaker)
-            self._day.append(message.time.toordinal() if message.time else 0)
-            self._asks.append(asks)
-            self._timed.append(timed)
-            self._log_cost.append(log(4 + message.tokens * (end - start) / max(1, len(message.text))))
-            self._prior.append(0.5 * log(1 + len(found)) + 0.4 * timed + 0.3 * (bool(_SELF.search(text)) - asks))
+        self.index.add(message)
 
     def catch_up(self) -> None:
         """Embed what has been added, as one batch."""
-        if self._semantic:
-            self._semantic.catch_up()
+        if self.index.semantic:
+            self.index.semantic.catch_up()
 
     def search(self, query: Message, *, thorough: bool) -> list[Hit]:
-        # The input is the last message when it has been added; it must not find, or spread to, itself.
-        size = int(np.searchsorted(self._message, query.index))
-        if not size:
+        search = _Search(self.index, self.policy, query)
+        if not search.size:
             return []
-        named, topic = self._split_speakers(query.text)
-        wanted = list(dict.fromkeys(terms(topic)))
-        if thorough:
-            score = self._relevance(wanted, topic, size) + self._fit(query, named, size)
-            score += self._second_hop(score, query.text, wanted)
-        else:
-            score = self._lexical.scores(wanted)[:size]
-            score[score < _CLOSE_MATCH * self._lexical.rarity(1)] = -np.inf
-        return self._ranked(score)
+        return search.thorough() if thorough else search.close_matches()
 
-    def _ranked(self, score: Scores) -> list[Hit]:
-        if score.max() == -np.inf:
-            return []
-        chance = np.exp(score - score.max())
+
+class _Search:
+    def __init__(self, index: PassageIndex, policy: Policy, query: Message) -> None:
+        self.index, self.policy, self.query = index, policy, query
+        self.size = bisect_left(index.message, query.index)  # an input that has been added must not find itself
+        names = [name for name, speaker in index.speakers.items() if speaker >= FIRST_NAMED]
+        named, self.topic = without_names(query.text, names)
+        self.named = [index.speakers[name] for name in named]
+        self.terms = list(dict.fromkeys(terms(self.topic)))
+        self.rarest = index.lexical.rarity(1)
+
+    def column(self, values: Any) -> NDArray[Any]:
+        return np.array(values)[: self.size]
+
+    def lexical(self, wanted: Sequence[str]) -> Scores:
+        return self.index.lexical.scores(wanted)[: self.size]
+
+    def close_matches(self) -> list[Hit]:
+        score = self.lexical(self.terms)
+        score[score < _CLOSE_MATCH * self.rarest] = -np.inf
+        return self.ranked(score, _MAX_HITS) if score.max() > 0 else []
+
+    def thorough(self) -> list[Hit]:
+        score, weak = self.relevance()
+        when = self.in_period()
+        score += self.column(self.index.prior) + self.by_speaker() + self.policy.date_weight * when
+        if _ASKS_WHEN.search(self.query.text):
+            score += self.policy.date_weight * _TIMED * self.column(self.index.timed)
+        if self.policy.hop_weight:
+            score += self.policy.hop_weight * self.second_hop(score)
+        new_subject = weak and self.policy.recall_gate and not (self.named or when.any())
+        return self.ranked(score, _WEAK_HITS if new_subject else _MAX_HITS)
+
+    def ranked(self, score: Scores, limit: int) -> list[Hit]:
+        """By chance per token."""
+        index, chance = self.index, np.exp(score - score.max())
         chance /= chance.sum()
-        value = np.array(self._log_cost)[: len(score)] - score
-        best = np.argpartition(value, min(_MAX_HITS, len(value) - 1))[:_MAX_HITS]
+        dearness = self.column(index.log_cost) - score
+        best = np.argpartition(dearness, min(limit, self.size - 1))[:limit]
         return [
-            Hit(self._message[at], self._start[at], self._start[at] + len(self._texts[at]), float(chance[at]))
-            for at in best[np.lexsort((-best, value[best]))].tolist()
+            Hit(index.message[at], index.start[at], index.start[at] + len(index.texts[at]), float(chance[at]))
+            for at in best[np.lexsort((-best, dearness[best]))].tolist()
             if chance[at]
         ]
 
-    def _split_speakers(self, text: str) -> tuple[list[int], str]:
-        """The speakers whom a question names, and the rest of it. A name says who spoke, not what about."""
-        named = []
-        for name, speaker in list(self._speakers.items())[3:]:
-            forms = "|".join(map(re.escape, dict.fromkeys([name, *name.split()[:1]])))
-            pattern = f"(?:{forms})的?" if has_chinese(name) else rf"(?<![a-z])(?:{forms})(?:['’]s)?(?![a-z]) ?"
-            text, found = re.subn(pattern, "", text, flags=re.IGNORECASE)
-            named += [speaker] if found and name != "system" else []
-        return named, text
+    def relevance(self) -> tuple[Scores, bool]:
+        """How well each passage, read with its neighbours, matches the question; and whether even the best is weak."""
+        index, policy = self.index, self.policy
+        own, covered, dense = (np.zeros(self.size, np.float32) for _ in range(3))
+        for term in self.terms:
+            found = self.lexical([term])
+            own += found
+            places, near = np.flatnonzero(found), found.copy()
+            for offset, weight in _SPREAD.items():
+                sources = places[(places + offset >= 0) & (places + offset < self.size)]
+                spread = found[sources] * min(1, weight * policy.neighbour_weight)
+                near[sources + offset] = np.maximum(near[sources + offset], spread)
+            covered += near
+        possible = sum(index.lexical.rarity(index.lexical.occurrences(term)) for term in self.terms)
+        weak = covered.max() < _WEAK_WORDS * possible
+        if index.semantic:
+            dense, nearest = index.semantic.scores(self.topic, self.size)
+            dense, weak = policy.dense_weight * dense, weak and nearest < _WEAK_MEANING
+        # Scaled by the best match, or by one rare term: a common word is a poor match even when none is better.
+        match = np.maximum(2 * own / max(own.max(), self.rarest) + 0.6 * dense, 0)
+        around = _ANSWER * _shifted(match * self.column(index.asks), 1) + _TOPIC * _best_nearby(match)
+        words = _WORDS * covered / max(covered.max(), self.rarest)
+        return words + _MEANING * dense + policy.neighbour_weight * around, bool(weak)
 
-    def _relevance(self, wanted: list[str], topic: str, size: int) -> Scores:
-        """How well each passage, read with its neighbours, matches the question."""
-        policy = self.policy
-        own, covered = np.zeros(size, np.float32), np.zeros(size, np.float32)
-        for term in wanted:
-            if self._lexical.occurrences(term):
-                found = self._lexical.scores([term])[:size]
-                own += found
-                near = found.copy()
-                for offset, weight in _SPREAD.items():
-                    np.maximum(near, _shifted(found, offset) * min(1, weight * policy.neighbour_weight), out=near)
-                covered += near
-        # One common word is a poor match even when nothing matches better.
-        scale = self._lexical.rarity(1)
-        dense = np.zeros(size, np.float32)
-        if self._semantic and policy.dense_weight:
-            dense = policy.dense_weight * self._semantic.scores(topic, len(self._texts))[:size]
-        match = np.maximum(2 * own / max(own.max(), scale) + 0.6 * dense, 0)
-        around = _ANSWER * _shifted(match * np.array(self._asks)[:size], 1) + _TOPIC * _best_nearby(match)
-        relevance = _LEXICAL * covered / max(covered.max(), scale) + _DENSE * dense + policy.neighbour_weight * around
-        return np.asarray(relevance, dtype=np.float32)
+    def by_speaker(self) -> Scores:
+        if self.named:
+            speakers, weight = self.named, _SPEAKER
+        elif _ASKS_OF_OTHER.search(self.query.text):
+            speakers, weight = [ASSISTANT], _ROLE
+        else:
+            speakers = [self.index.speakers.get(self.query.speaker, USER)]
+            weight = _ROLE * bool(SPEAKS_OF_SELF.search(self.query.text))
+        return self.policy.speaker_weight * weight * np.isin(self.column(self.index.speaker), speakers)
 
-    def _fit(self, query: Message, named: list[int], size: int) -> Scores:
-        """How well each passage's speaker, date and kind suit the question."""
-        policy, speaker = self.policy, np.array(self._speaker)[:size]
-        score = np.array(self._prior)[:size] - (speaker == 2)
-        if named:
-            score += policy.speaker_weight * _SPEAKER * np.isin(speaker, named)
-        elif _OTHER.search(query.text):
-            score += policy.speaker_weight * _ROLE * (speaker == 1)
-        elif _SELF.search(query.text):
-            score += policy.speaker_weight * _ROLE * (speaker == self._speakers.get(query.speaker, 0))
-        if _ASKS_WHEN.search(query.text):
-            score += policy.date_weight * _TIMED * np.array(self._timed)[:size]
-        return np.asarray(score + policy.date_weight * self._in_period(query, size), dtype=np.float32)
+    def in_period(self) -> Scores:
+        if not (asked := periods(self.query.text, self.query.time)):
+            return np.zeros(self.size, np.float32)
+        days, where = np.unique(self.column(self.index.day), return_inverse=True)
+        boosts = [max(_nearness(period, day) for period in asked) if day > 8 else 0 for day in days.tolist()]
+        return np.array(boosts, dtype=np.float32)[where]
 
-    def _in_period(self, query: Message, size: int) -> Scores:
-        """Favours messages sent in a period that the question names, or just after it, when its events are told."""
-        score = np.zeros(size, np.float32)
-        if asked := periods(query.text, query.time):
-            days, where = np.unique(np.array(self._day)[:size], return_inverse=True)
-            boosts = np.array([max(_nearness(period, int(day)) for period in asked) if day else 0 for day in days])
-            score += boosts[where]
-        return score
-
-    def _second_hop(self, score: Scores, question: str, wanted: list[str]) -> Scores:
-        """Follows the best passage's rare names, and its speaker if the question describes someone it does not name."""
-        hop = np.zeros_like(score)
-        described = bool(_DESCRIBES.search(question))
-        if not self.policy.hop_weight:
-            return hop
-        description = terms(question[found.start() :]) if (found := _DESCRIBES.search(question)) else []
-        bridge = int(np.argmax(score + self._lexical.scores(description)[: len(score)]))
-        text = self._texts[bridge]
+    def second_hop(self, score: Scores) -> Scores:
+        """Follows the best passage's rare names, strongly if the question describes someone whom it does not name."""
+        index, described = self.index, _DESCRIBES.search(self.query.text)
+        bridge = int(np.argmax(score + self.lexical(terms(described[0])) if described else score))
+        text, common = index.texts[bridge], max(8, self.size // 25)
         leads = terms(text if has_chinese(text) else " ".join(_PROPER.findall(text)))
-        common = max(8, len(score) // 25)
-        hop = self._lexical.scores(t for t in leads if t not in wanted and self._lexical.occurrences(t) <= common)
-        hop = hop[: len(score)]
+        hop = self.lexical([t for t in leads if t not in self.terms and index.lexical.occurrences(t) <= common])
         hop[bridge] = 0
-        hop *= (3 if described else 0.5) * _HOP / max(hop.max(), self._lexical.rarity(common))
-        if described and self._speaker[bridge] > 2 and _SELF.search(text):
-            hop += _SPEAKER / 2 * (np.array(self._speaker)[: len(score)] == self._speaker[bridge])
-        return np.asarray(self.policy.hop_weight * hop, dtype=np.float32)
+        hop *= (_DESCRIBED_HOP if described else _HOP) / max(hop.max(), index.lexical.rarity(common))
+        if described and not self.named and index.speaker[bridge] >= FIRST_NAMED and SPEAKS_OF_SELF.search(text):
+            hop += _SPEAKER * (self.column(index.speaker) == index.speaker[bridge])
+        return hop
 
 
 def _nearness(period: Period, ordinal: int) -> float:
+    """Events are told on their day or within the week after it."""
     sent = date.fromordinal(ordinal)
-    told = [lag for lag in range(-1, 8) if sent - timedelta(lag) in period]
-    if not told:
-        return 0
+    lags = [lag for lag in range(8) if sent - timedelta(lag) in period]
     short = (period.last - period.first).days < 8
-    return _DATE + _DAY * short * (1 if 0 in told else 0.7)
+    return _PERIOD + _DAY * short * (1 if 0 in lags else 0.7) if lags else 0
 
 
 def _shifted(scores: Scores, offset: int) -> Scores:
@@ -231,9 +207,7 @@ def _shifted(scores: Scores, offset: int) -> Scores:
 
 
 def _best_nearby(scores: Scores) -> Scores:
-    """The best score in each passage's stretch of talk, fading with distance."""
-    best = scores.copy()
-    for step in (1, 2, 4, _TOPIC_REACH):
-        fade = 0.97**step
-        best = np.maximum(best, fade * np.maximum(_shifted(best, step), _shifted(best, -step)))
-    return best
+    """The best score within 15 passages of each, fading with distance."""
+    for step in (1, 2, 4, 8):
+        scores = np.maximum(scores, 0.97**step * np.maximum(_shifted(scores, step), _shifted(scores, -step)))
+    return scores

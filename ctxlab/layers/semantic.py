@@ -50,11 +50,13 @@ class SemanticIndex:
             self._spaces[space].extend(passages, vectors)
             del self._waiting[space]
 
-    def scores(self, query: str, size: int) -> NDArray[np.float32]:
-        """Standard scores of similarity, which compare across spaces; 0 for a passage that has no vector."""
+    def scores(self, query: str, size: int) -> tuple[NDArray[np.float32], float]:
+        """Standard scores of the first `size` passages, which compare across spaces, and the highest cosine."""
         self.catch_up()
-        scores = np.zeros(size, dtype=np.float32)
+        scores, nearest = np.zeros(size, dtype=np.float32), 0.0
         for name, space in self._spaces.items():
-            found = space.similarities(self.embedder.embed([query], name)[0])
-            scores[space.passages] = (found - found.mean()) / max(found.std(), _LEAST_SPREAD)
-        return scores
+            if within := int(np.searchsorted(space.passages, size)):
+                found = space.similarities(self.embedder.embed([query], name)[0])[:within]
+                scores[space.passages[:within]] = (found - found.mean()) / max(found.std(), _LEAST_SPREAD)
+                nearest = max(nearest, float(found.max()))
+        return scores, nearest

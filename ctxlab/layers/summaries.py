@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Literal, Protocol
 
-from ctxlab.layers.notes import Field, Note, keys
+from ctxlab.layers.notes import Field, Note
+from ctxlab.layers.salience import keys
 from ctxlab.messages import Message
 from ctxlab.text import has_chinese, sentences
 
@@ -23,7 +24,7 @@ _SPEAKERS = {"assistant": "助手", "tool": "工具", "system": "系统"}
 _BY_LABEL = {label.lower(): field for field, labels in FIELDS.items() for label in labels}
 _LABELLED = re.compile(rf"[\W\d]*({'|'.join(_BY_LABEL)})\W*?[:：]\**", re.IGNORECASE)
 _AGEING = 0.9  # each step back in time makes a note worth this much of a newer one
-_LEAST_WORTH = 0.02  # per token; below it a note is chatter, however much room there is
+_LEAST_WORTH = 0.012  # per token; below it a note is chatter, however much room there is
 WRITTEN_WEIGHT = 3.0  # a summarizer has already chosen what matters
 
 
@@ -104,7 +105,7 @@ def render(notes: Sequence[Note], style: Style) -> str:
             groups.append([])
         groups[-1].append(note)
     return " ".join(
-        f"{labels[chinese]}: {_spoken(chosen, chinese)}."
+        f"{labels[chinese]}: {_spoken(chosen, chinese)}.".replace("?.", "?")
         for group in groups
         for field, labels in FIELDS.items()
         if (chosen := [note for note in group if note.field == field])

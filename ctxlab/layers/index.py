@@ -1,0 +1,51 @@
+"""The recall index: each passage's terms, vector and traits, kept as columns that grow with the chat."""
+
+import re
+from array import array
+from math import log
+
+from ctxlab.layers.lexical import LexicalIndex
+from ctxlab.layers.passages import spans
+from ctxlab.layers.semantic import Embeds, SemanticIndex
+from ctxlab.messages import Message
+from ctxlab.text import terms
+
+USER, ASSISTANT, TOOL, FIRST_NAMED = 0, 1, 2, 4
+SPEAKS_OF_SELF = re.compile(r"\b(?:I|my|we|our|me)\b|我", re.IGNORECASE)
+_TELLS_WHEN = re.compile(
+    r"\b(?:yesterday|ago|last|next|today|tomorrow|tonight|recently|week(?:end)?s?|months?|years?)\b"
+    r"|[昨今明前后]天|[上下这]个?[周月]|[去今明]年|最近|\d[年月日号]",
+    re.IGNORECASE,
+)
+_EMBEDDED_PASSAGES = 16  # per message; the rest of a pasted document is found by its words
+
+
+class PassageIndex:
+    def __init__(self, embedder: Embeds | None) -> None:
+        self.lexical = LexicalIndex(b=0.3)  # a long message says more, so length counts little against it
+        self.semantic = SemanticIndex(embedder) if embedder else None
+        self.speakers = {"user": USER, "assistant": ASSISTANT, "tool": TOOL, "system": 3, "developer": 3}
+        self.texts: list[str] = []
+        self.message, self.start, self.speaker, self.day = (array("i") for _ in range(4))
+        self.prior, self.log_cost, self.asks, self.timed = (array("f") for _ in range(4))
+
+    def add(self, message: Message) -> None:
+        name = message.name if message.name and message.from_person else message.role
+        speaker = self.speakers.setdefault(name, len(self.speakers))
+        for number, (start, end) in enumerate(spans(message.text)):
+            text = message.text[start:end]
+            if self.semantic and text and message.role != "tool" and number < _EMBEDDED_PASSAGES:
+                self.semantic.add(len(self.texts), text)
+            found, asks, timed = terms(text), "?" in text or "？" in text, bool(_TELLS_WHEN.search(text))
+            self.lexical.add(found)
+            self.texts.append(text)
+            self.message.append(message.index)
+            self.start.append(start)
+            self.speaker.append(speaker)
+            self.day.append(message.time.toordinal() if message.time else 0)
+            self.asks.append(asks)
+            self.timed.append(timed)
+            self.log_cost.append(log(4 + message.tokens * (end - start) / max(1, len(message.text))))
+            # Before any question: full, dated, first-person statements are the likeliest to hold an answer.
+            personal = bool(SPEAKS_OF_SELF.search(text))
+            self.prior.append(0.5 * log(1 + len(found)) + 0.4 * timed + 0.3 * (personal - asks) - (speaker == TOOL))
