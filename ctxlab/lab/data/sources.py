@@ -1,9 +1,9 @@
 """From whatever a user names as data to labelled samples."""
 
-import json
 import random
 import zipfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
@@ -14,12 +14,13 @@ from pydantic import ValidationError
 from ctxlab.errors import InputError
 from ctxlab.lab.data import locomo, longmemeval, tasks
 from ctxlab.lab.data.samples import Sample
+from ctxlab.transcripts import read
+from ctxlab.transcripts.files import MAX_FILE_BYTES, load_records, parse_records
 
 T = TypeVar("T")
 Part = slice | str | int | None
 
 BUNDLED = ("dev", "test")
-MAX_FILE_BYTES = 2**30
 
 
 def _own(record: dict[str, Any]) -> Sample:
@@ -48,20 +49,18 @@ def load(source: Any = "test", *, part: Part = None, chains: bool = True, seed: 
     part: which conversations: a slice, "5:10", a count from the start, "first" or "second" (the halves).
     chains: join task dialogues (those of `part`) into conversations of about 6,000 tokens.
     """
-    if isinstance(source, Sample):
-        source = [source]
+    if isinstance(source, Sample | Iterator):
+        source = [source] if isinstance(source, Sample) else list(source)
     name = str(source) if isinstance(source, str | PathLike) else "the data"
     records = _records(source)
     if records and all(isinstance(record, Sample) for record in records):
-        return _pick(records, part)
+        return _distinct(_pick(records, part), name)
     first = records[0] if records and isinstance(records[0], Mapping) else {}
-    reader = next((read for keys, read in _FORMATS.items() if all(key in first for key in keys)), None)
+    reader = next((_FORMATS[keys] for keys in _FORMATS if all(key in first for key in keys)), None)
     if reader is None:
         return _probed(source, part, seed)
     samples = [_read(reader, record, number, name) for number, record in _pick(list(enumerate(records)), part)]
-    if len({sample.id for sample in samples}) < len(samples):
-        raise InputError(f"{name}: two conversations have the same id")
-    return tasks.chain(samples) if chains and reader in _TASK_READERS else samples
+    return _distinct(tasks.chain(samples) if chains and reader in _TASK_READERS else samples, name)
 
 
 def dataset(source: Any = "test", **options: Any) -> Any:
@@ -89,34 +88,31 @@ def sample_questions(samples: Sequence[Sample], count: int | None, seed: int = 0
 
 
 def _records(source: Any) -> list[Any]:
-    """The source's top-level records. None at all if it is not plain JSON, which leaves it to `ctxlab.read`."""
+    """The source's top-level records. None at all if it cannot hold labels, which leaves it to `ctxlab.read`."""
     if not isinstance(source, str | PathLike):
-        return list(source) if isinstance(source, Iterable) and not isinstance(source, Mapping) else [source]
+        return [source] if isinstance(source, Mapping) else list(source) if isinstance(source, Iterable) else []
     if source in BUNDLED:
-        text = files("ctxlab.lab.data").joinpath(f"bundled/{source}.jsonl").read_text(encoding="utf-8")
-        return [json.loads(line) for line in text.splitlines()]
-    path = locomo.download() if source == "locomo" else Path(source)
-    try:
-        document = _document(path)
-    except (OSError, ValueError, RecursionError, zipfile.BadZipFile):
+        return parse_records(files("ctxlab.lab.data").joinpath(f"bundled/{source}.jsonl").read_text(encoding="utf-8"))
+    path = locomo.download() if source == "locomo" else Path(source).expanduser()
+    if not path.is_file() or path.suffix.lower() not in (".json", ".jsonl", ".ndjson", ".zip"):
         return []
-    if isinstance(document, dict) and all(isinstance(record, dict) for record in document.values()):
-        return [{"id": key, **record} for key, record in document.items()]
-    return document if isinstance(document, list) else [document]
+    records = _zipped(path) if path.suffix.lower() == ".zip" else load_records(path)
+    by_id = records[0] if len(records) == 1 and isinstance(records[0], dict) else {}
+    if by_id and all(isinstance(record, dict) for record in by_id.values()):
+        return [{"id": key, **record} for key, record in by_id.items()]
+    return records
 
 
-def _document(path: Path) -> Any:
-    if path.suffix.lower() == ".zip":
+def _zipped(path: Path) -> list[Any]:
+    """CrossWOZ and MultiWOZ are published as one JSON file in a zip."""
+    try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
-            single = len(members) == 1 and members[0].file_size <= MAX_FILE_BYTES
-            return json.loads(archive.read(members[0])) if single else []
-    if path.stat().st_size > MAX_FILE_BYTES:
-        return []
-    body = path.read_bytes()
-    if path.suffix.lower() == ".jsonl":
-        return [json.loads(line) for line in body.splitlines() if line.strip()]
-    return json.loads(body)
+            if len(members) != 1 or members[0].file_size > MAX_FILE_BYTES:
+                return []
+            return parse_records(archive.read(members[0]).decode("utf-8-sig"), str(path))
+    except (OSError, RuntimeError, UnicodeDecodeError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path}: cannot unpack it: {error}") from error
 
 
 def _read(reader: Callable[[dict[str, Any]], Sample], record: Any, number: int, name: str) -> Sample:
@@ -130,6 +126,12 @@ def _read(reader: Callable[[dict[str, Any]], Sample], record: Any, number: int, 
     except (AttributeError, IndexError, TypeError, ValueError) as error:
         cause = str(error)
     raise InputError(f"{name}, conversation {number + 1}: {cause}")
+
+
+def _distinct(samples: list[Sample], name: str) -> list[Sample]:
+    if len({sample.id for sample in samples}) < len(samples):
+        raise InputError(f"{name}: two conversations have the same id")
+    return samples
 
 
 def _pick(items: Sequence[T], part: Part) -> list[T]:
@@ -148,7 +150,6 @@ def _pick(items: Sequence[T], part: Part) -> list[T]:
 
 
 def _probed(source: Any, part: Part, seed: int) -> list[Sample]:
-    from ctxlab.lab.probes import generate
-    from ctxlab.transcripts import read
+    from ctxlab.lab.probes import generate  # it imports this package's samples
 
     return list(generate(_pick(read(source), part), seed=seed))

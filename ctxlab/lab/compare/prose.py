@@ -1,0 +1,87 @@
+"""A comparison in words: what it found, and how it was measured."""
+
+from typing import TYPE_CHECKING
+
+from ctxlab.lab.metrics import LABELS, SHARES
+
+if TYPE_CHECKING:
+    from ctxlab.lab.compare.result import Comparison
+
+_ORIGINS = {
+    "synthetic": "The conversations are synthetic, from ctxlab's seeded generator.",
+    "locomo": "The data is LoCoMo (Maharana et al. 2024, CC BY-NC 4.0), categories 1 to 4, scored by its own F1.",
+    "longmemeval": "The data is LongMemEval (Wu et al. 2025). Answers are matched by their words, not by a judge.",
+    "probes": "The transcripts had no labels, so the questions and values are probes that ctxlab generated from them.",
+    "own": "The labels came with the conversations.",
+}
+_DEFINITIONS = {
+    "accuracy": "A reply is accurate if it names the answer and no look-alike value, or says that it does not know "
+    "when the conversation holds no answer.",
+    "stale": "It is stale if it names a replaced value and not the current one.",
+    "evidence_recall": "Evidence recall is the share of questions whose evidence messages are all in the prompt whole.",
+    "answer_kept": "Answer kept is the share whose answer is anywhere in the prompt, a fact card or summary included, "
+    "among questions whose evidence has the answer's very words.",
+    "value_kept": "Value kept is the share of the values that the user stated which are in the prompt when the last "
+    "message points at none of them.",
+    "prefill_per_turn": "Prefill per turn is the mean number of tokens after the prefix shared with the previous "
+    "prompt, over the turns after the history outgrew the budget.",
+}
+
+
+def finding(result: "Comparison") -> str:
+    metric, subject = result.metric, result.subject
+    spec = ".2f" if metric == "f1" else ".0%" if metric in SHARES else ",.0f"
+    scores = {name: estimate for name in result.strategies if (estimate := result.estimate(name)).n}
+    problems = [f"{name}: {problems}." for name in result.strategies if (problems := result.problems(name))]
+    if subject not in scores or metric == "prompt_tokens":
+        return " ".join([f"No prompt of {subject} could be scored.", *problems])
+
+    def tokens(name: str) -> str:
+        return f"{result.estimate(name, 'prompt_tokens').mean:,.0f} tokens"
+
+    label = LABELS[metric][0].lower() + LABELS[metric][1:]
+    sentences = [f"{LABELS[metric]} is {scores[subject].mean:{spec}} for {subject}, from {tokens(subject)}"]
+    sign = -1 if metric == "prefill_per_turn" else 1
+    rivals = [name for name in scores if name not in (subject, "full")]
+    compared = [max(rivals, key=lambda name: sign * scores[name].mean)] if rivals else []
+    compared += ["full"] if "full" in scores and subject != "full" else []
+    for name in compared:
+        who = "the full history" if name == "full" else f"{name}, the best other" if len(rivals) > 1 else name
+        gap = result.difference(subject, name)
+        told = "which these data cannot tell from zero" if not (gap.low > 0 or gap.high < 0) else "a clear difference"
+        if name == compared[0]:
+            sentences[0] += f", against {scores[name].mean:{spec}} for {who}"
+        else:
+            sentences.append(f"For {who} it is {scores[name].mean:{spec}}, from {tokens(name)}")
+        sentences.append(f"Paired, {subject} minus {name} is {gap:+{spec}}, {told}")
+    size = scores[subject]
+    unit = {"value_kept": "values", "prefill_per_turn": "replays"}.get(metric, "questions")
+    sentences.append(
+        f"The {label} rests on {size.n:,} {unit} in {size.clusters:,} conversation{'s' * (size.clusters > 1)}"
+    )
+    return " ".join([*(f"{sentence}." for sentence in sentences), *problems])
+
+
+def method(result: "Comparison") -> str:
+    meta, rows = result.meta, result.rows
+    origin = meta.get("origin", "own")
+    data = [_ORIGINS.get(origin, f"The data is {origin}, with its publishers' slot labels."), meta.get("note", "")]
+    setup = [
+        f"Each strategy is given the messages one by one, then each question, with a budget of "
+        f"{rows['window'].iloc[0]:,} prompt tokens. It sees no answers or labels. The lab counts every prompt under "
+        f"{meta.get('tokenizer')}'s chat template."
+    ]
+    if "full" in result.strategies:
+        setup.append("The full history ignores the budget.")
+    if (rows["status"] == "overflow").any():
+        setup.append("A prompt past the model's window is reported as overflow, and is neither cut nor scored.")
+    if model := meta.get("model"):
+        setup.append(
+            f"The reader is {model['name']}{f' in {precision}' if (precision := model.get('precision')) else ''}, "
+            f"decoding greedily for at most {meta['answer_tokens']} tokens."
+        )
+    if "reused" in rows and (reused := rows["reused"].eq(True).sum()):
+        setup.append(f"{reused:,} answers came from the disk cache, with the timings of the run that computed them.")
+    metrics = [_DEFINITIONS[name] for name in result.measured(*_DEFINITIONS)]
+    intervals = ["Intervals are 95%, clustered by conversation; one conversation gets none. Differences are paired."]
+    return "\n\n".join(" ".join(filter(None, part)) for part in (data, setup, metrics, intervals) if part)

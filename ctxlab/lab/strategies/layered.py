@@ -1,0 +1,46 @@
+"""ctxlab's own compressor as a strategy. It drives the real `Chat`, so what is measured is what is deployed."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ctxlab.chat import Chat
+from ctxlab.lab.strategies.base import Loss, Strategy
+from ctxlab.messages import MessageDict
+from ctxlab.policy import Policy
+
+
+@dataclass
+class Layered(Strategy):
+    """The comparison's budget replaces the policy's window and reply. Compaction runs inline, so runs repeat."""
+
+    policy: Policy = field(default_factory=Policy)
+    summarizer: Any = None
+
+    def start(self) -> None:
+        setting = self.setting
+        self.chat = Chat(
+            self.policy.replace(window=setting.budget, reply=0, background=False),
+            system=setting.system,
+            tokenizer=setting.tokenizer,
+            tools=setting.tools,
+            summarizer=self.summarizer,
+        )
+
+    def add(self, message: MessageDict) -> None:
+        self.chat.add(message)
+
+    def prompt(self, question: MessageDict) -> list[MessageDict]:
+        self.context = self.chat.context(question)
+        return self.context.messages
+
+    def turn(self, message: MessageDict) -> list[MessageDict]:
+        self.chat.add(message)
+        self.context = self.chat.context()
+        return self.context.messages
+
+    def why(self, index: int) -> Loss:
+        layer, _, reason = self.context.why(index).partition(": ")
+        return Loss(layer, reason)
+
+    def close(self) -> None:
+        self.chat.__exit__(None, None, None)
