@@ -5,24 +5,24 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ctxlab.budget import Budget
-from ctxlab.layers.facts import Card
+from ctxlab.layers.facts import KINDS, Card
 from ctxlab.layers.summaries import Summary, fit, render
 from ctxlab.log import Log
 from ctxlab.memory import FactLine, Memory
 from ctxlab.sections import day, inert, section
 from ctxlab.text import fold
 
-KINDS = "constraint prohibition identifier decision todo amount date profile preference detail request event".split()
-_CHANGES = 0.15  # of the summaries' room, for the log of changed decisions
+_CHANGES = 0.1  # of the summaries' room, for the log of changed decisions
+_PASSING = ("detail", "request", "event")  # kinds that a summary tells more densely, and in order
 _RANKED_CARDS = 400  # the most recent; with pinned cards, far more than a front holds
 
 
-def choose_facts(log: Log, budget: Budget, room: int) -> tuple[FactLine, ...]:
+def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) -> tuple[FactLine, ...]:
     """Pinned cards first, then by kind, then the most recently mentioned, as far as the room goes."""
     policy = budget.policy
     if not policy.facts:
         return ()
-    cards = log.ledger.cards
+    cards = [card for card in log.ledger.cards if not lasting or card.pinned or card.kind not in _PASSING]
     if policy.fact_turns and len(log.turns) > policy.fact_turns:
         since = log.turns[-policy.fact_turns - 1]
         cards = [card for card in cards if card.pinned or card.mentioned >= since]
@@ -67,10 +67,10 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
         return count(section(name, lines, chinese=memory.chinese, labels=policy.labels)) + 2 if lines else 0
 
     front, own = budget.front(log.totals[memory.folded]), facts_room(memory, log, budget)
-    facts = choose_facts(log, budget, own - size("facts", [""]))
+    facts = choose_facts(log, budget, own - size("facts", [""]), lasting=policy.summaries and policy.lend)
     room = front - size("facts", [line.text for line in facts]) if policy.lend else budget.allowance("summaries")
     changes = _changes(log, budget, int(_CHANGES * room)) if memory.overall else ""
-    known = [line.text for line in facts] if policy.stable_front else []
+    known = [changes, *(line.text for line in facts if policy.stable_front)]
     summaries = [_without_replaced(summary, log) for summary in memory.summaries]
     # Labels and headings cost tokens that depend on which notes stay, so tighten until the text fits.
     for_notes = room - count(changes)
@@ -98,13 +98,13 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
 
 
 def _without_replaced(summary: Summary, log: Log) -> Summary:
-    """Drop the notes that state a value which has since been corrected."""
+    """Drop the notes that state a lasting fact's old value. An earlier booking's details stay true of it."""
     old = {
         note.source: [
             fold(earlier.value)
             for card in log.ledger.replaced(note.source)
             for earlier in card.history
-            if earlier.source == note.source
+            if earlier.source == note.source and card.kind not in _PASSING
         ]
         for note in summary.notes
     }

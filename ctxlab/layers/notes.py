@@ -34,7 +34,7 @@ _OPENER = re.compile(
     r"sure|yes|yeah|yep|alright|all right|also|and|so|now|please|perfect|awesome|cool|um+|hmm+|by the way|anyway|"
     r"actually|(?:can|could|would|will) you(?= (?:also |please )*(?:help|find|book|get|search|look|check|make|show|"
     r"reserve|send|give|tell))|help me(?: to)?)\b[\s,.!]*"
-    r"|你好|您好|好的|好吧|谢谢你?|多谢|嗯+|哦|另外|对了|还有|然后|那么?(?=[我你请给帮就再])|麻烦[你您]?|请问|请[你您]?(?=[帮给再])"
+    r"|你好|您好|好的|好吧|谢谢你?|多谢|嗯+|哦|另外|恩+|听说|[你您]知道|我?想问问?|对了|还有|然后|那么?(?=[我你请给帮就再])|麻烦[你您]?|请问|请[你您]?(?=[帮给再])"
     r"|[再能]?[帮给]我|[，！、\s])+",
     re.IGNORECASE,
 )
@@ -54,8 +54,13 @@ _FRAME = re.compile(
     r"|(?<![不没])(?<![不没][太很])(?:我们?)?(?:[还也再]|现在)?(?:想要|想|打算|要)[去再]?(?:找|寻找)(?:一?[个家])?"
 )
 _FILLER = re.compile(
-    r"这[道个家](?:菜|店|地方)|(?<=[找去订住吃有])一[个家]|一下|名[叫为]|叫做|(?:的话|的)$|(?<=[^不])[是在为](?=\d)"
+    r"这[道个家](?:菜|店|地方)|(?<=[找去订住吃有])一[个家]|一下|名[叫为]|叫做|(?:的话|的)$|(?<=[^不])[是在为](?=\d)|之间|然后|并且"
 )
+
+_MEANINGFUL = re.compile(r"[不没别无未]|如果|要是|还是")  # negations and conditions are never cut
+_QUESTION = re.compile(r"(?:的[^的\d]{1,9}?)?(?:分别|都)?[是在有]?(?:什么|啥|哪|多少|多久|几|如何|怎么样)")
+_PURPOSE = re.compile(r"[找去].*的\w{2,4}$")  # in 找一家安静的酒店住宿, the verb after the noun adds nothing
+_ASIDE = re.compile(r"^(?:(.)\1+|[^\W\d]{0,5}了)$")  # 嗯嗯, 我记下了
 
 _TODO = re.compile(
     r"\b(?:remind me|don['’]t forget|still (?:need|have) to|to-?do|follow up|get back to|(?:I|we)(?:['’]ll| will) "
@@ -100,9 +105,10 @@ def _notes(message: Message, before: str, reaction: str) -> Iterator[Note]:
             text = _trimmed(clause)
             if len(text.encode()) > _MAX_NOTE_BYTES:
                 text = text.encode()[:_MAX_NOTE_BYTES].decode(errors="ignore").rsplit(" ", 1)[0] + "…"
-            if sum(keys(text).values()) < 2 * TOPIC:
+            if sum(keys(text).values()) < 2 * TOPIC or _ASIDE.match(text):
                 continue
             field = _field(clause, own)
+            text = _to_the_point(text, asks) if has_chinese(text) else text
             weight = 1.0 if own else 0.1 if message.role == "tool" or asks else 0.25
             if own and VALUE in keys(text).values() and len(words(message.text)) <= _SHORT_ANSWER_WORDS:
                 text = _with_question(text, before)
@@ -116,6 +122,19 @@ def _trimmed(clause: str) -> str:
     if has_chinese(text):
         text = _FILLER.sub("", _FRAME.sub("找", text))
     return _CLOSER.sub("", _WISH.sub("", _OPENER.sub("", text)))
+
+
+def _to_the_point(text: str, asks: bool) -> str:
+    """Chinese costs the most tokens, so a clause ends at its last noun, and a question after its subject."""
+    folded = text.lower()
+    ends = {folded.rfind(key) + len(key): weight for key, weight in keys(text).items() if key in folded}
+    last_value = max((end for end, weight in ends.items() if weight == VALUE), default=0)
+    if not last_value or _MEANINGFUL.search(text):
+        return text
+    if asks and (question := _QUESTION.search(text, last_value)):
+        return "问" + text[: question.start()]
+    last_noun = max(end for end, weight in ends.items() if weight > TOPIC)
+    return text[:last_noun] if _PURPOSE.search(text[:last_noun]) and text[last_noun:].isalpha() else text
 
 
 def _field(clause: str, own: bool) -> Field:

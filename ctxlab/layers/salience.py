@@ -23,6 +23,7 @@ _PLAIN = frozenset(
     excellent amazing wonderful moment guess try suits seems wait""".split()  # noqa: SIM905
 )
 _AMOUNT = re.compile(r"\d[\d.,:]*(?:[^\W\d]{0,2} ?[-~到至] ?\d[\d.,:]*)?[^\W\d]?")
+_OBJECT = re.compile(r"(?:(?<=[吃喝买])|(?<=[吃喝买]到))(?![到完过饭了的点])[^\W\d的]{2,6}(?=的|$)|\w\w[型式级]")
 _PROPER_TAGS = ("nr", "ns", "nt", "nz", "t", "eng")
 _GRAMMAR_TAGS = ("u", "p", "c", "r", "d", "y", "e", "o", "m", "q", "f")
 
@@ -63,8 +64,9 @@ def _chinese_keys(text: str) -> dict[str, float]:
             found.update({word: TOPIC / 2 for word, tag in parts if len(word) > 1 and tag.startswith(("v", "a"))})
         elif len(name := "".join(word for word, _ in parts)) > 1:
             proper = any(tag.startswith(_PROPER_TAGS) for _, tag in parts)
-            found[name] = VALUE if proper or len(name) > 2 else VALUE / 2
-    return found
+            noun = any(tag.startswith(("n", "x")) for _, tag in parts)
+            found[name] = VALUE if proper or (noun and len(name) > 2) else 2 * TOPIC if noun else TOPIC
+    return found | dict.fromkeys(_OBJECT.findall(text), VALUE)
 
 
 def _may_name(word: str, tag: str) -> bool:

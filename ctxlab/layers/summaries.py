@@ -105,7 +105,7 @@ def render(notes: Sequence[Note], style: Style) -> str:
             groups.append([])
         groups[-1].append(note)
     return " ".join(
-        f"{labels[chinese]}: {_spoken(chosen, chinese)}.".replace("?.", "?")
+        f"{labels[chinese]}: {_spoken(chosen, chinese)}.".replace("?.", "?").replace("？.", "？")
         for group in groups
         for field, labels in FIELDS.items()
         if (chosen := [note for note in group if note.field == field])
