@@ -183,6 +183,8 @@ def _english(match: re.Match[str], today: date) -> Period | None:
         if step < 0 or (step == 0 and _tense(match) < 0):
             return next(one for one in reversed(options) if (one.last if step else one.first) < today)
         return next(one for one in options if (one.first > today if step else one.last >= today))
+    if part["step"] == "this" and _weekday(unit) == today.weekday():
+        return _shift(today, "day", 0)
     if step > 0:
         return _shift(today, "day", 7 - today.weekday() + _weekday(unit))
     return _by_tense(today, _weekday(unit), step or (_tense(match) if part["step"] == "this" else 0) or 1, bool(step))
@@ -257,6 +259,8 @@ def _edge(period: Period, end: bool) -> Period:
 
 
 def _by_tense(today: date, weekday: int, tense: int, strictly: bool = False) -> Period | None:
+    if weekday == today.weekday() and not strictly:
+        return None  # "on Friday", said on a Friday, is today or a week away
     if tense < 0:
         return _shift(today, "day", -((today.weekday() - weekday) % 7 or 7 * strictly))
     return _shift(today, "day", (weekday - today.weekday()) % 7) if tense else None

@@ -17,6 +17,8 @@ NEAR = 12  # messages within which "it", or a detail with no topic of its own, s
 REACH = 64  # cards that one statement is compared with, which keeps `add` constant in time
 _WATCHERS = 8  # cards that one word can count as a mention of
 
+_ARRANGEMENTS = ("date", "todo", "decision", "request", "detail")
+
 Slot = tuple[str, str]
 
 
@@ -185,24 +187,40 @@ class Ledger:
         if statement.holds == "unsure" and live:
             near = [card for card in live if 0 < statement.source - card.mentioned <= NEAR]
             if not statement.corrects:
-                return near[-1:] if statement.kind == "detail" else []
+                refined = [card for card in near if same_sort(card, statement)]
+                return refined[-1:] if statement.kind in ("detail", "request") else []
             alike = [card for card in live if same_sort(card, statement) and card.source < statement.source]
             return (alike or (near if statement.kind in ("decision", "preference") else []))[-1:]
+        if statement.corrects and statement.holds == "one" and statement.attribute and not live:
+            # "Change the address" may mean the one delivery address.
+            ending = statement.attribute if has_chinese(statement.attribute) else f" {statement.attribute}"
+            fuller = [card for card in self._recent(statement) if card.attribute.endswith(ending)]
+            if len(fuller) == 1 and fuller[0].shape == statement.shape:
+                return fuller
+        if statement.kind == "detail" and statement.topic and statement.shape == "money":
+            priced = [card for card in self._recent(statement) if card.kind == "detail" and card.shape == "money"]
+            if alike := [card for card in priced if card.attribute.startswith(statement.topic)]:
+                return [card for card in alike[-1:] if statement.source - card.mentioned <= NEAR]
         if statement.attribute and not (statement.corrects and (statement.kind == "detail" or statement.topic)):
             return []
         fitting = [card for card in self._recent(statement) if fits(card, statement)]
         if statement.topic:
             return [card for card in fitting if statement.topic in fold(card.attribute + card.value)][-1:]
         near = [card for card in fitting if statement.source - card.mentioned <= NEAR]
+        if statement.shape == "name" and len(near) > 1:
+            return []  # names have no type to tell them apart by
         if near:
             return sorted(near, key=lambda card: card.mentioned)[-1:]
         return fitting if len(fitting) == 1 and statement.shape in ("money", "number") else []
 
     def _denied(self, statement: Statement) -> list[Card]:
-        cards = self._live(_slot(statement)) if statement.attribute else self._recent(statement)
+        cards, denied = self._live(_slot(statement)), content(statement.value)
+        if not statement.attribute:  # "cancel the meeting" ends an arrangement, and never an allergy or an order number
+            arranged = [card for card in self._recent(statement) if card.kind in _ARRANGEMENTS]
+            named = [card for card in arranged if denied <= content(f"{card.attribute} {card.value}")]
+            return [card for card in named if card is named[-1] or card.kind == named[-1].kind == "detail"]
         if not statement.value:
-            return cards if statement.attribute else []
-        denied = content(statement.value)
+            return cards
         if statement.holds == "one":  # "I left Birch" ends "Birch Labs"; "I don't like dogs" leaves "hot dogs"
             return [card for card in cards if denied <= content(card.value)]
         return [card for card in cards if denied == content(card.value)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ctxlab.layers.dates import resolve
+from ctxlab.layers.dates import WEEKDAY, resolve
 from ctxlab.layers.facts import chinese, english
 from ctxlab.layers.facts.cards import Statement
 from ctxlab.layers.facts.grammar import Clause, People
@@ -24,6 +24,7 @@ _MATERIAL = Pattern(
     |(?:message|e-?mail|letter|note|text) from)\b[^:\n.]{0,60}:(?!\d)|\b(?:role-?play|let's pretend)\b|(?:翻译|润色|改写|总结|写道|例句)[^：:\n。]{0,20}[：:]|角色扮演"""
 )
 _ENGLISH_GRAMMAR = Pattern(rf"[^{HAN}]*\b(?:i|i'm|my|we|our|it|please)\b [a-z]+ ", re.ASCII)
+_WEEKDAY = Pattern(f"{WEEKDAY}|(?:周|星期|礼拜).")
 _SWITCH = Pattern(rf"(?<=[{HAN}])[，,] ?(?=(?:i|i'm|my|we|our|actually|please)\b)", re.ASCII)
 
 
@@ -42,7 +43,7 @@ class RuleExtractor:
         return [
             replace(one, value=_dated(one, message), source=message.index, time=time)
             for one in unique.values()
-            if (one.value or (one.action == "retract" and one.attribute)) and len(one.value) <= MAX_VALUE
+            if (one.value or one.topic or (one.action == "retract" and one.attribute)) and len(one.value) <= MAX_VALUE
         ]
 
 
@@ -109,10 +110,10 @@ def _with_answer(found: list[Statement], text: str, previous: str, people: Peopl
     if len(first := sentences(text)[0]) > MAX_SENTENCE:
         return found
     language = chinese if has_chinese(text) or (has_chinese(previous) and " " not in first) else english
-    if any(one.kind != "detail" and one.action == "set" and one.quote in first for one in found):
+    if any(one.kind != "detail" and one.value and one.action == "set" and one.quote in first for one in found):
         return found
     answers = [replace(one, quote=first) for one in language.answer(text[:MAX_SENTENCE], previous, people)]
-    return answers + [one for one in found if not any(one.value in answer.value for answer in answers)]
+    return answers + [one for one in found if not any(one.value and one.value in answer.value for answer in answers)]
 
 
 def _dated(statement: Statement, message: Message) -> str:
@@ -124,6 +125,8 @@ def _dated(statement: Statement, message: Message) -> str:
     if not dates and statement.kind in ("detail", "date", "todo"):
         dates = resolve(f"will {value}", message.time)
     for text, reading in {dated.text: dated.reading for dated in dates}.items():
+        if statement.corrects and _WEEKDAY.fullmatch(text):
+            continue  # "make it Thursday" may mean the week of the date that it corrects
         mark = f"({reading})" if has_chinese(text) else f" ({reading})"
         if found := re.search(re.escape(text), value, re.IGNORECASE):
             value = value[: found.end()] + mark + value[found.end() :]

@@ -72,7 +72,7 @@ _CHINESE = rf"""
         |(?:周|星期|礼拜)[一二三四五六日天末](?!次)|[今明去前]年(?:年?[底初])?|[月年][底初]|\d\d?号(?![线楼门院房床位])
         |{_ZH}个?(?:天|周|月|年)[前后]){_READING})
     |(?P<time_>{_ZH_DAYPART}? ?\d\d?[:：]\d\d|(?:{_ZH_DAYPART} ?{_ZH}|\d\d?|十[一二]?|[两三四五六七八九])点(?:半|钟|整|{_ZH}分?)?)
-    |(?P<count_>(?<![第这那每]){_ZH_RANGE} ?(?P<unit_>{"|".join(sorted((u for u in _UNITS if not u.isascii()), key=len)[::-1])}))
+    |(?P<count_>(?<![第这那每]){_ZH_RANGE} ?(?P<unit_>{"|".join(sorted((u for u in _UNITS if not u.isascii()), key=len)[::-1])})(?![均置]))
 """
 _SPANS = Pattern(_ENGLISH, re.ASCII)
 _MIXED_SPANS = Pattern(

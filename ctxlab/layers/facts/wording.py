@@ -1,5 +1,7 @@
 """What attributes are called in each language, and how a card reads in a prompt."""
 
+import re
+
 from ctxlab.text import fold, has_chinese, squeeze
 
 USER = "user"
@@ -46,10 +48,10 @@ _PHRASES = {
     "decision": "chose {}",
     "rejected": "turned down {}",
     "event": "{}",
-    "habit": "{}",
     "plan": "plans to {}",
     "to-do": "needs to {}",
     "agreed": "agreed: {}",
+    "would rather not": "would rather not {}",
     "rule": "said: {}",
     "住处": "住在{}",
     "工作单位": "在{}工作",
@@ -89,6 +91,8 @@ def sentence(subject: str, attribute: str, value: str, kind: str) -> str:
             return owner + phrase.format(value)
         return f"{owner}{attribute}{value}" if attribute in _VERBS else f"{owner}{attribute}：{value}"
     owner = "User" if subject == USER else subject if subject[:1].lower() != subject[:1] else f"User's {subject}"
+    if attribute in ("event", "status", "plan", "to-do", "decided", "likes", "has", "habit"):
+        value = re.sub(r"\b(?:my|our)\b", "their", value)
     if attribute == "home" and value[:1].isdigit():
         phrase = "lives at {}"
     if phrase:

@@ -9,7 +9,7 @@ from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import WHEN, has_shape, shape_of, spans
 
 FEELING = Pattern(r"开心|高兴|难过|伤心|生气|郁闷|焦虑|紧张|兴奋|激动|无聊|心情|感觉|觉得|压力|[好很太真挺][累烦棒好差糟]|不错|糟糕|愉快|失望|崩溃")
-VAGUE = Pattern(r"^(?:[这那你您他她它我的了过得着]|一[下点些起]|什么|哪)|什么|[这那][个些样种里]|问题|想法|建议|事情?$|东西$|时候|办法|感觉")
+VAGUE = Pattern(r"^(?:[这那你您他她它我的了过得着]|一[下点些起家]|一个$|什么|哪)|什么|[这那][个些样种里]|问题|想法|建议|事情?$|东西$|时候|办法|感觉")
 _ADVERBS = Pattern(
     r"(?:现在|目前|一直|已经|最近|平时|特别|非常|比较|真的|其实|刚刚|确实|一般|从来|完全|绝对|本人|个人|实在|超级|[也还都很刚就挺超最太又]|今年(?=\d|[一二三四五六七八九十]))+"
 )
@@ -68,6 +68,8 @@ def predicate(text: str, subject: str) -> list[Statement]:
     elif inner := re.fullmatch(r"(对.{1,20}?)(?:不再|已经不|并?不)(过敏|感兴趣)了?", text):
         base, negated = inner[1] + inner[2], True
     framed = list(_framed(base, subject, negated, lapsed))
+    if lapsed and negated and (gone := re.fullmatch("在(.{2,12})了", base)):
+        framed += [Statement(name, gone[1], subject, action="retract") for name in ("工作单位", "住处")]
     if lapsed or negated or (framed and not when):
         return framed
     return framed + list(_doing(text, when, subject, bool(framed)))
@@ -107,7 +109,7 @@ def _banned(text: str, subject: str) -> Iterator[Statement]:
         yield Statement("不能", match["v"], subject, "constraint", holds="many")
     elif match := re.fullmatch("(?:能|可以)([吃喝])(.{1,8})了", text):
         yield Statement(f"不{match[1]}", match[2], subject, action="retract", holds="many")
-    elif (match := re.fullmatch("不想?要(.{2,10}?)了?", text)) and not VAGUE.search(match[1]):
+    elif (match := re.fullmatch("不想?要([^了]{1,10})了?", text)) and not VAGUE.search(match[1]):
         if text.endswith("了"):
             yield Statement("", match[1], subject, action="retract")
         else:
@@ -125,14 +127,14 @@ def _doing(text: str, when: str, subject: str, framed: bool) -> Iterator[Stateme
             yield Statement("经历", when + text, subject, "event", 0.7, holds="many")
     elif (match := _DECIDING.match(text)) and not VAGUE.search(match["v"]):
         yield decision(when + match["v"].removesuffix("了"), subject)
-    elif (match := _OBLIGED.match(text)) and not re.search("[你您]", text):
+    elif (match := _OBLIGED.match(text)) and not re.search("[你您]|帮我|[这那]些", text):
         planned = match["verb"] in ("打算", "计划", "准备", "会")
         dated = when or has_shape(text, *WHEN)
         if (dated or match["verb"] in ("得", "打算", "计划")) and not shape_of(match["v"]) and len(match["v"]) > 2 - len(when):
             yield Statement("计划" if planned else "待办", when + match["v"], subject, "todo", holds="many")
     elif re.match("每(?:天|周|个?月|年|晚|个?星期).{2,16}$", text):
         yield Statement("习惯", text, subject, "event", 0.7, holds="many")
-    elif when and "今天" not in when and re.match("(?:有[个场一]|去|搬|买|飞|参加|开始|出差|回|.{1,3}了).", text):
+    elif when and "今天" not in when and re.match("(?:有[个场一]|从.+[飞去到]|去|搬|买|飞|参加|开始|出差|回|.{1,3}了).", text):
         yield Statement("经历", when + text, subject, "event" if "了" in text else "date", 0.7, holds="many")
     if "了" in text and len(done := re.sub("[把了]|[完好](?=了)", "", text)) > 2:
         yield Statement("待办", done, subject, action="retract")

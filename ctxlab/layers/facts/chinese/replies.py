@@ -44,7 +44,7 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
     asked = question.endswith(("?", "？"))
     agrees = bool(_YES.match(text)) and not _RESERVED.search(text)
     # After a mere recommendation, 好的 is as often "I see" as "yes".
-    if (agrees and (asked or _SETTLED.search(text))) or (_NO.match(text) and len(text) < 16):
+    if (agrees and ((asked and len(text) < 16) or _SETTLED.search(text))) or (_NO.match(text) and len(text) < 16):
         return _offered(said, people.speaker, agrees)
     if len(parts) != 1 or parts[0].mood != "statement" or _YES.match(text):
         return []
@@ -69,7 +69,9 @@ def _offered(said: list[str], speaker: str, agrees: bool) -> list[Statement]:
         if not (offer := _OFFER.search(sentence.rstrip("。？?！! "))):
             continue
         value = offer[str(offer.lastgroup)]
-        if VAGUE.search(value) or re.search("^(?:查|介绍|看|推荐)|[您你、]", value):
+        if VAGUE.search(value) or re.search("^(?:查|介绍|看|推荐)|[您你、是也只还有能吗]|可以|的$|一个", value):
+            continue
+        if offer["act"] and len(value) < 4:
             continue
         if not agrees:
             return [] if offer["act"] else [Statement("不选", value, speaker, "decision", 0.7, holds="many")]

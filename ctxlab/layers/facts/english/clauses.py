@@ -4,10 +4,11 @@ import re
 
 from ctxlab.layers.facts.grammar import Clause, Mood
 from ctxlab.layers.facts.pattern import Pattern
+from ctxlab.layers.facts.values import WHEN, shape_of
 
 _CONTRACTION = re.compile(
     r"\b(?:can'?t|cannot|won't|im|ive|gonna|wanna|gotta|let's|pls|plz)\b|(?<=[a-z])n't\b|(?<=\bdo)nt\b|(?<=\bdoes)nt\b"
-    r"|'(?:m|re|ve|ll|d)\b|(?:(?<=\bit)|(?<=\bhe)|(?<=\bshe)|(?<=hat)|(?<=here)|(?<=name))'s\b|(?<=\w)'s(?= (?:an?|on|at|in|\d+)\b)",
+    r"|'(?:m|re|ve|ll|d)\b|(?:(?<=\bit)|(?<=\bhe)|(?<=\bshe)|(?<=hat)|(?<=here)|(?<=name)|(?<=budget)|(?<=number)|(?<=address)|(?<=email)|(?<=birthday)|(?<=deadline))'s\b|(?<=\w)'s(?= (?:an?|on|at|in|\d+)\b)",
     re.IGNORECASE,
 )
 _FULL = {"can't": "can not", "cant": "can not", "cannot": "can not", "won't": "will not", "im": "I am", "ive": "I have"}
@@ -19,10 +20,10 @@ _OPENER = r"""(?:(?:i|we|he|she|they|it|im|please|let's|don't|do not|never|alway
     |(?:can|could|would|will|do|should) (?:you|i|we)|what|where|how|which|is (?:it|there|that)|maybe|if|now)\b
     |(?:my|our|the|his|her|their) (?:[\w'-]+ ){1,4}?(?:is|are|was|has|have|will|needs?|must|should|\w{2,}(?:s|ed)) )"""
 _VERB = r"""(?:(?:now |also |currently )?(?:am|is|live|lives|work|works|have|has|need|needs|want|love|loves|hate|hates
-    |prefer|prefers|speak|can't|cannot|moved|doesn't|book|change|keep) )"""
+    |prefer|prefers|speak|can't|cannot|moved|joined|doesn't|book|change|keep) )"""
 _BOUNDARY = Pattern(
     rf"""(;|\s[-–]+\s|\s?—\s?|\.{{3}}|…|,? (?:because|'?cause|cuz) |,? (?:but|although|though|whereas) (?!not\b)
-    |,? (?:and|so|since|while|plus)(?: also| then)?,? (?={_OPENER})|,? and (?={_VERB})|, as (?={_OPENER})
+    |,? (?:and|so|since|while|plus)(?: also| then)?,? (?={_OPENER})|,? and (?={_VERB})|, as (?={_OPENER})|,? since (?=(?:\w+ ){{1,2}}(?:is|are|has|have) )|,? so (?=no )
     |[,:] (?={_OPENER})|, (?=(?:my|our) \S+ \S+ \S|(?:live|work|budget|no|book|change|keep) ))"""
 )
 _LEAD_IN = Pattern(
@@ -30,7 +31,7 @@ _LEAD_IN = Pattern(
     |thanks|thank you|alright|all right|hmm+|um+|ah|anyway|btw|by the way|fyi|honestly|personally|unfortunately|sadly
     |actually|sorry|wait|oops|correction|(?:quick )?update|(?:good |big )?news|in fact|on second thoughts?|scratch that
     |never ?mind|change of plans?|just so you know|for the record|for (?:context|reference)|to be (?:clear|honest)
-    |one more thing|in that case|now|these days|currently|please|kindly|just|first(?= ?,)|finally|right(?=,)|no(?=,| wait)
+    |one more thing|in that case|now|these days|currently|please|kindly|just|first(?= ?,)|finally|right(?=,)|no(?=,| (?:wait|i|it|we)\b)
     |nope|(?:remember|note|keep in mind|bear in mind|(?:do not|don't) forget)(?: that)?(?![ ]to\b)(?=[,:]| (?:i|we|my|our|the)\b)
     |(?:i (?:should|forgot to) (?:mention|say|add)|(?:as|like) i (?:said|mentioned)|it turns out|turns out)(?: that)?
     |i think(?= (?:i will|we will|i would|let us))|since(?= (?:i|we|my) )|as(?= (?:i am|we are) ))\b[\s,:!.-]*)+"""
@@ -71,6 +72,7 @@ _TAIL = Pattern(
 _REPLACING = Pattern(r"(?:,? (?:instead of|rather than)|, not|,? (?:and|but) not| \(not) (?P<old>[^,()]{1,40}(?:,\d{3})*)\)?$")
 _NOT_BUT = Pattern(r"\bnot (?P<old>[^,]{1,30}(?:,\d{3})*),? but ")
 _FRONTED = Pattern(r"(?:instead of|rather than|not) (?P<old>[^,]{1,40}(?:,\d{3})*), ")
+_PERSON = Pattern(r"(?:i|we|my)\b")
 _PADDING = " .!?,;:~*\"'-•)("
 
 
@@ -85,6 +87,10 @@ def clauses(sentence: str) -> list[Clause]:
         reworded = f"{sentence[: turned.start()]}{sentence[turned.end() :].rstrip(_PADDING)}, not {turned['old']}"
         return [_clause(reworded, sentence, "statement")] if not sentence.endswith("?") and "only" not in turned[0] else []
     parts = ["", *_BOUNDARY.split(sentence)]
+    for place in range(len(parts) - 2, 0, -2):  # "Last Friday, I ran" is one clause
+        before, joint, after = parts[place - 1 : place + 2]
+        if joint == ", " and _PERSON.match(after) and shape_of(before) in WHEN:
+            parts[place - 1 : place + 2] = [before + joint + after]
     found: list[Clause] = []
     unreal = corrects = False
     for number, (joint, quote) in enumerate(zip(parts[::2], parts[1::2], strict=True), 1):
@@ -92,6 +98,7 @@ def clauses(sentence: str) -> list[Clause]:
         unreal = (unreal and "but" not in joint) or bool(_UNREAL.search(quote) or _REPORTED.search(quote))
         asked = 2 * number == len(parts) and "?" in sentence[-3:]
         clause = _clause(quote, quote.strip(" ,"), "unreal" if unreal else "question" if asked else "statement")
+        clause.sentence = sentence
         clause.corrects = corrects = corrects or clause.corrects
         if link := re.search(r"cause|cuz|since|\bas\b|\bso\b|\band\b|^, $", joint):
             clause.link = "so" if link[0] == "so" else "and" if link[0] in ("and", ", ") else "because"

@@ -11,7 +11,7 @@ RELATION = r"""(?:(?:older|younger|little|big|best|eldest|oldest|youngest|twin|b
     (?:(?:step|grand)?(?:mother|father|sister|brother|son|daughter|parents|child|children|kids?)(?:-in-law)?|mom|mum|dad
     |wife|husband|partner|spouse|fianc[eé]e?|girlfriend|boyfriend|grandma|grandpa|aunt|uncle|cousin|niece|nephew|friend
     |boss|manager|colleague|coworker|roommate|flatmate|neighbou?r|client|landlord|doctor|dentist|teacher|family|baby
-    |dog|cat|puppy|kitten)"""
+    |dog|cat|puppy|kitten|(?:youngest|eldest|oldest)(?= (?:is|has)))"""
 FEELING = Pattern(
     r"""\b(?:happy|sad|angry|tired|exhaust\w+|excit\w+|bor(?:ed|ing)|stress\w*|upset|glad|nervous|anxious|worried|frustrat\w+
     |annoy\w+|great|good|bad|nice|fine|awful|terrible|horrible|amazing|awesome|wonderful|lovely|fantastic|fun|rough|tough
@@ -19,7 +19,7 @@ FEELING = Pattern(
 )
 _VAGUE = Pattern(
     r"""(?:it|its|that|this|these|those|them|they|you|your|yours|him|his|her|their|me|us|i|we|what|how|when|where|why|who
-    |which|there|here|so|such|some(?:thing|one|where)|any(?:thing|one)|every(?:thing|one)|nothing|all|both|either|none|one
+    |which|there|here|so|such|some(?:thing|one|where)|any(?:thing|one)|every(?:thing|one|where)|nothing|all|both|either|none|one
     |more|much|to|about|of|for|with|in|on|at|out|up|too|very|not|no|if|as|just|is|be|do|same|other|another|myself|now)\b(?!-)"""
 )
 _EMPTY_HEAD = Pattern(
@@ -41,6 +41,8 @@ def phrase(text: str, limit: int = 8) -> str:
     """The noun phrase that opens a text. Empty if it is a pronoun, or too long to be a value."""
     if end := _END.search(text):
         text = text[: end.start()]
+        if end[0] == "," and re.search(r"\ban? \w+$", text) and not re.match(r"(?:an?|the) \w+$", text):
+            return ""  # cut between two adjectives: "creating a safe, warm home"
     text = text.strip(" ,.\"'“”")
     return "" if text.count(" ") >= limit or (_VAGUE.match(text) and not re.match("US|IT", text)) else text
 

@@ -44,6 +44,7 @@ _FOOD = r"(?:eat|drink|have(?= (?:gluten|dairy|nuts|sugar|caffeine|alcohol)))(?:
 _NAMES = (
     frame(rf"(?:work(?:s|ing)?|be (?:working|employed)|have been working) (?:[\w-]+ly |as .{{3,40}}? )?(?:at|for|by) (?!home\b|night|an? |\d+ ?(?:hours|years)|myself)(?P<v>.+)", "employer"),
     frame(rf"(?:(?:got|took|started|accepted|have) an? (?:new )?(?:job|role|position)(?: as .{{3,40}}?)?|started(?: work(?:ing)?)?|(?:switched|changed) jobs) (?:at|with|to) (?P<v>{CAPITAL}.*)", "employer"),
+    frame(rf"(?:have )?joined (?P<v>{NAME}) as |(?:left|quit) {NAME} (?:for|to join) (?P<w>{NAME})", "employer"),
     frame(rf"be an? {_NO_TRADE}{_TRADE}(?<!student) (?:at|for) (?P<v>{CAPITAL}.*)", "employer"),
     frame(rf"(?:lives?|living|resides?|be (?:living|based|located)|have (?:been living|lived)) (?:[\w-]+ly |alone |with .{{3,30}}? )?in (?:an? [\w -]{{3,30}} in )?(?P<v>{_PLACE}.+|the {CAPITAL}.*)", "home"),
     frame(rf"(?:have )?(?:moved|relocated)(?: back| house)?(?: from {NAME})? to (?P<v>{_PLACE}.+|the {CAPITAL}.*)", "home"),
@@ -68,6 +69,11 @@ _PHRASES = (
     frame(r"(?:be|turned) (?:an? )?(?P<v>\d\d?)(?:[ -]years?[ -]old\b|$| now$| this year$| and | (?:last|yesterday|today))", "age"),
     frame(r"(?:was|were) born on (?P<v>.+)", "birthday", "date"),
     frame(r"(?:was|were) born in (?P<v>.+)", "birth"),
+    frame(r"be an? (?P<v>family of \w+)", "household"),
+    frame(r"(?:earns?|makes?) (?P<v>(?:about |around )?[$€£]?\d[\w,.]*(?: \w+)? (?:a|per) (?:year|month|week|hour))", "income", "amount"),
+    frame(r"weighs? (?P<v>(?:about |around )?\d.*)", "weight"),
+    frame(r"be (?P<v>\d.{1,12}) tall", "height"),
+    frame(r"lives? in (?P<v>an? (?:[\w-]+ ){0,3}(?:flat|apartment|house|condo|studio|dorm))", "housing"),
     frame(r"lives? (?:at|on) (?P<v>\d+\w? .+)", "address"),
     frame(rf"(?:can )?speaks? (?:fluent |only |some )?(?P<v>{CAPITAL}.*)", "speaks", holds="many", listed=True),
     frame(r"drives? (?P<v>an? (?!lot).+)", "drives"),
@@ -77,6 +83,7 @@ _PHRASES = (
     frame(r"(?:takes?|taking|be taking|be on) (?P<v>.*\d ?mg\b.*|\w+(?:in|ine|ol|pril|ide|pam|fen)\b.*)", "takes", "constraint", holds="many"),
     frame(r"(?:ha(?:ve|s)|suffers? from|was diagnosed with) (?P<v>(?:type \w+ |chronic |mild |severe )?(?:\w+(?:itis|betes|emia|omnia|exia|epsy|phobia)|asthma|adhd|eczema|migraines|high \w+(?: pressure)?|\w+ (?:disease|disorder|syndrome)))\b", "has", "constraint", holds="many"),
     frame(r"(?:would )?prefers? (?P<v>.+?)(?: (?:over|to) (?!go\b|be\b).+)?$", "prefers", "preference", holds="unsure"),
+    frame(r"would rather not (?!say|talk|go into)(?P<v>\w+ .+)", "would rather not", "prohibition", holds="many"),
     frame(r"would rather (?:have |take |get )(?P<v>.+?)(?: than .+)?$", "prefers", "preference", holds="unsure"),
     frame(r"(?:(?:likes?|loves?|enjoys?|adores?)|be (?:an? (?:big |huge )?fan of|into|fond of|keen on|passionate about)) (?!the (?-i:[a-z])|an? |being|having|seeing|hearing|getting|my |our )(?P<v>.+)", "likes", "preference", holds="many", denial="dislikes", listed=True),
     frame(r"(?:hates?|dislikes?|detests?|can not (?:stand|bear)) (?!the (?-i:[a-z])|being|having|feeling|my )(?P<v>.+)", "dislikes", "preference", holds="many", denial="likes", listed=True),
@@ -95,7 +102,7 @@ _SPENDING = Pattern(
     (?:spend|afford|pay|go (?=up|over|above))|ha(?:ve|s)(?= .* to spend)) ?(?:to spend )?(?P<v>.+?)(?: to spend.*)?$"""
 )
 _UNABLE = Pattern(
-    r"""(?:can not|be unable to|must not|be not allowed to) (?P<v>(?:drive|swim|walk|climb|lift|fly|travel|ride|cook|sit)\b.*
+    r"""(?:can not|be unable to|must not|be not allowed to) (?P<v>(?:drive|use|swim|walk|climb|lift|fly|travel|ride|cook|sit)\b.*
     |(?P<dated>(?:do|make|attend|come|meet|work|leave|go|start|stay) .+))"""
 )
 _DECIDING = Pattern(
@@ -107,14 +114,18 @@ _OBLIGED = Pattern(
     r"""(?:needs? to|ha(?:ve|s) to|must|should remember to|be supposed to|promised to) (?:remember to )?(?!(?:know|say|admit
     |ask|be|have|go$|go now|run$|think|see|tell you|understand|find|agree|vent|talk|figure|get going|keep|stay|try|do (?:it|that))\b)(?P<v>.+)"""
 )
-_PLANNING = Pattern(r"(?:(?P<firm>plans?|be planning|intends?) to|be going to|will) (?!be\b|have\b|need\b|try\b|let\b)(?P<v>(?-i:[a-z]).+)")
+_ERRAND = Pattern(
+    r"""(?:call|buy|pay|send|e-?mail|text|renew|finish|submit|pick up|drop off|return|cancel|fix|schedule|sign|file|order|book(?! an?)
+    |update|clean|pack|review|print|apply|register|replace|contact|collect|visit|water|(?:get|write|prepare|take|check) (?:an?|my|our)) """
+)
+_PLANNING = Pattern(r"(?:(?P<firm>plans?|be planning|intends?) to|be going to|will) (?!(?:be|have|need|try|let|an?|the|my|remember|never|keep|check|see|get back|think)\b)(?P<v>(?-i:[a-z]).+)")
 _UNDERWAY = Pattern(r"(?:will )?be (?P<v>(?!looking|trying|hoping|feeling|doing|having|wondering|asking|thinking)\w+ing\b.+)")
 _HAPPENED = Pattern(
     r"""(?:have )?(?P<v>(?!need|wanted|used|tried|asked|wondered|liked|loved)(?:\w{2,}ed|went|bought|got|sold|met|won|ran|took
     |began|left|lost|broke|flew|paid|sent|quit|made|gave|wrote|spent|saw|found)\b.*)"""
 )
 _LEFT = Pattern(r"(?:have )?(?:left|quit|resigned from|(?:was|got) (?:laid off|fired) (?:from|by)) (?:my job(?: at |$))?(?P<v>.*)")
-_HABIT = Pattern(r"(?!be\b|can\b|will\b|would\b|need|want|have\b|\w+ed\b)\w+ .{0,50}\b(?:every \w+|on \w+days|(?:once|twice|times) a \w+)\b.{0,20}$")
+_HABIT = Pattern(r"(?!be\b|can\b|will\b|would\b|should|need|want|have\b|\w+ed\b)\w+ .{0,50}\b(?:every (?:\w*day|week\w*|morning|evening|night|month|year|summer|winter)|on \w+days|(?:once|twice|times) a \w+)\b.{0,20}$")
 
 
 def predicate(text: str, subject: str, *, own: bool) -> list[Statement]:
@@ -123,7 +134,7 @@ def predicate(text: str, subject: str, *, own: bool) -> list[Statement]:
     if found := list(_framed(text, subject, negated, lapsed)):
         return found
     if lapsed or negated:
-        return list(_denial(text, subject, lapsed=lapsed and not negated))
+        return list(_denial(text, subject, over=lapsed)) if negated else []
     if own and (named := _SELF.match(text)) and not (_NO_NAME.fullmatch(named["v"]) or FEELING.search(named["v"])):
         return [Statement("name", named["v"], subject)] if "'" not in named["v"] else []
     return list(_doing(text, subject))
@@ -147,9 +158,10 @@ def _plain(text: str) -> tuple[str, bool, bool]:
 def _framed(text: str, subject: str, negated: bool, lapsed: bool) -> Iterator[Statement]:
     for rule in _NAMES:
         if match := rule.pattern.match(text):
-            value = phrase(match["v"], 16)
+            value = phrase(match[str(match.lastgroup)], 16)
             name = re.match(NAME, value)
             value = name[0] if name and " of " in name[0] else core(value)
+            value = re.sub(r"\d+[ -]years?[ -]old ", "", value)
             if value and value.count(" ") < 6 and not shape_of(value) and concrete(value):
                 yield from rule.state(value, subject, negated=negated, lapsed=lapsed)
                 if rule.attribute == "home" and not negated and "moved" in text and has_shape(text, "date"):
@@ -175,11 +187,12 @@ def _framed(text: str, subject: str, negated: bool, lapsed: bool) -> Iterator[St
         return
 
 
-def _denial(text: str, subject: str, *, lapsed: bool) -> Iterator[Statement]:
-    if lapsed:
-        return
+def _denial(text: str, subject: str, *, over: bool) -> Iterator[Statement]:
     if gone := re.match(r"(work|live)s? (?:there|here)\b", text):
         yield Statement("employer" if gone[1] == "work" else "home", "", subject, action="retract")
+    elif gone := re.match(rf"be (?:at|with|in) ({NAME})", text):
+        if over:
+            yield from (Statement(name, gone[1], subject, action="retract") for name in ("employer", "home"))
     elif (spending := _SPENDING.match(text)) and has_shape(text, "money"):
         yield _budget(spending["v"], subject)
     elif dropped := re.match(r"(?:needs?|ha(?:ve|s)) to (.+)|needs? (.+)", text):
@@ -188,7 +201,7 @@ def _denial(text: str, subject: str, *, lapsed: bool) -> Iterator[Statement]:
             yield Statement(attribute, value, subject, action="retract")
     elif match := _ABSTAINING.pattern.match(text):
         value = phrase(match["v"], 5) if match["v"] else "smoking" if match["w"] == "smok" else "alcohol"
-        if concrete(value) and not re.match(r"the |enough|breakfast|lunch|dinner", value):
+        if concrete(value) and not re.search(r"^(?:the |enough|breakfast|lunch|dinner)| to ", value):
             for item in items(value):
                 yield from _ABSTAINING.state(item, subject)
 
@@ -207,16 +220,17 @@ def _doing(text: str, subject: str) -> Iterator[Statement]:
     elif match := _RESOLVING.match(text):
         yield Statement("decided", match["v"] if match["v"].count(" ") < 12 else "", subject, "decision", holds="many")
     elif match := _OBLIGED.match(text):
-        yield todo(match["v"], subject)
+        if _ERRAND.match(match["v"]) or has_shape(text, *WHEN):
+            yield todo(match["v"], subject)
     elif match := _PLANNING.match(text):
         if match["firm"] or has_shape(text, "date"):
             yield Statement("plan", phrase(match["v"], 14), subject, "todo", 0.7, holds="many")
     elif match := _UNDERWAY.match(text):
         if (has_shape(text, "date") and "today" not in text) or re.match(rf"\w+ to {CAPITAL}", match["v"]):
-            yield Statement("status", phrase(match["v"], 14), subject, "date", 0.7, holds="many")
+            yield Statement("status", phrase(re.split(r" and \w+ing ", match["v"])[0], 14), subject, "date", 0.7, holds="many")
     elif match := _HAPPENED.match(text):
         yield from _happened(text, phrase(match["v"], 12), subject)
-    elif _HABIT.match(text) and not FEELING.search(text):
+    elif _HABIT.match(text) and not FEELING.search(text) and not re.search(r"\b(?:it|them|that|you|him|her)\b", text):
         yield Statement("habit", text, subject, "event", 0.7, holds="many")
 
 

@@ -11,9 +11,10 @@ from ctxlab.layers.facts.english.requests import arranges, details, request, top
 from ctxlab.layers.facts.grammar import Clause, People, named_value
 from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import WHEN, has_shape, shape_of, spans
+from ctxlab.layers.facts.wording import USER
 
 _SUBJECT = Pattern(
-    rf"""(?:(?P<own>(?:my \w+ and )?i|we)|(?:my|our) (?P<kin>{RELATION})(?:,? (?P<called>{NAME})(?<!'s),?)?|(?P<pronoun>he|she)
+    rf"""(?:(?P<own>(?:my \w+ and )?i|we)|(?:my|our) (?P<kin>{RELATION})(?:,? (?P<called>{NAME})(?<!'s),?)?(?:,? who\b)?|(?P<pronoun>he|she)
     |(?P<name>(?-i:[A-Z][a-z]+))(?= (?:works|lives|is allergic|is (?:a )?veg|prefers|moved to))) (?P<rest>.+)"""
 )
 _NO_PERSON = Pattern(r"it|this|that|who|what|everyone|nobody|someone|everything|nothing|which|there")
@@ -49,20 +50,28 @@ _CHANGE = Pattern(
     |increase|reduce|bump|cut|drop|set|bring)d?(?: (?:it|that|this)| (?:the|my|our) (?P<noun>[\w' -]{2,40}?))?(?: up| down| back)?
     (?: from (?P<old>.{1,30}?))? to|make (?:it|that|(?:the|my|our) (?P<made>\w+))|meant?(?: to say)?) (?P<v>.+)"""
 )
-_RESTATED = Pattern(r"(?:(?:it|that) (?:is|should be|will be)(?: actually| now)? |let us (?:do|say) |(?:how|what) about )?(?P<v>.+)")
-_CANCEL = Pattern(r"(?:cancel|forget(?: about)?|scrap|drop) (?:the|my|our) (?P<v>.+)|(?:the|my|our) (?P<w>.+) (?:is|was|got|has been) (?:cancell?ed|called off)")
+_RESTATED = Pattern(r"(?:(?:it|that) (?:is|should be|will be)(?: actually| now)? |let us (?:do|say) |(?:how|what) about )?(?P<v>.+?)(?: now| then)?$")
+_CANCEL = Pattern(r"(?:cancel|forget(?: about)?|scrap|drop) (?:the|my|our) (?P<v>.+)|(?:the|my|our) (?P<w>.+) (?:is|was|got|has been) (?:cancell?ed|called off|off$)")
 _REMINDER = Pattern(r"(?:remind (?:me|us) (?P<when>.{0,30}?)to|(?:do not (?:let me )?forget|remember) to|to-? ?do:|note to self:) (?P<v>.+)")
 _CHOICE = Pattern(r"(?:let us (?:go with|go for|stick with|take(?= the)|use|book(?= the)|pick|choose)|go with|book(?= the)) (?P<v>.+)|(?P<w>.{2,40}) it is$")
 _RULE = Pattern(
-    r"""(?:do not|never|stop(?= \w+ing)|avoid|always|only(?= (?:use|show|send|contact|book|give|suggest|recommend)))[ ]
-    (?!(?:worry|mind|bother|know|think|care|be|get|give up|forget|let|have|need|want|like|see|understand|hesitate|miss|feel|thought|been
-    |\w+ed|heard|seen|had|good|great|here|there|happy|glad|nice|a|the|so|really|gonna|going|remember|say never|stop|quit|lose)\b)\w+ .+
-    |(?:reply|respond|answer|write|speak|talk)(?: to me)?(?: only)? in (?-i:[A-Z])\w+$|keep (?:your |the |all )?(?:answers|replies|responses) .+
-    |(?:from now on|going forward|in future),? (?!i |we ).+|(?!i |we |you |i'm)(?:(?!that|this|there)\w+ ){1,3}(?:must|can not exceed)(?! have been| be (?:so|really|very|a)\b) .+
-    |make sure (?:that )?(?:it|the|there|they|everything) .+|(?:it|the \w+) (?:has|needs) to (?:be|have|include) .+|(?:it|the \w+) should (?:have|include) .+"""
+    r"""(?:do not|avoid)(?: ever)? (?!(?:worry|mind|bother|know|think|care|be|get|give up|forget|let|have|need|want|like|see
+    |understand|hesitate|miss|feel|stop|quit|lose|really|even|remember|believe|doubt|be|stress|sweat|take it|you|thank)\b)\w+.*
+    |(?:never|always|only|stop) (?:us|call|send|reply|answer|book|suggest|recommend|mention|includ|show|writ|add|shar|contact|ask
+    |respond|charg|schedul|delet|e-?mail|text|order|format|commit|cit|address|refer|confirm|giv(?!e up|ing up))(?:e|ing)? .+
+    |(?:reply|respond|answer|write|speak|talk)(?: to me)?(?: only)? in (?-i:[A-Z])\w+$
+    |keep (?:your |the |all )?(?:answers|replies|responses) .+|(?:from now on|going forward|in future),? (?!i |we ).+"""
+)
+# Between friends these are as often small talk: "it must be hard", "never saw that coming".
+_DEMAND = Pattern(
+    r"""(?:never|always) (?!(?:\w+(?:s|ed|ing)|saw|had|been|heard|seen|thought|knew|got|went|mind|good|a|the|so)\b)\w+ .+
+    |(?:(?!(?:that|this|there|i|we|you|he|she|they)\b)\w+ ){1,3}(?:must|can not exceed)
+    (?! have (?:been|\w+ed)| be (?:so|really|very|a|\w+ing)\b) .+
+    |make sure (?:that )?(?:it|the|there|they|everything) .+|(?:it|the \w+) (?:has|needs) to (?:be|have|include) .+
+    |(?:it|the \w+) should (?:have|include) .+"""
 )
 _BAN = Pattern(r"no (?!(?:problem|worries|thanks?|need|way|idea|one|more|rush|that|i|it|not|thank|particular|preference|matter|doubt|kidding|wonder|pressure|clue|luck|sorry|no|longer|change|other|further)\b)(?P<v>[\w -]{3,30})$")
-_CAP = Pattern(r"(?:keep (?:it|the \w+|everything|things) |stay |nothing |it (?:must|has to|needs to|should) be )?(?:under|below|within|(?<=nothing )(?:over|above)|(?:no more|less) than|max|at most) (?P<v>.+)")
+_CAP = Pattern(r"(?:(?:i|we) (?:would like|want|need|have) to )?(?:keep (?:it|the total|the cost|costs|everything|things) |stay |nothing |it (?:must|has to|needs to|should) be )?(?:under|below|within|(?<=nothing )(?:over|above)|(?:no more|less) than|max|at most) (?P<v>.+)")
 _NICKNAME = Pattern(rf"(?:you can |just )?call me (?P<v>{NAME})$|this is (?P<w>{NAME})(?: speaking| here| from .+)$")
 _SEND = Pattern(r"(?:ship|deliver|send) (?:it|them|everything|(?:the|my) \w+) to (?P<v>\d+\w? .+)")
 
@@ -73,7 +82,9 @@ def read(clause: Clause, people: People) -> list[Statement]:
         return []
     found: list[Statement] = []
     if clause.mood != "question":
-        found = list(_command(clause, people.speaker)) or _declared(clause, people)
+        continued = clause.link == "and" and people.subject and re.match(r"(?:always|never) ", clause.text)
+        found = [] if continued else list(_command(clause, people.speaker))
+        found = found or _declared(clause, people)
     if not any(statement.action == "set" for statement in found):
         found += _restated(clause, people.speaker) or request(clause, people.speaker)
     if any(character.isdigit() for character in clause.text):
@@ -85,7 +96,8 @@ def read(clause: Clause, people: People) -> list[Statement]:
 def _declared(clause: Clause, people: People) -> list[Statement]:
     text = clause.text
     if (fronted := _FRONTED_DATE.match(text)) and shape_of(fronted["when"]) in WHEN:
-        text = f"{fronted['rest']} {fronted['when'][0].lower() + fronted['when'][1:] if ' ' in fronted['when'] or 'day' not in fronted['when'][3:] else fronted['when']}"
+        when = re.sub(r"^(?:Last|Next|This|On|In|At|By|To|Yes|A |The)", lambda start: start[0].lower(), fronted["when"])
+        text = f"{fronted['rest']} {when}"
     if match := _SUBJECT.match(text):
         if match["name"] and _NO_PERSON.fullmatch(match["name"]):
             return []
@@ -98,18 +110,21 @@ def _declared(clause: Clause, people: People) -> list[Statement]:
             found.insert(0, Statement("name", name, subject, holds="unsure"))
         if found or not match["kin"] or re.match(r"(?:is|are|was|were|has|will)\b", match["rest"]):
             return found  # otherwise the relation may be part of a longer noun: "my dentist appointment"
-    if found := list(_attribute(text, people)):
+    if found := list(_attribute(text, people, clause.corrects)):
         return found
     if clause.link == "and" and people.subject:
+        if re.search(rf"\b(?:left|quit) .* and joined {CAPITAL}", clause.sentence):
+            text = text.replace("joined", "work at")
         return predicate(text, people.subject, own=False)
     return []
 
 
-def _attribute(text: str, people: People) -> Iterator[Statement]:
+def _attribute(text: str, people: People, corrects: bool) -> Iterator[Statement]:
     if not (match := _COPULA.match(text)):
         return
     noun = re.sub(r"^(?:(?:new|current|correct|actual|updated|real|right) )+", "", match["noun"].lower())
-    value = re.sub(r"^(?:on|at|called|named|scheduled for|set for) | (?:now|these days)$", "", match["v"])
+    noun = re.sub(r"^(\w+) for (?:the|this|my|our) (\w+)$", r"\2 \1", noun)  # "budget for the trip"
+    value = re.sub(r"^(?:on|at|due(?: on| by)?|called|named|scheduled for|set for) | (?:now|these days)$", "", match["v"])
     shape, owned = shape_of(value), bool(match["own"] or match["kin"] or match["pronoun"])
     if not shape:
         value = value if noun.endswith("address") or re.match(r"(?:to|in) \w", value) else phrase(value)
@@ -138,13 +153,15 @@ def _attribute(text: str, people: People) -> Iterator[Statement]:
     if match["negated"]:
         yield replace(statement, action="retract")
     else:
-        yield replace(statement, corrects=bool(match["moved"]), topic=topic_of(noun) if shape in WHEN else "")
+        corrects = corrects or bool(match["moved"])
+        topic = topic_of(noun) or (noun.rpartition(" ")[2] if corrects and not named else "")
+        yield replace(statement, corrects=corrects, topic=topic if shape in WHEN else "")
 
 
 def _command(clause: Clause, speaker: str) -> Iterator[Statement]:
     text = clause.text
     if match := _CHANGE.match(text):
-        yield from _changed(match, speaker)
+        yield from _changed(match, speaker, clause.replaces)
     elif match := _REMINDER.match(text):
         yield todo(f"{match['v']} {match['when'] or ''}".strip(), speaker)
     elif match := _CANCEL.match(text):
@@ -160,17 +177,17 @@ def _command(clause: Clause, speaker: str) -> Iterator[Statement]:
     elif (match := _CHOICE.match(text)) and not re.search(r"\b(?:what|how|where|way|as|is)\b", match["w"] or ""):
         if not shape_of(value := phrase(match["v"] or match["w"], 12)):
             yield decision(value, speaker)
-    elif (match := _BAN.match(text)) and (re.search(r"please|for (?:me|us)", clause.quote, re.IGNORECASE) or match["v"].endswith("s")):
+    elif (match := _BAN.match(text)) and (re.search(r"please|for (?:me|us)", clause.quote, re.IGNORECASE) or match["v"].endswith("s") or clause.link == "so"):
         for item in re.split(r" (?:or|and) ", match["v"]):
             yield Statement("avoids", item, speaker, "prohibition", holds="many")
-    elif _RULE.match(text) and text.count(" ") < 16 and not FEELING.search(text):
+    elif (_RULE.match(text) or (speaker == USER and _DEMAND.match(text))) and text.count(" ") < 16 and not FEELING.search(text):
         banning = re.match(r"do not|never|stop|avoid", text, re.IGNORECASE)
         rule = re.sub(r"^(?:from now on|going forward|in future),? (?:please )?", "", text, flags=re.IGNORECASE)
         yield Statement("rule", rule[0].lower() + rule[1:], speaker, "prohibition" if banning else "constraint", holds="many")
 
 
-def _changed(match: re.Match[str], speaker: str) -> Iterator[Statement]:
-    noun, value, old = (match["noun"] or match["made"] or "").lower(), match["v"], match["old"] or ""
+def _changed(match: re.Match[str], speaker: str, replaces: str) -> Iterator[Statement]:
+    noun, value, old = (match["noun"] or match["made"] or "").lower(), match["v"], match["old"] or replaces
     if not noun and re.match(r"(?:i|we) (?:\w+ ){0,3}(?:move|drop|switch)d? (?:back )?(?:to|from)", match[0], re.IGNORECASE):
         return  # "I moved to Leeds" changes a home, and no earlier value
     generic = re.search(r"(?:reservation|booking|^time|^date|^day)$", noun)
@@ -195,7 +212,7 @@ def _new_values(text: str, speaker: str, old_named: bool, topic: str = "") -> It
     found = spans(text)
     if len(found) == 1 and found[0].shape in ("number", "money", "id", "email") and shape_of(text) and not text.startswith("for "):
         yield Statement("", found[0].text, speaker, "amount", corrects=True, shape=found[0].shape)
-    elif found:
+    elif found and (found[0].start == 0 or found[0].shape != "number" or not text[0].isupper()):
         yield from (replace(detail, corrects=True) for detail in details(text, speaker, topic))
     elif old_named or re.fullmatch(rf"(?:the )?{CAPITAL}.{{1,30}}", text):
         yield Statement("", phrase(text, 5), speaker, corrects=True, shape="name")

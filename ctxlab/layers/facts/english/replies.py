@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ctxlab.layers.facts.cards import Statement
 from ctxlab.layers.facts.english.clauses import clauses, expanded
-from ctxlab.layers.facts.english.phrases import FEELING, NAME, concrete, phrase, specific
+from ctxlab.layers.facts.english.phrases import FEELING, NAME, concrete, core, phrase, specific
 from ctxlab.layers.facts.english.predicates import decision
 from ctxlab.layers.facts.english.reader import read
 from ctxlab.layers.facts.english.requests import details, topic_of
@@ -22,7 +22,8 @@ _YES = Pattern(
 _NO = Pattern(r"(?:no|nope|nah|not that one|i would rather not)(?:\W|$)")
 _RESERVED = Pattern(r"\b(?:but|however|instead|actually|change|not|no|wait|rather|later|think about|maybe|else|other|another)\b")
 _OFFER = Pattern(
-    r"""\b(?:(?:shall|should|can|may) (?:i|we)|(?:would you like|do you want|want) me to|(?:would you like|do you want) to)
+    r"""\b(?:(?:shall|should|can|may) (?:i|we)|(?:would you like|do you want|want) me to|(?:would you like|do you want) to
+    |i can(?= (?:book|reserve|upgrade|switch|move|change|cancel|refund|send|schedule|order|replace)))
     (?: go ahead and)? (?P<act>(?!tell|explain|help|know|hear|see|try|ask|get|have|give|show|provide|look|search|check|find|assist)\w+ .+)
     |\b(?:(?:how|what) about|(?:i|we) (?:would |can )?(?:recommend|suggest|propose)|would you like(?! to| me)|do you want(?! to| me)) (?P<thing>.+)
     |^(?:does|would|will|is) (?P<fit>.+?) (?:work|suit you|be ok|ok|okay|be alright)\b"""
@@ -46,7 +47,7 @@ _SLOTS = (
     (Pattern(r"\bwhere\b.*\b(?:to go|going|heading|headed|travell?ing|to\W*$)|\bdestination\b"), "destination"),
     (Pattern(r"\b(?:which|what) (?:city|area|location|part of town)\b|\bwhere\b"), "place"),
     (Pattern(r"\bhow many (?:people|guests|of you|in your)"), "people"),
-    (Pattern(r"\b(?:how many|which|what(?: kind of| type of| sort of)?) (?!(?:is|are|do|does|did|would|will|can|about|else|one|of|time|day|date|\w+ed)\b)(?P<noun>[a-z]+)"), ""),
+    (Pattern(r"\b(?:how many|which|what(?: kind of| type of| sort of)?) (?!(?:else|one|of|time|day|date|\w+ly)\b)(?P<noun>[a-z]+)(?= (?:do|would|are|will|should|shall) (?:you|i)\b|\?)"), ""),
 )  # fmt: skip
 _FRAME = Pattern(r"^(?:(?:it|that) (?:is|would be|will be)|in|at|from|to|for|just|only) ")
 _NO_ANSWER = Pattern(
@@ -60,7 +61,8 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
     """What the first sentence of a reply states, given the message that it replies to."""
     said = [expanded(sentence) for sentence in sentences(previous[-600:])[-3:]]
     reply = expanded(text).strip()
-    if not said or not (parts := clauses(sentences(text)[0])):
+    parts = [clause for clause in clauses(sentences(text)[0]) if clause.text]
+    if not said:
         return []
     question = next((sentence for sentence in reversed(said) if sentence.endswith("?")), said[-1])
     if ordinal := _ORDINAL.match(reply):
@@ -72,7 +74,9 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
         if (about := _ABOUT_YOU.match(question)) and " or " not in question and len(reply) < 16:
             verb = ("am " if question.lower().startswith("are") else "do ") + ("" if agrees else "not ")
             return [one for one in _as_if(f"I {verb}{about['v']}", people) if agrees or one.action == "retract"]
-    if parts[0].mood != "statement":
+    # A long turn, or "Thanks, Mel!", opens with something other than the answer.
+    greets = re.match(r"(?:\w+\W+)?(?:thank|hey|hi\b|hello|wow|aw)", reply, re.IGNORECASE)
+    if not parts or parts[0].mood != "statement" or greets or reply.count(" ") > 14:
         return []
     return _bare(parts[0].text, question, people)
 
@@ -83,7 +87,7 @@ def _offered(said: list[str], question: str, speaker: str, agrees: bool) -> list
     for sentence in (question, *reversed(said)):
         if not (offer := _OFFER.search(sentence.rstrip("?.! "))):
             continue
-        value = re.sub(r" for you\b| then$| instead$", "", offer[str(offer.lastgroup)])
+        value = re.sub(r" for you\b| then$| instead$| you(?= (?:to|an?|the)\b)", "", offer[str(offer.lastgroup)])
         value = phrase(re.sub(r"\byour\b", "the", value), 16)
         if not value or re.search(r"\b(?:you|it|them|one)\b", value) or " or " in sentence:
             continue
@@ -91,7 +95,7 @@ def _offered(said: list[str], question: str, speaker: str, agrees: bool) -> list
             return list(details(value, speaker, topic_of(" ".join(said)))) if agrees else []
         if specific(value) or (offer["act"] and re.search(r"\bthe\b", value)):
             if not agrees:
-                return [Statement("rejected", value, speaker, "decision", 0.7, holds="many")] if offer["thing"] else []
+                return [Statement("rejected", core(value), speaker, "decision", 0.7, holds="many")] if offer["thing"] else []
             if offer["act"]:
                 return [Statement("agreed", value, speaker, "decision", holds="many")]
             return [decision(value, speaker)]
@@ -116,6 +120,8 @@ def _bare(text: str, question: str, people: People) -> list[Statement]:
     for pattern, template in _PROMPTS:
         if match := pattern.search(question):
             return _as_if(template.format(value, **match.groupdict()), people)
+    if " or " in question and all(word in question.lower() for word in value.lower().split()) and not shape_of(value):
+        return [decision(value, people.speaker)]
     if (own := _OWN.search(question)) and " and " not in own["v"]:
         return _as_if(f"my {own['v'].partition(' ')[2]} is {value}", people)
     if not question.endswith("?") or shape_of(value) not in ("", "number") or re.search(r"\band\b", question):

@@ -8,26 +8,27 @@ from ctxlab.layers.facts.english.phrases import NAME, concrete, core, head, phra
 from ctxlab.layers.facts.grammar import Clause
 from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import WHEN, Span, shape_of, spans
+from ctxlab.layers.facts.wording import USER
 
 _SUBJECT = r"(?:(?:i|we)(?: am| are| will| would| do| was)?(?: also| just| really| still| actually)* )"
 _SEEK = r"(?:book|reserve|find|order|rent|buy|schedule|arrange|get|make|have|search for|look for|locate|recommend|suggest)"
 _ASKING = Pattern(
     rf"""(?:{_SUBJECT}?(?:(?:need|want|like|love|looking|trying|have)(?: help)? (?:to )?{_SEEK}(?:ing)?|need|want|(?<=would )like
-    |(?:be )?(?:looking|searching) for|planning|interested in)|(?!make|have|get a){_SEEK}(?:ing)?|(?:make|get|have)(?= an? (?:res|book|app|tab)))
+    |(?:be )?(?:looking|searching) for|planning|interested in|prefer)|(?:how|what) about|(?!make|have|get a){_SEEK}|(?:make|get|have)(?= an? (?:res|book|app|tab)))
     (?: me| us)? (?P<v>(?:an?|some|\d+|one|two|three|four|five|six) .+)"""
 )
 _ARRANGING = Pattern(
-    rf"""{_SUBJECT}(?:need|want|(?<=would )like|looking|(?:be )?(?:leav|depart|arriv|travell?|check|stay|return|head)(?:e|ing)?)\b
-    |(?:{_SEEK}|try|look|search|leav(?:e|ing)|depart(?:ing)?|arriv(?:e|ing)|let us (?:do|say|try|meet|book|make|go)|deliver|ship
+    rf"""{_SUBJECT}(?:need|want|(?<=would )(?:like|prefer)|looking|searching|interested|plan on|(?:be )?(?:leav|depart|arriv|travell?|check|stay|return|head)(?:e|ing)?)\b
+    |(?:{_SEEK}|try|look|search|check|leav(?:e|ing)|depart(?:ing)?|arriv(?:e|ing)|let us (?:do|say|try|meet|book|make|go)|deliver|ship
     |pick (?:me|us) up|there (?:will be|are)|we are(?= \w+ (?:people|adults))|(?:how|what) about)\b
-    |(?:it|that|the \w+) (?:should|must|needs to|has to|will be|is (?:just |only )?for)\b"""
+    |(?:it|that|the \w+) (?:should|must|needs to|has to|will be|is (?:just |only )?for)\b|.{2,30} (?:is|would be|will be) fine$"""
 )
-_TRAVELLING = Pattern(r"(?:need|want|have|like) to (?:leave|depart|arrive|get there|be there|check (?:in|out)|book|reserve)\b")
+_TRAVELLING = Pattern(r"(?:(?:need|want|have|like|prefer) to (?:leave|depart|arrive|get there|be there|check (?:in|out)|book|reserve)|(?:am|are|be) (?:leaving|departing|returning|arriving))\b")
 _FRAGMENT = Pattern(r"(?:on|at|for|from|in|to|by|after|before|around|about|only|preferably|sometime|starting) ")
 _VERBAL = Pattern(r"\b(?:i|we|you|he|she|they|it|is|are|was|were|had|has|have|my)\b")
 # Things that people arrange are often named with no verb of asking: "the train should leave at 9".
 _ARRANGED = Pattern(
-    r"\b(?:hotel|guesthouse|restaurant|table|train|flight|bus|taxi|cab|car|trip|meeting|appointment|delivery|party)(?=s?\b)"
+    r"\b(?:hotel|guesthouse|restaurant|table|train|flight|bus|taxi|cab|car|(?<!round )trip|meeting|appointment|delivery|party(?! of))(?=s?\b)"
 )
 _PART_OF_ANY = Pattern(r"(?:reservation|booking|ticket|seat|place|spot|room|people|person|night|day)s?")
 _ROLE = Pattern(
@@ -35,7 +36,7 @@ _ROLE = Pattern(
     |(?P<checkin>check(?:ing)?[ -]?in)|(?P<checkout>check(?:ing)?[ -]?out)|(?P<pickup>pick)|(?P<end>until|till|through))"""
 )
 _BOUND = Pattern(r"\b(?:after|before|by|around|about|under|over|below|up to|at (?:least|most)|(?:no )?(?:more|less|later|earlier) than) $")
-_LOWER_NAME = r"""(?!(?:the|an?|my|be|go|get|book|leave|arrive|depart|travel|me|there|here|stay|eat|see|find|take|know|make|have)\b)
+_LOWER_NAME = r"""(?!(?:the|an?|my|be|go|get|book|leave|arrive|depart|travel|me|there|here|stay|eat|see|find|take|know|make|have)\b|\w+ (?:the|an?|me|us|between|my)\b)
     [a-z]+(?: (?!(?:on|at|to|from|and|for|by|after|before|in|that|this|next|with|\w+ing|around|tomorrow|today|\w+day)\b)[a-z']+){0,2}"""
 _PLACES = (
     ("origin", Pattern(rf"\b(?:from|(?:leav(?:e|es|ing)|depart(?:s|ing)?)(?: out of)?) (?P<v>{NAME})")),
@@ -50,25 +51,37 @@ _MOVING = Pattern(r"\b(?:leav|depart|arriv|travel|train|bus|flight|fly|taxi|cab|
 
 def arranges(text: str) -> bool:
     """Whether "need to ..." sets a detail of a booking, and is no to-do."""
-    return bool(_TRAVELLING.search(text) and spans(text))
+    return bool(_TRAVELLING.search(text) and (spans(text) or re.search(r" (?:from|in|at) ", text)))
 
 
 def request(clause: Clause, speaker: str) -> list[Statement]:
     text = clause.text
     asked = _ASKING.match(text)
-    fragment = text.count(" ") < 8 and not _VERBAL.search(text) and (_FRAGMENT.match(text) or shape_of(text))
+    fragment = text.count(" ") < 10 and not _VERBAL.search(text) and (_FRAGMENT.match(text) or _opens_with_value(text))
+    fragment = fragment and (speaker == USER or clause.corrects)  # between friends, "last week" is an answer about the past
     if clause.mood == "question" and not re.match(r"(?:how|what) about", text, re.IGNORECASE):
         return []
-    if not (asked or fragment or _ARRANGING.match(text)) or re.search(r"\b(?:not|know|never)\b", text):
+    booked = clause.mood == "request" and re.match(r"an? (?:reservation|booking)", text)
+    if not (asked or fragment or booked or _ARRANGING.match(text)) or re.search(r"\b(?:not|know|never)\b", text):
         return []
     wanted = phrase(asked["v"], 20) if asked else ""
-    topic = topic_of(text) or (head(wanted) if concrete(wanted) and not _PART_OF_ANY.fullmatch(head(wanted)) else "")
-    found = list(details(text, speaker, topic))
     thing = core(wanted)
-    if topic and concrete(thing) and not spans(thing) and (thing.count(" ") > 1 or not found):
-        value = thing if found or wanted.count(" ") > 7 else wanted
-        found.insert(0, Statement("wants", value, speaker, "request", 0.6, holds="unsure", topic=topic))
-    return found
+    named = concrete(thing) and thing.count(" ") < 5 and not _VERBAL.search(thing)
+    topic = topic_of(text) or (head(thing).removesuffix("s") if named and not _PART_OF_ANY.fullmatch(head(thing)) else "")
+    found = list(details(text, speaker, topic))
+    if not (asked and topic):
+        return found
+    described = re.match(rf"{re.escape(wanted)} (?:that|which) (?:serves|has|offers|includes)(?: \w+){{1,4}}$", asked["v"])
+    value = thing if found or wanted.count(" ") > 7 or " to " in wanted else described[0] if described else wanted
+    bare = re.sub(r"\b(?:specific|particular|good|nice) | (?:reservation|room|there)\b", "", value).count(" ") < 2
+    if not named or spans(thing) or (bare and (found or topic_of(value))):
+        value = ""  # "I need a hotel" only says what the next details are about
+    return found if found and not value else [Statement("wants", value, speaker, "request", 0.6, holds="unsure", topic=topic), *found]
+
+
+def _opens_with_value(text: str) -> bool:
+    found = spans(text)
+    return bool(shape_of(text) or (found and found[0].start == 0 and found[0].shape not in ("number", "id", *WHEN)))
 
 
 def topic_of(text: str) -> str:
