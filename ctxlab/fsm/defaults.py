@@ -1,6 +1,7 @@
 """The five states, with two sets of rules over the same legal transitions: the published one and the default."""
 
 from functools import partial
+from typing import Any, Literal
 
 from ctxlab.fsm.parts import Rule, State
 
@@ -14,7 +15,7 @@ def states() -> list[State]:
     return [
         State(
             name=IDLE,
-            next=CLARIFYING,
+            next=(CLARIFYING,),
             marker="(State: idle. Finish anything agreed and reply briefly.)",
             marker_zh="(State: idle. 简短回复)",
             patch="No question is open. Carry out anything that the user has just agreed to, and reply briefly.",
@@ -22,7 +23,7 @@ def states() -> list[State]:
         ),
         State(
             name=CLARIFYING,
-            next=ANALYZING,
+            next=(ANALYZING,),
             marker="(State: clarifying. Ask the user for the {missing}.)",
             marker_zh="(State: clarifying. 请问{missing})",
             patch="The request is not complete yet. Ask one short question about the {missing}, and do not guess.",
@@ -30,7 +31,7 @@ def states() -> list[State]:
         ),
         State(
             name=ANALYZING,
-            next=RESPONDING,
+            next=(RESPONDING,),
             marker="(State: analyzing. Work out what is needed, then answer.)",
             marker_zh="(State: analyzing. 分析后回答)",
             patch="The request is clear. Check it against what the user has already said, then answer.",
@@ -55,7 +56,9 @@ def states() -> list[State]:
     ]
 
 
-def _rule(on: str, source: str, target: str, reason: str, **conditions: object) -> Rule:
+def _rule(
+    on: Literal["user", "assistant"], source: str, target: str, reason: Literal["user", "assistant"], **conditions: Any
+) -> Rule:
     return Rule(on=on, source=source, target=target, reason=reason, **conditions)
 
 

@@ -46,9 +46,10 @@ def draw(states: Sequence[State], rules: Sequence[Rule], current: str | None = N
 
 
 def _box(state: State, at: complex, half_width: float, *, first: bool, current: bool) -> str:
+    corner, fill = at - complex(half_width, _HALF_HEIGHT), "#ffd98e" if current else "#e3eefa"
     return (
-        f'<g><title>{escape(state.marker)}</title><rect x="{at.real - half_width:.0f}" y="{at.imag - _HALF_HEIGHT:.0f}" '
-        f'width="{2 * half_width:.0f}" height="{2 * _HALF_HEIGHT}" rx="10" fill="{"#ffd98e" if current else "#e3eefa"}" '
+        f'<g><title>{escape(state.marker)}</title><rect x="{corner.real:.0f}" y="{corner.imag:.0f}" '
+        f'width="{2 * half_width:.0f}" height="{2 * _HALF_HEIGHT}" rx="10" fill="{fill}" '
         f'stroke="#1f4e79" stroke-width="{3 if first else 1}"/><text x="{at.real:.0f}" y="{at.imag + 5:.0f}" '
         f'font-size="13" font-weight="bold" fill="#102a43">{escape(state.name)}</text></g>'
     )

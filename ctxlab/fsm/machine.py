@@ -11,7 +11,8 @@ from ctxlab.errors import PolicyError, unknown
 from ctxlab.fsm import defaults
 from ctxlab.fsm.drawing import Drawing, draw
 from ctxlab.fsm.parts import Dialogue, Part, Rule, Slot, State, Transition
-from ctxlab.fsm.signals import reply_signal, user_signal
+from ctxlab.fsm.replies import reply_signal
+from ctxlab.fsm.users import user_signal
 from ctxlab.messages import Message
 
 
@@ -52,7 +53,7 @@ class Machine(Part):
         slots: Iterable[Slot | Mapping[str, Any]] = (),
     ) -> "Machine":
         """A machine with more parts. A known state is updated, and new rules are legal and are tried first."""
-        added = [Rule.model_validate(rule) if isinstance(rule, Rule) else Rule(**rule) for rule in rules]
+        added = [rule if isinstance(rule, Rule) else Rule(**rule) for rule in rules]
         fields = {state.name: state.model_dump() for state in self.states}
         for given in states:
             state = given if isinstance(given, State) else State(**given)
@@ -60,7 +61,11 @@ class Machine(Part):
         for rule in added:
             if rule.source in fields and rule.target not in fields[rule.source]["next"]:
                 fields[rule.source]["next"] += (rule.target,)
-        return Machine(states=list(fields.values()), rules=[*added, *self.rules], slots=[*self.slots, *slots])
+        return Machine(
+            states=tuple(State(**state) for state in fields.values()),
+            rules=(*added, *self.rules),
+            slots=(*self.slots, *(slot if isinstance(slot, Slot) else Slot(**slot) for slot in slots)),
+        )
 
     def state(self, name: str) -> State:
         for state in self.states:
@@ -133,4 +138,5 @@ class Machine(Part):
 
 @cache
 def _default(pass_through: bool) -> Machine:
-    return Machine(states=defaults.states(), rules=defaults.rules() if pass_through else defaults.published_rules())
+    rules = defaults.rules() if pass_through else defaults.published_rules()
+    return Machine(states=tuple(defaults.states()), rules=tuple(rules))

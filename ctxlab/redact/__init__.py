@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ctxlab.errors import PolicyError
 from ctxlab.redact import cues, shapes
-from ctxlab.redact.spans import NOTE, Span, note, plain
+from ctxlab.redact.spans import NOTE, Span, lower, note, plain, unescaped
 from ctxlab.text import has_chinese
 
 __all__ = ["NOTE", "Redactor", "Span", "redact"]
@@ -33,13 +33,15 @@ class Redactor:
 
     def find(self, text: str, previous: str = "") -> list[Span]:
         """The secrets of a text, in order and without overlaps. `previous` is the message before, as written."""
-        text, previous = plain(text), plain(previous)
+        text, as_written = unescaped(text)
+        text, previous = plain(text), plain(unescaped(previous)[0])
         spans = self._scan(text, previous)
         known = {text[span.start : span.end]: span.kind for span in spans}
         known |= {previous[span.start : span.end]: span.kind for span in self._scan(previous, "")}
         for value, kind in list(known.items())[:_MOST_ECHOES]:
             spans += _echoes(text, value, kind)
-        return _merged(spans, text) if spans else spans
+        merged = _merged(spans, text) if spans else spans
+        return [Span(as_written(span.start), as_written(span.end), span.kind) for span in merged]
 
     def redact(self, text: str, previous: str = "") -> str:
         """The text with a note such as "[password given]" in place of each secret."""
@@ -53,7 +55,8 @@ class Redactor:
         return "".join(pieces) + text[end:]
 
     def _scan(self, text: str, previous: str) -> list[Span]:
-        spans = [*shapes.find(text, previous), *cues.find(text, previous)]
+        lowered = lower(text)
+        spans = [*shapes.find(text, lowered, previous), *cues.find(text, lowered, previous)]
         for kind, pattern in self._patterns:
             group = "secret" if "secret" in pattern.groupindex else 0
             spans += [Span(*match.span(group), kind) for match in pattern.finditer(text) if match[group]]
@@ -71,11 +74,10 @@ def _compiled(kind: str, pattern: str | re.Pattern[str]) -> tuple[str, re.Patter
 
 def _echoes(text: str, value: str, kind: str) -> list[Span]:
     """A secret said again without its cue: "My PIN is 4821." and then "4821, got it." """
-    if len(value) < _SHORTEST_ECHO or value not in text:
+    if len(value) < _SHORTEST_ECHO or value not in text or value.lower() == "password":
         return []
     return [
-        Span(*match.span(), kind)
-        for match in re.finditer(rf"(?<![0-9A-Za-z]){re.escape(value)}(?![0-9A-Za-z])", text)
+        Span(*match.span(), kind) for match in re.finditer(rf"(?<![0-9A-Za-z]){re.escape(value)}(?![0-9A-Za-z])", text)
     ]
 
 

@@ -3,16 +3,19 @@
 from ctxlab.redact.spans import pattern
 from ctxlab.text import HAN, STOP_WORDS
 
-TOKEN = r"[!#-&(-+\--\[\]-_a-~]{1,200}"  # printable ASCII without quotes, commas or backslashes
-
-_QUOTED = r"""\\"((?:[^\\\n]|\\[^"]){1,200}?)\\"|"((?:[^"\\\n]|\\.){1,200})"|'([^'\n]{1,200})'|`([^`\n]{1,200})`"""
+_QUOTED = (
+    r'\\"((?:[^\\\n]|\\{3}"|\\{4}|\\{1,2}[^"\\]){1,500}+)\\"'  # JSON inside a JSON string
+    r"""|"((?:[^"\\\n]|\\.){1,500}+)"|'([^'\n]{1,500})'|`([^`\n]{1,500})`"""
+)
 _BARE = r"""(?:[!#-&(-+\--\[\]-_a-~]|,(?=\w+\b(?![:=]))|['\\](?![n"'])(?=\w)){1,200}"""
 _PLACEHOLDER = (
-    r"[*x•._-]+|<.*>|\{.*\}?|\$\{.*|\$(?-i:[A-Z_]+)|%s|(?:your|my|the|new|old|user)?[ _-]?(?:pass(?:word|wd)|api[ _-]?key"
-    r"|token|secret)(?:[ _-]here)?(?<!^password)|str|string|true|false|null|none"
+    r"[*x•._-]+|<.*>|\{.*|\$\{.*|\$(?-i:[A-Z_]+)|%s|str|string|true|false|null|none"
+    r"|(?:your|my|the|new|old|user)[ _-]?(?:password|api[ _-]?key|token|secret)(?:[ _-]here)?"
 )
 _CODE = r"[a-z_][\w.]*[(\[](?:$|[\"')\]]|[a-z_]+[),\]]?$).*|(?:self|this|os|args|config|request|process)\.[\w.]+"
-_MEASURE = r"\d{1,3}(?:-\d{1,3})?-?(?:char\w*|digits?|bits?|times)?|https?:.*|[\w.+-]+@[\w-]+(?:\.[a-z]{2,})+|\d{4}-\d\d-\d\d"
+_MEASURE = (
+    r"\d{1,3}(?:-\d{1,3})?-?(?:char\w*|digits?|bits?|times)?|https?:.*|[\w.+-]+@[\w-]+(?:\.[a-z]{2,})+|\d{4}-\d\d-\d\d"
+)
 _REMARKS = frozenset(
     """wrong incorrect correct right invalid valid weak strong secure insecure safe unsafe short long simple easy hard
     complex good bad fine ok okay great ready empty blank new old different similar unique random secret private
@@ -22,11 +25,12 @@ _REMARKS = frozenset(
     somewhere less one two three four five six eight ten twelve must may might cannot can't isn't won't like please
     thanks thank hello sorry sure yes yeah nope nothing cancel wait help why forgot unsure length generator manager
     policy field protect ensure make keep get log login access use via using without within since today yesterday
-    tomorrow password passwords bcrypt plaintext enough vulnerable compatible acceptable identical""".split()  # noqa: SIM905
+    tomorrow continue absolutely certainly password passwords bcrypt plaintext enough vulnerable compatible acceptable identical""".split()  # noqa: SIM905
 )
 _CHINESE_REMARK = (
-    r"多少|什么|啥|哪|怎|[不否没错对吗呢的了我你您他她这那]|正确|一[个种串组样]|[几多]位|[\d一二三四五六七八九十]+[位个]|必|需要|默认|随机"
-    r"|安全|加密|保护|用[来于]|[由在很太空]|生日|手机|数字|字母|字符|包[含括]|可以|以下|如下|请|长度|重要|初始|身份证"
+    r"多少|什么|啥|哪|怎|[不否没错对吗呢的了我你您他她这那]|正确|一[个种串组样]|[几多]位|[\d一二三四五六七八九十]+[位个]|必|需要"
+    r"|安全|加密|保护|用[来于]|[由在很太空]|生日|手机|数字|字母|字符"
+    r"|默认|随机|包[含括]|可以|以下|如下|请|长度|重要|初始|身份证"
 )
 
 
@@ -40,7 +44,7 @@ def read_password(text: str, start: int, *, stated: bool) -> tuple[int, int] | N
     if quoted := pattern(_QUOTED).match(text, start):
         group = quoted.lastindex or 0
         value = quoted[group]
-        is_value = stated or (value[0].isalnum() and " " not in value)
+        is_value = stated or (value[0].isalnum() and " " not in value and not text.startswith(":", quoted.end()))
         return quoted.span(group) if is_value and value.strip(" ,:") and not is_placeholder(value) else None
     if bare := pattern(_BARE).match(text, start):
         value = bare[0].split("</")[0]
@@ -61,15 +65,16 @@ def _looks_made_up(value: str) -> bool:
 
 def _words(text: str, start: int) -> tuple[int, int] | None:
     """A word or a passphrase: the run of words up to the first that only holds a sentence together."""
-    run, end = [], start
-    while len(run) < 8 and (word := pattern(r" ?([a-z][a-z'-]{0,63}+)(?![\w(])").match(text, end)):
+    run: list[str] = []
+    end, most = start, 1 if text.endswith("=", 0, start) else 8
+    while len(run) < most and (word := pattern(r" ?([a-z][a-z'-]{0,63}+)(?![\w(])").match(text, end)):
         if word[1].lower() in STOP_WORDS or (run and word[1].lower() in ("please", "thanks", "ok")):
             break
-        run.append(word[1].lower())
+        run.append(word[1])
         end = word.end()
-    remarks = [word in _REMARKS or word.endswith(("ed", "ing")) for word in run]
+    remarks = [word.lower() in _REMARKS or (word.islower() and word.endswith(("ed", "ing"))) for word in run]
     if run == ["password"] and text[start - 1 : start] == " " and text[start - 2] not in "=:":
         return start, end
     if not run or end - start < 3 or (remarks[0] and (len(run) < 4 or sum(remarks) > 1)):
         return None
-    return start, end
+    return start, end + (len(run) == 1 and text.startswith("!", end))

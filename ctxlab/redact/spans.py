@@ -1,11 +1,20 @@
 """Where a secret lies in a text, and the note that takes its place."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
+from ctxlab.text import sentences
+
 NOTE = r"\[(?:[^\[\]\n]{1,40} given|已提供[^\[\]\n]{1,40})\]"
 
+_REQUEST = (
+    r"[?:]$|\b(?:enter|provide|give|tell|send|share|need|type|confirm|choose|read|here is|here's)\b"
+    r"|请|提供|输入|告诉|多少|什么|需要|发|如下"
+)
+_UNUSUAL = "[\u00a0\u2002-\u2212\u3000-\u300f\uff01-\uff5e]+"
 _CHINESE = {
     "password": "密码",
     "PIN": "PIN码",
@@ -33,7 +42,29 @@ def plain(text: str) -> str:
 
     NFKC would do more, but it changes lengths, and a span must point into the text as written.
     """
-    return text if text.isascii() else text.translate(_plain_forms())
+    return text if text.isascii() else pattern(_UNUSUAL).sub(lambda run: run[0].translate(_plain_forms()), text)
+
+
+def unescaped(text: str) -> tuple[str, Callable[[int], int]]:
+    """The text with JSON's escapes of non-ASCII characters decoded, and a map from its positions to the original's."""
+    places, lost = list[int](), [0]
+
+    def decoded(escape: re.Match[str]) -> str:
+        places.append(escape.start() - lost[-1])
+        lost.append(lost[-1] + len(escape[0]) - 1)
+        return chr(int(escape[1], 16))
+
+    text = pattern(r"\\{1,2}u(?!00[0-7])([0-9a-f]{4})").sub(decoded, text) if "\\u" in text else text
+    return text, lambda place: place + lost[bisect_left(places, place)]
+
+
+def lower(text: str) -> str:
+    return text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+
+
+def last_request(previous: str) -> str:
+    """The closing sentences of a message that ask for something or announce it, as "Here is my PIN:" does."""
+    return " ".join(part for part in sentences(previous[-300:])[-3:] if pattern(_REQUEST).search(part))
 
 
 @cache

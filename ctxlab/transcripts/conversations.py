@@ -64,6 +64,8 @@ def from_placed(records: list[Placed], origin: str, dayfirst: bool | None) -> li
     ]
     if not found:
         raise InputError(f"{origin}: there are no messages in it")
+    if not any(message["content"] or "tool_calls" in message for each in found for message in each.messages):
+        raise InputError(f"{origin}: the text of every message is empty")
     return with_unique_ids(found)
 
 
@@ -144,8 +146,9 @@ def _listed_messages(record: Mapping[str, Any]) -> list[Any] | None:
 
 
 def _id(record: Mapping[str, Any], *fields: str) -> str | None:
-    found = (item for name in fields for item in values(record, name) if isinstance(item, str | int))
-    return next((text for item in found if (text := str(item).strip()) and text[0] not in "[{"), None)
+    found = (item for name in fields for item in values(record, name) if isinstance(item, str | int | float))
+    texts = (str(int(item) if isinstance(item, float) and item.is_integer() else item).strip() for item in found)
+    return next((text for text in texts if text and text[0] not in "[{"), None)
 
 
 def _from_object(place: str, record: Mapping[str, Any], name: str | None) -> Iterator[_Draft]:

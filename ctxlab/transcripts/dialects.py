@@ -7,7 +7,7 @@ from typing import Any
 from ctxlab.errors import InputError
 from ctxlab.messages import MessageDict
 from ctxlab.transcripts.files import embedded
-from ctxlab.transcripts.names import keys_for, role_of, value, values
+from ctxlab.transcripts.names import keys_for, known_role, role_of, value, values
 
 _ITEMS = ("function_call", "function_call_output", "reasoning")  # of OpenAI's Responses API; they have no role
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning")  # a model is not sent these again
@@ -66,7 +66,7 @@ def converted(record: Any) -> list[MessageDict]:
 
 def _names_a_role(name: Any, role: str) -> bool:
     """A named assistant counts as a person, so "Bot" in a name column must not become a name."""
-    return role == "assistant" and str(name).strip().lower() in ("assistant", "bot", "chatbot", "ai", "助手", "机器人")
+    return role == "assistant" and known_role(str(name)[:40]) == role
 
 
 def _time(record: Mapping[str, Any]) -> Any:

@@ -49,9 +49,8 @@ def placed_records(text: str, origin: str) -> list[Placed]:
             check_depth(value)
         except json.JSONDecodeError as error:
             begun = f" (in the record that starts on line {line})" if error.lineno != line > 1 else ""
-            cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
             raise InputError(
-                f"{origin}, line {error.lineno}, column {error.colno}: not valid JSON{begun}: {cause}"
+                f"{origin}, line {error.lineno}, column {error.colno}: not valid JSON{begun}: {_cause(error)}"
             ) from None
         except RecursionError:
             raise InputError(f"{origin}, line {line}: {too_deep()}") from None
@@ -61,6 +60,21 @@ def placed_records(text: str, origin: str) -> list[Placed]:
     if not values:
         raise InputError(f"{origin}: the file is empty")
     return numbered(values[0][1]) if len(values) == 1 and isinstance(values[0][1], list) else values
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, here = error.doc[max(0, error.pos - 200) : error.pos].rstrip(), error.doc[error.pos : error.pos + 3]
+    if here == "```":
+        return "remove the Markdown fence"
+    if here.startswith(("//", "/*", "#")):
+        return "comments are not allowed"
+    if here.startswith(("]", "}")) and before.endswith(","):
+        return "remove the comma before this bracket"
+    if here.startswith(("'", "“")):
+        return 'text needs straight double quotes (")'
+    if not here:
+        return "the file ends in the middle of a record"
+    return error.msg.removesuffix(" at").removesuffix(" starting").lower()
 
 
 def numbered(records: list[Any], word: str = "record") -> list[Placed]:

@@ -67,13 +67,13 @@ def role_of(written: Any) -> str:
     """One of the chat roles, or "call" for ShareGPT's function call."""
     if written is None:
         raise InputError("the message has no role")
-    if isinstance(written, str) and len(written) < 40 and (role := _known_role(written)):
+    if isinstance(written, str) and (role := known_role(written[:40])):
         return role
     raise InputError(unknown("role", quoted(written), ROLES))
 
 
 @lru_cache(maxsize=256)
-def _known_role(written: str) -> str | None:
+def known_role(written: str) -> str | None:
     name = bare(written)
     return name if name in ROLES else next((role for role, names in _ROLES.items() if name in names.split()), None)
 

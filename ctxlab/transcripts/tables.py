@@ -30,7 +30,7 @@ def table_rows(text: str, origin: str) -> list[Placed]:
     try:
         for cells in reader:
             place, line = f"line {line}", above + reader.line_num + 1
-            if not any(cell.strip() for cell in cells) or cells == header:
+            if not any(cell.strip() for cell in cells) or cells == header or cells == ["```"]:
                 continue
             if any(cell.strip() for cell in cells[width:]) or len(cells) < needed:
                 raise InputError(

@@ -1,0 +1,103 @@
+"""The names that introduce a secret, and the form that its value takes."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from ctxlab.redact.spans import pattern
+
+
+class Kind(NamedTuple):
+    name: str
+    stems: str  # every cue holds one of these, and a search for plain text is far quicker than a pattern's
+    english: str  # a space also stands for "_", "-" or nothing, as in api_key and apiKey
+    chinese: str
+    value: str = ""  # empty where a value has no set form
+
+
+class Cue(NamedTuple):
+    start: int
+    end: int
+    kind: Kind
+
+
+_SHORT_NUMBER = r"(?:\d{3,8}|\d{2,4}(?:[ -]\d{2,4}){1,2}|\d(?:[ -]\d){2,7})(?![ -]?\d)"
+_KEY = r"[\w+/~-][\w+/=.~-]{%d,}[\w=]"
+_MIXED = r"(?=[\w+/=.~-]{0,60}\d)"
+_LONG = r"[a-z0-9+/]{20,}=*"
+_KINDS = (
+    Kind("PIN", "pin", "pin(?: code| number)?", "pin码", _SHORT_NUMBER),
+    Kind(
+        "security code",
+        "cvv cvc otp code 码 背面",
+        "cv[vc]2?|otp|(?:security|verification|authentication|auth|2fa|mfa|sms|one time|backup|recovery|login) code",
+        "验证码|安全码|校验码|动态码|cv[vc]2?码|背面的?[后末]?三位数?",
+        rf"{_SHORT_NUMBER}|(?=[a-z-]{{0,9}}\d)[a-z0-9]{{4,10}}(?:-[a-z0-9]{{4,6}})?",
+    ),
+    Kind("password", "pass pw 密码 密碼 口令", "(?:pg)?pass(?: words?|wd| code| phrase)?|pwd?", "密码|密碼|口令"),
+    Kind(
+        "recovery phrase",
+        "phrase 助记词",
+        "(?:seed|recovery|mnemonic) phrase",
+        "助记词",
+        r"[a-z]{3,8}(?:,? [a-z]{3,8}\b){11,23}",
+    ),
+    Kind(
+        "API key",
+        "key secret token 钥 鑰 令牌",
+        "(?:api|access|secret|private|licen[sc]e|app|auth|account|encryption|signing|subscription) key(?: id)?"
+        "|(?:api|access|auth|refresh|session|bot) token|(?:client|app|api) secret",
+        "密钥|秘钥|密鑰|私钥|令牌",
+        rf"""(?<=["'])[^\s"'\\]{{6,}}|{_MIXED}{_KEY % 4}|{_LONG}""",
+    ),
+    Kind(  # everyday words too, so the value must look like a key
+        "API key",
+        "token secret credential cookie",
+        "(?<!page_)(?<!next_)token|secret|credential|cookie",
+        "(?!)",
+        rf"{_MIXED}(?=[\w+/=.~-]{{0,60}}[a-z])(?=[\w+/=.~-]{{0,60}}[a-z0-9]{{8}}){_KEY % 6}|{_LONG}",
+    ),
+    Kind("API key", "key", "key", "(?!)", rf"sk-[\w-]{{6,}}|{_MIXED}[a-z0-9]{{24,}}"),
+    Kind(
+        "card number",
+        "card visa amex 卡",
+        r"(?<!loyalty\s)(?<!membership\s)(?<!library\s)card(?: number| num| no)?|visa|mastercard|amex",
+        "(?<!会员)卡[号號]|银行卡|信用卡|借记卡|储蓄卡",
+        r"\d(?:[ -]?\d){14,18}?(?![ -]?\d{3})(?!\d)|\d{12,19}",
+    ),
+    Kind(
+        "ID number",
+        "ssn social passport national tax state government card identity licen aadhaar hkid nric itin 证 證 照 社保",
+        "ssn|social security(?: number| no)?|passport(?: number| num| no| id)?|(?:national|tax|state|government) id"
+        "(?: number)?|(?:id|identity) card(?: number| no)?|identity number|national insurance(?: number)?"
+        "|social insurance number|driv(?:er'?s?|ing) licen[sc]e(?: number| no)?|aadhaar(?: number)?|hkid|nric|itin",
+        "身[份分][证證]|证件|[护護]照|驾驶证|驾照|社保卡?|通行证|台胞证",
+        r"(?!\d{4}-\d\d-\d\d\b|1[3-9]\d{9}\b)(?=(?:[a-z -]{0,5}\d){6})(?-i:[A-Z]{2} )?[a-z]{0,5}\d++"
+        r"(?:[ -]\d{2,}+){0,4}(?:[a-z][a-z0-9]{0,7}|\([0-9a]\)|(?-i: [A-DX]\b))?",
+    ),
+)
+
+
+@cache
+def _searches() -> list[tuple[Kind, list[str], re.Pattern[str]]]:
+    return [
+        (kind, kind.stems.split(), re.compile(f"{kind.chinese}|(?:{kind.english.replace(' ', '[ _-]?')})(?![a-z])"))
+        for kind in _KINDS
+    ]
+
+
+def cues(text: str, lowered: str) -> Iterator[Cue]:
+    for kind, stems, names in _searches():
+        if any(map(lowered.__contains__, stems)):
+            yield from (Cue(*match.span(), kind) for match in names.finditer(lowered) if _counts(text, match))
+
+
+def _counts(text: str, match: re.Match[str]) -> bool:
+    start, end = match.span()
+    if text.startswith(" given]", end) or text.endswith("[已提供", 0, start):
+        return False
+    if not pattern(r"[^a-z]|(?<![a-z])|(?<=\\n)|(?-i:(?<=[a-z])[A-Z])").match(text, start):  # inside a word
+        return False
+    # A boarding pass is no password.
+    return match[0] != "pass" or bool(pattern(r"user|login|admin|_$").search(text, max(0, start - 40), start))
