@@ -42,3 +42,4 @@ class Compaction:
     summarizer_calls: int = 0
     failures: int = 0
     seconds: float = 0.0
+    discarded: bool = False  # the chat changed first, so the work was thrown away

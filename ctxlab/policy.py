@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from ctxlab.errors import PolicyError, unknown
 
@@ -77,7 +77,14 @@ class Policy(BaseModel):
     commit_check: Literal["range", "version"] = "range"
     redact: bool = True
 
-    def __init__(self, **fields: Any) -> None:
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_switch_for_a_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError("true and false are only for switches")
+        return value
+
+    def __init__(self, /, **fields: Any) -> None:
         try:
             super().__init__(**fields)
         except ValidationError as error:
@@ -148,7 +155,9 @@ class Policy(BaseModel):
             if len(fields) < len(written):
                 raise PolicyError("a key is given twice, in different letter case")
             if (version := fields.pop("format", FORMAT)) != FORMAT:
-                raise PolicyError(f"the file has format {version!r}, and this ctxlab reads format {FORMAT}")
+                raise PolicyError(f"it has format {version!r}, and this ctxlab reads `format = {FORMAT}`")
+            if not fields:
+                raise PolicyError("it holds no policy field")
             return cls(**fields)
         except OSError as error:
             raise PolicyError(f"{path}: {error.strerror}") from error

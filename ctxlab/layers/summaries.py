@@ -23,7 +23,8 @@ FIELDS: dict[Field, tuple[str, str]] = {
 _SPEAKERS = {"assistant": "助手", "tool": "工具", "system": "系统"}
 _BY_LABEL = {label.lower(): field for field, labels in FIELDS.items() for label in labels}
 _LABELLED = re.compile(rf"[\W\d]*({'|'.join(_BY_LABEL)})\W*?[:：]\**", re.IGNORECASE)
-_AGEING = 0.9  # each step back in time makes a note worth this much of a newer one
+_CROWDING = 0.4  # a summary's notes lose worth as it fills the room, so that old ones thin out and do not vanish
+_AGEING = 0.95  # each step back in time makes a note worth this much of a newer one
 _LEAST_WORTH = 0.012  # per token; below it a note is chatter, however much room there is
 WRITTEN_WEIGHT = 3.0  # a summarizer has already chosen what matters
 
@@ -71,10 +72,12 @@ def fit(summaries: Sequence[Summary], room: int, known: Iterable[str], count: Ca
     notes = [(len(summaries) - 1 - place, note) for place, summary in enumerate(summaries) for note in summary.notes]
     costs = [count(f" {note.text};") + (3 if note.speaker else 0) for _, note in notes]
 
+    taken, whole = [0] * len(summaries), max(1, room)
+
     def worth(number: int) -> float:
         age, note = notes[number]
         gain = sum(weight for key, weight in keys(note.text).items() if key not in covered)
-        return gain * note.weight * _AGEING**age / costs[number]
+        return gain * note.weight * _AGEING**age * (1 - _CROWDING * taken[age] / whole) / costs[number]
 
     queue = sorted((-worth(number), -number) for number in range(len(notes)))
     kept = set()
@@ -87,6 +90,7 @@ def fit(summaries: Sequence[Summary], room: int, known: Iterable[str], count: Ca
             break
         elif costs[number] <= room:
             room -= costs[number]
+            taken[notes[number][0]] += costs[number]
             kept.add(id(notes[number][1]))
             covered.update(keys(notes[number][1].text))
     return [replace(each, notes=tuple(note for note in each.notes if id(note) in kept)) for each in summaries]

@@ -1,0 +1,23 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The torch release that the published figures were measured with.
+TORCH ?= torch==2.13.0
+
+.PHONY: report test lint
+
+report: .venv/models
+	$(BIN)/ctxlab compare --out report.html
+
+test: .venv/dev
+	$(BIN)/pytest -q
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/models .venv/dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q $(TORCH) -e ".[$(@F)]"
+	touch $@

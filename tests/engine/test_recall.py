@@ -1,0 +1,146 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ctxlab.embed import ENGLISH, MULTILINGUAL, load_embedder
+from ctxlab.errors import ModelError
+from ctxlab.layers.need import Need, need_of
+from ctxlab.layers.passages import Hit, spans
+from tests.fakes.chats import assistant, chatter, chinese_chatter, small_chat, user, whole
+
+
+def recalled(said, question, filler=chatter, **fields):
+    """What comes back when `said` is buried in chatter and there is room for only a few messages."""
+    chat = small_chat(260, **fields)
+    for messages in said:
+        chat.extend([*filler(12), *(messages if isinstance(messages, list) else [messages])])
+    chat.extend(filler(30))
+    return chat.context(question).layer("recall").text
+
+
+def last_line(text):
+    return text.splitlines()[-1]
+
+
+def test_a_message_comes_back_verbatim_with_speaker_date_and_resolved_dates():
+    text = recalled([user("I moved house last week.", name="Ana", time="2023-05-24T10:00")], "When did Ana move?")
+    assert "24 May 2023" in text
+    assert "Ana: I moved house last week. (last week = week of 15 May 2023)" in text
+
+
+@pytest.mark.parametrize("question", ["南山区", "住哪", "我住在什么地方？"])
+def test_chinese_is_found_by_words_and_characters(question):
+    assert "我住在南山区" in recalled([user("我住在南山区")], question, chinese_chatter)
+
+
+def test_inflected_and_irregular_forms_meet():
+    assert "bought two kayaks" in recalled([user("We bought two kayaks.")], "What did we buy?")
+
+
+@pytest.mark.parametrize(
+    ("said", "question", "filler"),
+    [
+        ("My puppy chewed the sofa.", "Which animal damaged furniture?", chatter),
+        ("那只小狗咬坏了沙发。", "哪种宠物弄破过家具？", chinese_chatter),
+    ],
+)
+def test_rewording_needs_the_embedder(said, question, filler):
+    others = [user(f"My neighbour painted door {n} green today.") for n in range(6)]
+    assert said in recalled([user(said), *others], question, filler, embedder="auto")
+    assert said not in recalled([user(said), *others], question, filler)
+
+
+def test_the_answer_to_a_matched_question_comes_with_it():
+    assert "Marmalade" in recalled(
+        [[assistant("What is your cat called?"), user("Marmalade.")]], "What is my cat called?"
+    )
+
+
+def test_the_named_speaker_and_the_named_month_win():
+    said = [
+        user(f"I cooked {dish}.", name=name, time=f"2023-0{month}-15T10:00")
+        for name, month, dish in [("Ana", 3, "soup"), ("Bo", 3, "rice"), ("Ana", 6, "stew"), ("Bo", 6, "fish")]
+    ]
+    assert "soup" in last_line(recalled(said, "What did Ana cook in March 2023?"))
+    assert "fish" in last_line(recalled(said, "What did Bo cook in June?"))
+
+
+def test_two_hops():
+    said = [user("Tomas works in Leeds."), user("Tomas adores jazz."), user("Irena adores opera.")]
+    question = "What does the one who works in Leeds like?"
+    assert "jazz" in recalled(said, question)
+    assert "jazz" not in recalled(said, question, hop_weight=0)
+
+
+def test_a_recalled_old_value_is_marked_as_replaced():
+    text = recalled([user("I work at Alder."), user("I work at Birch now.")], "Where did I work?")
+    assert "I work at Alder. (since replaced; employer is now Birch)" in text
+
+
+def test_a_changed_fact_is_shown_at_the_end_until_the_next_compaction():
+    chat = small_chat(900)
+    chat.extend([user("I work at Alder."), assistant("Noted.")])
+    while not chat.compactions:
+        chat.extend(chatter(1))
+    front = chat.context().messages[0]
+    chat.extend([user("I work at Birch now."), assistant("Noted.")])
+    context = chat.context("Go on.")
+    assert "Alder" in front["content"]
+    assert context.messages[0] == front
+    assert "Birch" in context.messages[-1]["content"]
+    chat.remove("employer")
+    assert "Alder" not in chat.context().layer("facts").text
+
+
+def test_nothing_is_recalled_that_is_in_the_prompt_already():
+    chat = small_chat()
+    chat.extend([*chatter(60), user("The heron nests by the weir."), assistant("Lovely.")])
+    assert whole(chat.context("Where does the heron nest?")).count("The heron nests by the weir.") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "need"),
+    [
+        ("Why?", Need.NONE),
+        ("I had a lovely walk by the river today.", Need.HINT),
+        ("Can you book a table for two?", Need.LOOKUP),
+        ("这家店的电话是多少？", Need.LOOKUP),
+        ("Which hotel has the rooftop pool?", Need.MEMORY),
+        ("I am packing for the long journey right now. What did I say about boots?", Need.MEMORY),
+        ("你之前推荐的那本书叫什么", Need.MEMORY),
+    ],
+)
+def test_need(text, need):
+    assert need_of(text) == need
+
+
+def test_a_retriever_of_ones_own():
+    class First:
+        def add(self, message): ...
+        def clear(self): ...
+        def search(self, query, *, thorough):
+            return [Hit(0, 0, 6)]
+
+    assert recalled([], "What came first?", chat={"retriever": First()}).endswith("user: People…")
+
+
+@given(st.text("ab .。\n住", max_size=40), st.integers(1, 200))
+def test_passages_cover_the_text(piece, repeats):
+    text = piece * repeats
+    assert "".join(text[start:end] for start, end in spans(text)) == text
+
+
+@pytest.mark.parametrize(("name", "text"), [(ENGLISH, "I moved to Leeds last week."), (MULTILINGUAL, "我住在南山区")])
+def test_the_encoder_agrees_with_transformers(name, text):
+    from transformers import AutoModel, AutoTokenizer
+
+    states = AutoModel.from_pretrained(name)(**AutoTokenizer.from_pretrained(name)(text, return_tensors="pt"))
+    expected = states.last_hidden_state[0].mean(0).detach().numpy()
+    vectors = load_embedder().embed([text] + ["filler"] * 10)
+    assert vectors[0] @ expected / np.linalg.norm(expected) > 0.98
+
+
+def test_a_missing_embedder_names_the_way_out(tmp_path):
+    with pytest.raises(ModelError, match="embedder='none'"):
+        load_embedder(str(tmp_path)).embed(["x"])

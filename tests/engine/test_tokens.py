@@ -1,0 +1,71 @@
+import copy
+import subprocess
+import sys
+
+import pytest
+
+from ctxlab.errors import ModelError
+from ctxlab.tokens import load_tokenizer
+from tests.fakes.chats import assistant, call, chatter, count_pieces, result, small_chat, user
+
+TURN = "<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n"
+END = "{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+CHECK = "{% if (m.role == 'user') != (loop.index0 % 2 == 0) or m.role not in ('user', 'assistant') %}"
+ALTERNATE = CHECK + "{{ raise_exception('roles must alternate') }}{% endif %}"
+TEMPLATES = {
+    "no system role, strict": "{% for m in messages %}" + ALTERNATE + TURN + END,
+    "system, then strict": "{% set rest = messages[1:] if messages[0].role == 'system' else messages %}"
+    "{% if messages[0].role == 'system' %}{{ messages[0].content }}{% endif %}{% for m in rest %}"
+    + ALTERNATE
+    + TURN
+    + END,
+    "drops system silently": "{% for m in messages if m.role != 'system' %}" + TURN + END,
+    "renders tools": "{{ tools | tojson if tools }}{% for m in messages %}{{ m.tool_calls | tojson if m.tool_calls }}"
+    + TURN
+    + END,
+}
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_the_prompt_renders_under_any_template(template):
+    backend = copy.copy(load_tokenizer().backend)
+    backend.chat_template = TEMPLATES[template]
+    tools = [{"type": "function", "function": {"name": "lookup"}}] if template == "renders tools" else None
+    chat = small_chat(700, system="SECRET RULE", chat={"tokenizer": backend, "tools": tools})
+    for message in [assistant("Hi"), user("a"), user("b"), assistant("c"), assistant("d"), *chatter(30), user("Go")]:
+        chat.add(message)
+        context = chat.context()
+        ids = backend.apply_chat_template(context.messages, tools=tools, add_generation_prompt=True)["input_ids"]
+        assert context.tokens == len(ids) <= 700
+        assert "SECRET RULE" in backend.decode(ids)
+    chat.extend([call("a"), result("a", "FOUND")])
+    assert "FOUND" in backend.apply_chat_template(chat.context().messages, tools=tools, tokenize=False)
+
+
+def test_each_message_is_counted_once():
+    counted = []
+    chat = small_chat(chat={"tokenizer": lambda text: counted.append(text) or count_pieces(text)})
+    chat.extend([user("A message of its own."), assistant("Yes.")])
+    for message in chatter(5):
+        chat.add(message)
+        chat.context()
+    assert counted.count("A message of its own.") == 1
+
+
+def test_a_folder_and_a_bare_tokenizer_count_like_the_hub_name(tmp_path):
+    named = load_tokenizer()
+    named.backend.save_pretrained(tmp_path)
+    assert load_tokenizer(tmp_path).count_prompt([user("你好")]) == named.count_prompt([user("你好")])
+    assert load_tokenizer(named.backend.backend_tokenizer).count("你好 there") == named.count("你好 there")
+
+
+def test_a_bad_tokenizer_is_named(tmp_path):
+    for source in (tmp_path, 7):
+        with pytest.raises(ModelError, match="tokenizer"):
+            load_tokenizer(source)
+
+
+def test_the_engine_loads_no_heavy_library():
+    heavy = "{'torch', 'transformers', 'pandas', 'matplotlib', 'sqlalchemy'}"
+    script = f"import sys, ctxlab; ctxlab.Chat(tokenizer=len).context('Hi'); print({heavy} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
