@@ -31,7 +31,8 @@ class Comparison(Result):
     @property
     def metric(self) -> str:
         """The main measure. Where answers are free text, as in LoCoMo, F1 says more than exact mention does."""
-        answers = ("f1",) if self.meta.get("origin") in ("locomo", "longmemeval") else ("accuracy",)
+        usual = "f1" if self.meta.get("origin") in ("locomo", "longmemeval") else "accuracy"
+        answers = (self.meta.get("metric", usual),)
         return (self.measured(*answers, "evidence_recall", "value_kept", "prefill_per_turn") or ["prompt_tokens"])[0]
 
     def estimate(self, strategy: str, metric: str | None = None) -> stats.Estimate:

@@ -63,7 +63,7 @@ class Trial:
     def key(self) -> dict[str, Any]:
         """All that affects the rows, as JSON data."""
         return {
-            "sample": digest(self.sample),
+            "sample": digest(self.sample.model_dump_json()),
             "strategy": self.strategy.identity(),
             "tokenizer": self.setting.tokenizer.fingerprint,
             "model": self.model and self.model.identity(),
@@ -182,10 +182,13 @@ class Trial:
                 fresh = new_tokens(previous, prompt, setting.tokenizer, setting.tools)
                 turns[said > self.window].append((fresh, row["prompt_tokens"]))
                 previous, status = prompt, row["status"] if status == "ok" else status
+            counts = running.counts()
         if not (counted := turns[True] or turns[False]):
             return []
         prefill, tokens = (round(fmean(column), 1) for column in zip(*counted, strict=True))
-        return [{"probe": "replay", "item": 0, "status": status, "prefill_per_turn": prefill, "prompt_tokens": tokens}]
+        rates = {f"{name}_per_100_turns": 100 * count / sum(map(len, turns.values())) for name, count in counts.items()}
+        sizes = {"prefill_per_turn": prefill, "prompt_tokens": tokens}
+        return [{"probe": "replay", "item": 0, "status": status, **sizes, **rates}]
 
     def _loss(self, running: Strategy, index: int) -> Row:
         layer, reason = running.why(index)

@@ -14,6 +14,8 @@ LABELS = {
     "value_kept": "Values kept unasked",
     "prompt_tokens": "Prompt tokens",
     "prefill_per_turn": "Tokens to prefill per turn",
+    "compactions_per_100_turns": "Compactions per 100 turns",
+    "summary_calls_per_100_turns": "Summariser calls per 100 turns",
     "latency_s": "Seconds per answer",
 }
 SHARES = ("accuracy", "f1", "stale", "evidence_recall", "answer_kept", "value_kept")

@@ -26,9 +26,11 @@ class AnswerMetrics(evaluate.Metric):  # type: ignore[misc]
         return evaluate.MetricInfo(description=self.__doc__, citation="", features=features)
 
     def add_batch(self, *, predictions: Sequence[str], references: Sequence[Any]) -> None:
+        """Keep replies for a later `compute`. (evaluate needs these two methods to have docstrings.)"""
         super().add_batch(predictions=predictions, references=list(map(_encoded, references)))
 
     def add(self, *, prediction: str, reference: Any) -> None:
+        """Keep one reply."""
         super().add(prediction=prediction, reference=_encoded(reference))
 
     def _compute(self, predictions: list[str], references: list[str], per_item: bool = False) -> dict[str, Any]:

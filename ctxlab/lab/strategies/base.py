@@ -84,6 +84,10 @@ class Strategy:
         """What lost the message at this place in `history` from the last prompt. It explains, and is never scored."""
         return Loss("not selected")
 
+    def counts(self) -> dict[str, int]:
+        """Work done so far, by name. A replay reports each per 100 turns."""
+        return {}
+
     def close(self) -> None:
         """Release what `start` acquired."""
 
@@ -128,6 +132,8 @@ class Strategy:
 
 
 def _described(option: Any) -> Any:
+    if hasattr(option, "identity"):
+        return option.identity()
     return option.model_dump(mode="json") if hasattr(option, "model_dump") else repr(option)
 
 

@@ -42,5 +42,10 @@ class Layered(Strategy):
         layer, _, reason = self.context.why(index).partition(": ")
         return Loss(layer, reason)
 
+    def counts(self) -> dict[str, int]:
+        compactions = self.chat.compactions
+        calls = {"summary_calls": sum(each.summarizer_calls for each in compactions)} if self.summarizer else {}
+        return {"compactions": len(compactions), **calls}
+
     def close(self) -> None:
         self.chat.__exit__(None, None, None)
