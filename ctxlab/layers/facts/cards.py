@@ -11,6 +11,8 @@ from ctxlab.text import has_chinese
 Action = Literal["set", "retract", "pin", "remove"]
 Holds = Literal["one", "many", "unsure"]
 
+TENTATIVE = 0.5  # the confidence of a detail that counts only while something is being arranged
+WEAK = 0.6  # a statement no surer than this does not overturn a surer card: both are kept, dated
 # From the last to leave a full prompt to the first.
 KINDS = (
     *("constraint", "prohibition", "identifier", "amount", "decision", "profile"),
@@ -72,6 +74,7 @@ class Card:
     quote: str = ""
     history: tuple[Earlier, ...] = ()
     shape: str = ""
+    holds: Holds = "one"
     contested: bool = False  # another card may contradict it, so its line is dated
     ended: bool = False  # withdrawn with no new value; never among a ledger's `cards`
 
@@ -87,8 +90,7 @@ class Card:
         if self.ended:
             return f"已作废：{line}" if chinese else f"No longer true: {line}"
         if self.contested:
-            said = self.time[:10] if self.time else f"#{self.source}"
-            return f"{line} ({said})" if chinese or not self.time else f"{line} (said {said})"
+            return f"{line} (said {self.time[:10]})" if self.time else f"{line} (message {self.source})"
         return line
 
     def change(self) -> str:

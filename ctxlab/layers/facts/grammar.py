@@ -11,6 +11,8 @@ from ctxlab.layers.facts.wording import canonical, label
 from ctxlab.text import has_chinese
 
 Mood = Literal["statement", "question", "request", "unreal"]
+_SAME_KIN = {"mom": "mother", "mum": "mother", "dad": "father", "母亲": "妈妈", "父亲": "爸爸", "妻子": "老婆", "丈夫": "老公"}
+_SAME_KIN |= {kin: kin * 2 for kin in "爸妈哥姐弟妹"}
 
 
 @dataclass(slots=True)
@@ -66,7 +68,7 @@ class People:
     def refer(self, *, own: bool = False, kin: str | None = None, name: str | None = None) -> str:
         """The subject that a phrase names. With no argument it is "he" or "she", and empty if that is unknown."""
         if kin:
-            self.other = label(self.speaker, kin.lower())
+            self.other = label(self.speaker, _SAME_KIN.get(kin.lower(), kin.lower()))
         self.other = name or self.other
         self.subject = self.speaker if own else self.other
         return self.subject
@@ -75,10 +77,14 @@ class People:
 def named_value(attribute: str, value: str, subject: str) -> Statement:
     """A value that the speaker gave with its attribute. Its kind follows from the two."""
     shape, name = shape_of(value), canonical(attribute)
+    if name in ("max", "maximum", "limit") and shape == "money":
+        return named_value("budget", value, subject)
     if name.endswith(("budget", "预算")):
         kind, shape = "amount", "money"
     elif shape in ("id", "email") or name.endswith(("number", " id", "code", "reference", "号", "号码")):
         kind, shape = "identifier", "email" if shape == "email" else "id"
+    elif name in ("plan", "event", "rule", "status", "decision", "habit"):  # the frames' own attributes
+        return named_value(f"current {name}", value, subject)
     elif name == "allergy":
         return Statement("过敏" if has_chinese(attribute) else name, value, subject, "constraint", 0.9, holds="many")
     elif name.startswith(("favorite", "preferred", "最喜欢", "最爱")):

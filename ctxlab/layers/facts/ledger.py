@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
+from functools import cache
 from itertools import islice
-from typing import Literal
 
-from ctxlab.errors import InputError, unknown
-from ctxlab.layers.facts.cards import Card, Earlier, Statement
-from ctxlab.layers.facts.matching import amended, content, fits, same, same_facet, same_sort
-from ctxlab.layers.facts.wording import USER, canonical
+from pydantic import TypeAdapter
+
+from ctxlab.layers.facts.cards import TENTATIVE, WEAK, Card, Earlier, Statement
+from ctxlab.layers.facts.edits import Edit, edit
+from ctxlab.layers.facts.matching import amended, content, fits, same, same_facet, same_sort, slot_of
 from ctxlab.messages import Message
-from ctxlab.text import fold, has_chinese, squeeze, words
+from ctxlab.text import fold, has_chinese, words
 
 NEAR = 12  # messages within which "it", or a detail with no topic of its own, still points back
 REACH = 64  # cards that one statement is compared with, which keeps `add` constant in time
@@ -19,7 +20,16 @@ _WATCHERS = 8  # cards that one word can count as a mention of
 
 _ARRANGEMENTS = ("date", "todo", "decision", "request", "detail")
 
-Slot = tuple[str, str]
+_Keys = tuple[str, ...]
+_State = tuple[
+    dict[str, Card],
+    dict[str, _Keys],
+    dict[str, str],
+    dict[int, _Keys],
+    dict[str, _Keys],
+    list[tuple[int, int, str]],
+    tuple[str, int],
+]
 
 
 class Ledger:
@@ -27,9 +37,10 @@ class Ledger:
 
     def __init__(self, statements: Iterable[Statement] = ()) -> None:
         self._cards: dict[str, Card] = {}  # in order of last change
-        self._slots: dict[Slot, tuple[str, ...]] = {}
-        self._replaced: dict[int, tuple[str, ...]] = {}
-        self._watchers: dict[str, tuple[str, ...]] = {}
+        self._slots: dict[str, _Keys] = {}  # the latest cards of each subject and attribute
+        self._addresses: dict[str, str] = {}  # by value, for the cards that a long slot no longer lists
+        self._replaced: dict[int, _Keys] = {}
+        self._watchers: dict[str, _Keys] = {}
         self._log: list[tuple[int, int, str]] = []  # highest source so far, source, key
         self._topic = ("", 0)
         for statement in statements:
@@ -39,6 +50,16 @@ class Ledger:
         twin = copy(self)
         vars(twin).update({name: copy(part) for name, part in vars(self).items()})
         return twin
+
+    def dump(self) -> str:
+        """The whole state as JSON, which `load` reads far faster than statements replay. It has no stable format."""
+        return _adapter().dump_json(tuple(vars(self).values())).decode()
+
+    @classmethod
+    def load(cls, text: str) -> "Ledger":
+        ledger = cls()
+        vars(ledger).update(zip(list(vars(ledger)), _adapter().validate_json(text), strict=True))
+        return ledger
 
     @property
     def cards(self) -> list[Card]:
@@ -81,60 +102,20 @@ class Ledger:
         if statement.action == "retract":
             for card in self._denied(statement):
                 self._supersede(card, replace(statement, value=card.value), ended=True)
-                self._settle(_slot(card))
+                self._settle(slot_of(card))
         elif statement.value:
             self._set(statement)
 
-    def manual(
-        self, action: Literal["pin", "correct", "set", "remove"], attribute: str, value: str | None, source: int
-    ) -> Statement:
+    def manual(self, action: Edit, attribute: str, value: str | None, source: int) -> Statement:
         """The statement for a user's own edit. A card is named by its attribute, label, value or key."""
-        if not isinstance(attribute, str) or not attribute.strip():
-            raise InputError(f"a card is named by its attribute, such as 'budget', not {attribute!r}")
-        text = "" if value is None else squeeze(str(value))
-        correcting = action in ("correct", "set")
-        if not text and (correcting or (action == "pin" and value is not None)):
-            raise InputError(f"the new value of {attribute!r} is empty; remove() drops a card")
-        edit = Statement(squeeze(attribute), text, confidence=1.0, source=source, corrects=bool(text))
-        if not (named := self._named(attribute)):
-            if action == "pin" and text:
-                return replace(edit, action="pin")
-            labels = dict.fromkeys(card.label for card in self.cards)
-            raise InputError(unknown("fact", attribute, labels) if labels else f"no fact {attribute!r}: none is held")
-        card = named[-1]
-        if correcting and len(named) > 1 and not card.contested:
-            values = ", ".join(repr(other.value) for other in named)
-            raise InputError(f"{attribute!r} has several values ({values}); name the one to correct by its value")
-        alone = len(named) == 1 and len(self._live((card.subject, canonical(card.attribute)))) > 1
-        return replace(
-            edit,
-            action="set" if correcting else "pin" if action == "pin" else "remove",
-            attribute=card.attribute,
-            subject=card.subject,
-            kind=card.kind,
-            shape=card.shape,
-            holds="many" if alone or (len(named) > 1 and not card.contested) else "one",
-            replaces=card.value if alone else "",
-            reason="手动更正" if has_chinese(card.attribute) else "corrected by hand",
-        )
-
-    def _named(self, name: str) -> list[Card]:
-        cards, wanted = self.cards, canonical(name)
-        found = (
-            [card for card in cards if card.key == name or canonical(card.label) == wanted]
-            or [card for card in cards if canonical(card.attribute) == wanted]
-            or [card for card in cards if fold(card.value) == fold(name)]
-        )
-        if len(labels := {(card.subject, canonical(card.attribute)): card.label for card in found}) > 1:
-            raise InputError(f"{name!r} could be {' or '.join(map(repr, labels.values()))}; name one")
-        return found
+        return edit(self.cards, action, attribute, value, source)
 
     def _manage(self, statement: Statement) -> None:
         pinning = statement.action == "pin"
         if pinning and statement.value:
             self._set(statement)
-        wanted, slot = statement.value or statement.replaces, _slot(statement)
-        for card in [card for card in self._cards.values() if _slot(card) == slot and not card.ended]:
+        wanted, slot = statement.value or statement.replaces, slot_of(statement)
+        for card in [card for card in self._cards.values() if slot_of(card) == slot and not card.ended]:
             if wanted and not same(card.value, wanted):
                 continue
             if pinning:
@@ -154,11 +135,12 @@ class Ledger:
         name = statement.attribute
         if statement.kind != "detail" or not name or topic in name or has_chinese(topic) != has_chinese(name):
             return statement
-        return replace(statement, attribute=topic + name if has_chinese(name) else f"{topic} {name}")
+        name = topic + name if has_chinese(name) else f"{topic} {name}"
+        return replace(statement, attribute=name, confidence=max(statement.confidence, WEAK))
 
     def _set(self, statement: Statement) -> None:
-        slot = _slot(statement)
-        live = self._live(slot)
+        slot = slot_of(statement)
+        live = self._live(slot, statement.value)
         repeat = next((card for card in live if same(card.value, statement.value)), None)
         rivals = [card for card in self._rivals(statement, live) if card is not repeat]
         if repeat:
@@ -168,12 +150,12 @@ class Ledger:
             value = amended(card, statement)
             if not same(card.value, value):
                 self._supersede(card, replace(statement, value=value))
-        elif statement.attribute:
+        elif statement.attribute and (statement.kind, statement.confidence) != ("detail", TENTATIVE):
             self._create(statement)
         for card in rivals:
             self._supersede(card, replace(statement, value=card.value), ended=True)
-        if statement.holds == "unsure" or any(card.contested for card in live):
-            self._settle(slot, statement if statement.holds == "unsure" else None)
+        if live:
+            self._settle(slot, statement if statement.holds == "unsure" or statement.confidence <= WEAK else None)
 
     def _rivals(self, statement: Statement, live: list[Card]) -> list[Card]:
         """The cards whose values a statement overturns."""
@@ -182,6 +164,8 @@ class Ledger:
                 exact = [card for card in cards if same(card.value, statement.replaces)]
                 if named := exact or [card for card in cards if content(statement.replaces) <= content(card.value)]:
                     return named[-1:]
+        if statement.kind == "profile" and statement.confidence <= WEAK:
+            return [card for card in live if card.confidence <= WEAK] if statement.holds == "one" else []
         if statement.holds == "one" and (alike := [card for card in live if same_facet(card, statement)]):
             return alike
         if statement.holds == "unsure" and live:
@@ -189,7 +173,7 @@ class Ledger:
             if not statement.corrects:
                 refined = [card for card in near if same_sort(card, statement)]
                 return refined[-1:] if statement.kind in ("detail", "request") else []
-            alike = [card for card in live if same_sort(card, statement) and card.source < statement.source]
+            alike = [card for card in live if same_sort(card, statement) and _precedes(card, statement)]
             return (alike or (near if statement.kind in ("decision", "preference") else []))[-1:]
         if statement.corrects and statement.holds == "one" and statement.attribute and not live:
             # "Change the address" may mean the one delivery address.
@@ -207,6 +191,8 @@ class Ledger:
         if statement.topic:
             return [card for card in fitting if statement.topic in fold(card.attribute + card.value)][-1:]
         near = [card for card in fitting if statement.source - card.mentioned <= NEAR]
+        if statement.shape == "number":  # "make it 6" is a count before it is an hour
+            near = [card for card in near if card.shape != "time"] or near
         if statement.shape == "name" and len(near) > 1:
             return []  # names have no type to tell them apart by
         if near:
@@ -214,7 +200,7 @@ class Ledger:
         return fitting if len(fitting) == 1 and statement.shape in ("money", "number") else []
 
     def _denied(self, statement: Statement) -> list[Card]:
-        cards, denied = self._live(_slot(statement)), content(statement.value)
+        cards, denied = self._live(slot_of(statement), statement.value), content(statement.value)
         if not statement.attribute:  # "cancel the meeting" ends an arrangement, and never an allergy or an order number
             arranged = [card for card in self._recent(statement) if card.kind in _ARRANGEMENTS]
             named = [card for card in arranged if denied <= content(f"{card.attribute} {card.value}")]
@@ -225,28 +211,26 @@ class Ledger:
             return [card for card in cards if denied <= content(card.value)]
         return [card for card in cards if denied == content(card.value)]
 
-    def _live(self, slot: Slot) -> list[Card]:
-        cards = map(self._cards.get, self._slots.get(slot, ()))
-        return [card for card in cards if card and not card.ended]
+    def _live(self, slot: str, value: str = "") -> list[Card]:
+        keys = self._slots.get(slot, ())
+        if value and (older := self._addresses.get(_address(slot, value))) and older not in keys:
+            keys = (older, *keys)
+        return [card for card in map(self._cards.get, keys) if card and not card.ended]
 
     def _recent(self, statement: Statement) -> list[Card]:
         cards = list(islice(reversed(self._cards.values()), REACH))[::-1]
-        return [
-            card
-            for card in cards
-            if card.subject == statement.subject and not card.ended and card.source < statement.source
-        ]
+        return [card for card in cards if card.subject == statement.subject and _precedes(card, statement)]
 
     def _create(self, statement: Statement) -> None:
-        slot = _slot(statement)
+        slot = slot_of(statement)
         keys = self._slots.get(slot, ())
         for card in filter(None, map(self._cards.get, reversed(keys))):
             if card.ended and (statement.holds == "one" or same(card.value, statement.value)):
                 self._supersede(card, statement)
                 return
-        key = ("" if slot[0] == USER else f"{slot[0]}/") + slot[1] + (f"#{len(self._log)}" if keys else "")
+        key = f"{slot}#{len(self._log)}" if keys else slot
         self._slots[slot] = (*keys[1 - REACH :], key)
-        self._write(Card(key, statement.attribute, "", statement.subject, statement.kind), statement)
+        self._write(Card(key, statement.attribute, "", statement.subject, statement.kind, holds=statement.holds), statement)
 
     def _supersede(self, card: Card, statement: Statement, *, ended: bool = False) -> None:
         if statement.source < card.source and statement.confidence < 1:
@@ -271,6 +255,7 @@ class Ledger:
             shape=card.shape if card.value else statement.shape,
         )
         self._store(card, statement.source)
+        self._addresses[_address(slot_of(card), card.value)] = card.key
         for text in (card.value, card.attribute if statement.holds != "many" else ""):
             word = max(words(text), key=len, default="")
             if word and card.key not in (keys := self._watchers.get(word, ())):
@@ -281,7 +266,7 @@ class Ledger:
         self._cards[card.key] = card
         self._log.append((max(source, self._log[-1][0]) if self._log else source, source, card.key))
 
-    def _settle(self, slot: Slot, newcomer: Statement | None = None) -> None:
+    def _settle(self, slot: str, newcomer: Statement | None = None) -> None:
         """Date the cards of a slot while it holds values that may conflict."""
         live = self._live(slot)
         rivals = {card.key for card in live if card.contested or (newcomer and same_sort(card, newcomer))}
@@ -290,5 +275,15 @@ class Ledger:
                 self._cards[card.key] = replace(card, contested=contested)
 
 
-def _slot(fact: Card | Statement) -> Slot:
-    return fact.subject, canonical(fact.attribute)
+def _precedes(card: Card, statement: Statement) -> bool:
+    """A clause can correct an earlier clause of its message, but never itself."""
+    return not card.ended and (card.source < statement.source or card.quote != statement.quote)
+
+
+def _address(slot: str, value: str) -> str:
+    return f"{slot}={' '.join(sorted(content(value)))}"
+
+
+@cache
+def _adapter() -> TypeAdapter[_State]:
+    return TypeAdapter(_State)

@@ -6,12 +6,18 @@ from functools import lru_cache
 from ctxlab.layers.facts.cards import Card, Statement
 from ctxlab.layers.facts.english.phrases import head
 from ctxlab.layers.facts.values import WHEN, Span, spans
+from ctxlab.layers.facts.wording import USER, canonical
 from ctxlab.text import fold, has_chinese, stem, words
 
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
 _EMPTY = frozenset(("a", "an", "the", "my", "our", "some", "dollars", "的", "了", "吃", "喝", "元", "块", "块钱"))
 _UNCOUNTED = ("", "date", "time", "id", "email", "place")
 _NAMEABLE = ("decision", "detail", "profile")
+
+
+def slot_of(fact: Card | Statement) -> str:
+    """Where a fact is filed: its subject, unless that is the user, and the canonical name of its attribute."""
+    return canonical(fact.attribute) if fact.subject == USER else f"{fact.subject}/{canonical(fact.attribute)}"
 
 
 @lru_cache(maxsize=4096)
@@ -53,12 +59,15 @@ def fits(card: Card, statement: Statement) -> bool:
     """Whether a value with no attribute of its own could be a new value of this card, or of a part of it."""
     if statement.shape == "name":
         named = card.shape == "place" or (card.kind in _NAMEABLE and not card.shape and not card.value.islower())
-        return named and card.kind != "profile"
+        named = named and has_chinese(card.value) >= has_chinese(statement.value) and not card.value[:1].isdigit()
+        return named and (card.kind != "profile" or statement.source - card.source <= 2)
     if card.kind == "event":
         return False
     if statement.shape != "number":
         return bool(statement.shape) and (card.shape == statement.shape or _part(card, statement) is not None)
-    if card.shape in _UNCOUNTED:
+    if card.shape == "time":
+        return statement.value.isdigit() and int(statement.value) <= 12 and ":" not in card.value
+    if card.shape in _UNCOUNTED and not (card.attribute in ("has", "age") and card.value[:1].isdigit()):
         return False
     old, new = _size(card.value), _size(statement.value)
     large = new > 50 or bool(re.search("[百千万]|hundred|thousand", statement.value))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ctxlab.layers.dates import WEEKDAY, resolve
 from ctxlab.layers.facts import chinese, english
-from ctxlab.layers.facts.cards import Statement
+from ctxlab.layers.facts.cards import TENTATIVE, Statement
 from ctxlab.layers.facts.grammar import Clause, People
 from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.wording import USER
@@ -24,6 +24,9 @@ _MATERIAL = Pattern(
     |(?:message|e-?mail|letter|note|text) from)\b[^:\n.]{0,60}:(?!\d)|\b(?:role-?play|let's pretend)\b|(?:翻译|润色|改写|总结|写道|例句)[^：:\n。]{0,20}[：:]|角色扮演"""
 )
 _ENGLISH_GRAMMAR = Pattern(rf"[^{HAN}]*\b(?:i|i'm|my|we|our|it|please)\b [a-z]+ ", re.ASCII)
+_BOOKING = Pattern(
+    r"\b(?:book|reserv|leav|depart|arriv|stay|fly|travel|check[ -]|ticket|deliver|pick|return|trip|of us|we are \d|need it by)|我们.{0,4}人|大人|住.{1,2}晚|订|预约|出发|到达|入住|票|想.{0,6}去"
+)
 _WEEKDAY = Pattern(f"{WEEKDAY}|(?:周|星期|礼拜).")
 _SWITCH = Pattern(rf"(?<=[{HAN}])[，,] ?(?=(?:i|i'm|my|we|our|actually|please)\b)", re.ASCII)
 
@@ -38,6 +41,8 @@ class RuleExtractor:
         found = list(_read(text, people))
         if previous and previous.role != "tool" and previous.speaker != message.speaker and previous.text:
             found = _with_answer(found, text, previous.text, People(people.speaker))
+        asked = previous is not None and previous.text.rstrip().endswith(("?", "？"))
+        found = [_weighed(one, asked) for one in found]
         time = message.time.isoformat() if message.time else None
         unique = {(one.subject, one.attribute, one.value, one.action): one for one in found}
         return [
@@ -50,7 +55,7 @@ class RuleExtractor:
 def _own_words(text: str) -> str:
     if len(text) > MAX_MESSAGE:
         text = text[: MAX_MESSAGE // 2].rpartition("\n")[0] + "\n" + text[-MAX_MESSAGE // 2 :].partition("\n")[2]
-    if (":" in text or "：" in text or "p" in text or "扮" in text) and (material := _MATERIAL.search(text)):
+    if any(mark in text for mark in (":", "：", "role", "Role", "pretend", "扮演")) and (material := _MATERIAL.search(text)):
         text = text[: material.start()]
     return _QUOTED.remove(text) if any(mark in text for mark in '`>"“「') else text.strip()
 
@@ -77,7 +82,8 @@ def _read(text: str, people: People) -> Iterator[Statement]:
                         reason=_reason(clause, read, one.corrects or clause.corrects),
                     )
             # "Sorry, my mistake." marks the sentence after it.
-            corrects = any(clause.corrects for clause in clauses) and not any(found for _, found in read)
+            corrects = len(sentence) < (12 if language is chinese else 32) and all(not found for _, found in read)
+            corrects = corrects and any(clause.corrects for clause in clauses)
 
 
 def _one_language(sentence: str) -> list[str]:
@@ -114,6 +120,13 @@ def _with_answer(found: list[Statement], text: str, previous: str, people: Peopl
         return found
     answers = [replace(one, quote=first) for one in language.answer(text[:MAX_SENTENCE], previous, people)]
     return answers + [one for one in found if not any(one.value and one.value in answer.value for answer in answers)]
+
+
+def _weighed(statement: Statement, asked: bool) -> Statement:
+    """A date or place with no topic is a detail of something only in a short answer, or beside a verb of booking."""
+    if statement.kind != "detail" or statement.topic or _BOOKING.search(statement.quote):
+        return statement
+    return statement if asked and len(statement.quote) < 40 and "?" not in statement.quote else replace(statement, confidence=TENTATIVE)
 
 
 def _dated(statement: Statement, message: Message) -> str:

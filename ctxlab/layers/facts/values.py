@@ -94,7 +94,7 @@ class Span(NamedTuple):
 @lru_cache(maxsize=512)
 def spans(text: str) -> tuple[Span, ...]:
     """The typed values of a clause, in order."""
-    if text.isascii() and not _HINT.search(text):
+    if text.isascii() and not _HINT.search_lower(text.lower()):
         return ()
     found = []
     for match in (_SPANS if text.isascii() else _MIXED_SPANS).finditer(text):

@@ -1,6 +1,7 @@
 """What attributes are called in each language, and how a card reads in a prompt."""
 
 import re
+from functools import lru_cache
 
 from ctxlab.text import fold, has_chinese, squeeze
 
@@ -52,6 +53,8 @@ _PHRASES = {
     "to-do": "needs to {}",
     "agreed": "agreed: {}",
     "would rather not": "would rather not {}",
+    "availability": "is {}",
+    "can only": "can only {}",
     "rule": "said: {}",
     "住处": "住在{}",
     "工作单位": "在{}工作",
@@ -64,11 +67,12 @@ _PHRASES = {
     "限制": "{}",
 }
 _VERBS = frozenset(
-    """decided likes dislikes prefers wants needs has avoids cannot speaks drives uses studies plays takes teaches owns
+    """在用 decided likes dislikes prefers wants needs has avoids cannot speaks drives uses studies plays takes teaches owns
     喜欢 不喜欢 偏好 想要 需要 有 不吃 不喝 不能 不要 会说 选定 不选 计划""".split()  # noqa: SIM905
 )
 
 
+@lru_cache(maxsize=1024)
 def canonical(attribute: str) -> str:
     """The name under which an attribute is filed."""
     name = squeeze(fold(attribute)).replace("favourite", "favorite").replace("colour", "color")
@@ -95,13 +99,15 @@ def sentence(subject: str, attribute: str, value: str, kind: str) -> str:
         value = re.sub(r"\b(?:my|our)\b", "their", value)
     if attribute == "home" and value[:1].isdigit():
         phrase = "lives at {}"
-    if phrase:
+    if phrase or attribute in _VERBS:
+        phrase = phrase or f"{attribute} {{}}"
+        if subject.endswith(("parents", "kids", "children")):
+            verb, space, rest = phrase.partition(" ")
+            phrase = {"is": "are", "has": "have", "studies": "study"}.get(verb, verb.removesuffix("s")) + space + rest
         return f"{owner} {phrase.format(value)}"
-    if attribute in _VERBS:
-        return f"{owner} {attribute} {value}"
     if kind == "detail" and subject == USER:
         topic, _, name = attribute.rpartition(" ")
-        if name in ("people", "tickets", "rooms", "stars", "length") and not value.isdigit() and topic:
+        if name in ("people", "adults", "children", "tickets", "rooms", "stars", "length") and " " in value and topic:
             attribute = topic  # the value names its own unit
         return f"{attribute[:1].upper()}{attribute[1:]}: {value}"
     return f"{owner}'s {attribute}: {value}"

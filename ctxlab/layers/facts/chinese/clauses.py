@@ -31,7 +31,7 @@ def clauses(sentence: str) -> list[Clause]:
     quotes = [quote for piece in _BOUNDARY.split(sentence) if (quote := piece.strip())]
     for quote in quotes:
         unreal = (unreal and not re.match("但|不过|其实", quote)) or bool(_UNREAL.search(quote))
-        corrects = corrects or bool(_CORRECTING.search(quote))
+        corrects = corrects or bool(_CORRECTING.search(quote) and not re.search("也|还有|另", quote))
         text = _PARTICLE.remove(quote[lead.end() :] if (lead := _LEAD_IN.match(quote)) else quote)
         mood: Mood = "statement"
         if unreal or _HEDGED.search(text):
@@ -46,6 +46,13 @@ def clauses(sentence: str) -> list[Clause]:
             continue
         found.append(clause)
     return found
+
+
+def tagged(text: str) -> list[tuple[str, str]]:
+    """Words with their parts of speech: ns is a place, nr a person, a an adjective."""
+    import rjieba  # loads its dictionary, which English text never needs
+
+    return list(rjieba.tag(text))
 
 
 def _contrast(first: Clause, second: Clause) -> bool:

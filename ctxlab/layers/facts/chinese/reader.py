@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ctxlab.layers.facts.cards import Statement
-from ctxlab.layers.facts.chinese.predicates import FEELING, VAGUE, decision, predicate
+from ctxlab.layers.facts.chinese.predicates import FEELING, KIN, VAGUE, decision, predicate
 from ctxlab.layers.facts.chinese.requests import SEEKING, details, request, topic_of
 from ctxlab.layers.facts.grammar import Clause, People, named_value
 from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import WHEN, shape_of, spans
 
-_KIN = r"""(?:[男女]朋友|[表堂]?(?:哥哥?|姐姐?|弟弟?|妹妹?)|爸妈|爸爸?|妈妈?|父母|[父母]亲|老[公婆板师]|丈夫|妻子|太太|先生|爱人|对象|儿子|女儿|孩子|宝宝
-    |爷爷|奶奶|外[公婆]|姥[姥爷]|叔叔|阿姨|舅舅|姑姑|婆婆|朋友|同[事学]|室友|闺蜜|领导|邻居|客户(?![号编])|房东|猫|狗)"""
-_SUBJECT = Pattern(rf"(?:(?:我们?的?|我?家的?)?(?P<kin>{_KIN})|(?P<own>我们?|咱们?)|(?P<pronoun>[他她])(?!们))(?P<of>的)?")
+_SUBJECT = Pattern(rf"(?:(?:我们?的?|我?家的?)?(?P<kin>{KIN})|(?P<own>我们?|咱们?)|(?P<pronoun>[他她])(?!们))(?P<of>的)?")
 _NAMED = r"""(?:最(?:喜欢|爱)吃?喝?的[^是]{1,5}|[^是的在到把和查问下]{0,5}?(?:号码?|名字|姓名|地址|住址|邮箱|电话|微信|预算(?:上限)?|生日|截止(?:日期|时间)|尺码|鞋码
     |职业|专业|爱好|目标|房租|月薪|工资|抬头|血型|身高|体重|人数|目的地|[收联][件货系]人))"""
 _CHANGE = r"(?:[改换变][成为到在]|调整?[到为成]|[提降][高低]?到|[增追]?加到|减少?到|涨到|缩减到|推迟到|提前到|[挪延]到|更新为|定[在为]|安排在)了?"
@@ -21,6 +19,7 @@ _FILLER = r"(?:现在|已经|其实|应该|大概|大约|一共|总共|还是|�
 _ATTRIBUTE = Pattern(rf"(?:现在的?|目前的?|新的?|这次的?)?(?P<noun>{_NAMED}) ?{_FILLER}(?P<verb>{_CHANGE}|不是|[是为叫在:：]|) ?(?P<v>.+)")
 _ANY_NOUN = Pattern(rf"(?P<noun>[^是的在这那我你他她它]{{2,6}}?|[a-z][a-z ]{{1,20}}?) ?{_FILLER}(?P<verb>{_CHANGE}|是在?|[在叫:：]) ?(?P<v>.+)")
 _BARE_CHANGE = Pattern(rf"(?:我们?)?(?:还是|[想要就再]|需要|把它)*(?:[从把由](?P<old>.{{1,16}}?))?(?:{_CHANGE}|改|应该是)(?P<v>.+)")
+_COMPANION = Pattern(rf".{{0,2}}[个只条]({KIN})")
 _LABELLED = Pattern(
     r"(?P<noun>(?:订单|快递单?|运单|工单|会员卡?|航班|房间|车牌|手机|电话|预订|发票|保单|合同)(?:编?号码?)?)[是为:： ]*(?P<v>#?[a-z\d][a-z\d-]{3,40})(?![\d元块年点])"
 )
@@ -67,7 +66,7 @@ def _declared(clause: Clause, people: People) -> list[Statement]:
         found = predicate(text, subject)
     if not match:
         people.subject = subject if found else ""
-    if pet := next((re.fullmatch(rf".{{0,2}}[个只条]({_KIN})(?:叫(.+))?", one.value) for one in found if one.attribute == "有"), None):
+    if pet := next((_COMPANION.fullmatch(one.value) for one in found if one.attribute == "有"), None):
         people.refer(kin=pet[1])  # in 我有个妹妹，住在北京 it is the sister who lives there
     return found
 
@@ -90,7 +89,7 @@ def _attribute(text: str, subject: str, *, owned: bool) -> Iterator[Statement]:
         plausible = bool(verb or shape) and len(value) < 40
     if not plausible or VAGUE.search(noun) or FEELING.search(value) or re.search("^[这那不]|以前|原来|之前|旧", noun) or re.match("[这那错对]", value):
         return
-    if noun in ("时间", "日期", "人数") and shape not in ("", "number"):
+    if noun in ("时间", "日期", "人数", "出发日期") and shape not in ("", "number"):
         yield from (replace(detail, corrects=changed) for detail in details(value, subject))
     elif verb == "不是":
         yield replace(named_value(noun, value, subject), action="retract")
@@ -107,7 +106,7 @@ def _command(clause: Clause, speaker: str) -> Iterator[Statement]:
         yield Statement("待办", when + (match["v"] or match["w"]), speaker, "todo", holds="many")
     elif (match := _CAP.fullmatch(text.removeprefix("我"))) and shape_of(match["v"]) == "money":
         yield named_value("预算", match["v"], speaker)
-    elif (match := _CHOICE.fullmatch(text)) and not VAGUE.search(match["v"]) and not shape_of(match["v"]):
+    elif (match := _CHOICE.fullmatch(text)) and not VAGUE.search(match["v"]) and match["v"][-1] != "的" and not shape_of(match["v"]):
         yield decision(match["v"], speaker)
     elif (match := _CANCEL.fullmatch(text)) and not _SUBJECT.match(text):
         yield Statement("", match["v"] or match["w"], speaker, action="retract")
@@ -122,7 +121,7 @@ def _command(clause: Clause, speaker: str) -> Iterator[Statement]:
 def _restated(clause: Clause, speaker: str) -> Iterator[Statement]:
     """A bare new value after 不对 or 说错了."""
     value = re.sub("^(?:还是|应该是|其实是|是)", "", clause.text)
-    if clause.corrects and clause.mood == "statement" and (shape_of(value) or (clause.replaces and len(value) < 8)):
+    if clause.corrects and clause.mood == "statement" and (shape_of(value) or ((clause.replaces or re.search("错|不对", clause.sentence)) and len(value) < 8 and value != clause.text)):
         yield from _new_values(value, speaker)
 
 

@@ -42,6 +42,9 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
         return []
     question = next((sentence for sentence in reversed(said) if sentence.endswith(("?", "？"))), said[-1])
     asked = question.endswith(("?", "？"))
+    if nth := re.fullmatch("(?:我|那|就|[选要])*第([一二三四五1-5])[个种家款]?吧?\\W*", text):
+        options = re.findall(r"(?m)^\s*\d[.、)] *\**([^\n：:*（(，]{2,20})", previous[-2000:])
+        return [decision(option.strip(), people.speaker) for option in options["一二三四五12345".index(nth[1]) % 5 :][:1]]
     agrees = bool(_YES.match(text)) and not _RESERVED.search(text)
     # After a mere recommendation, 好的 is as often "I see" as "yes".
     if (agrees and ((asked and len(text) < 16) or _SETTLED.search(text))) or (_NO.match(text) and len(text) < 16):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ctxlab.layers.facts.cards import Statement
+from ctxlab.layers.facts.chinese.clauses import tagged
 from ctxlab.layers.facts.grammar import Clause
 from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import WHEN, Span, shape_of, spans
@@ -60,9 +61,9 @@ def details(text: str, speaker: str, topic: str = "") -> Iterator[Statement]:
         text = text[: span.start] + "§" * len(span.text) + after
         done = span.end
     for attribute, pattern in _ROUTE:
-        if place := pattern.search(text):
+        if (place := pattern.search(text)) and not re.search("哪|什么|[到去]", place["v"]):
             found.setdefault(attribute, (place["v"], "place"))
-    if (going := re.search("去([^§，的]{2,10}?)(?:旅[游行]|出差|玩)?$", text)) and _tagged(going[1])[0][1] == "ns":
+    if (going := re.search("去([^§，的]{2,10}?)(?:旅[游行]|出差|玩)?$", text)) and tagged(going[1])[0][1] == "ns":
         found.setdefault("目的地", (going[1], "place"))
     for attribute, (value, shape) in found.items():
         yield Statement(attribute, value, speaker, "detail", 0.7, holds="unsure", shape=shape, topic=topic)
@@ -70,11 +71,15 @@ def details(text: str, speaker: str, topic: str = "") -> Iterator[Statement]:
 
 def _attribute(span: Span, before: str, after: str) -> str:
     if span.shape in WHEN:
+        if re.search(r"[昨上去][天周个年晚]|前$|^\d{4}年$", span.text):
+            return ""  # nothing is arranged for the past
         role = _ROLE.match(after) or _ROLE.search(before[-5:])
         named = role and (span.shape == "time" or role[0] in ("入住", "退房", "返程", "回来"))
         return (role[0] if role and named else "") + _COUNTED[span.shape]
     if span.shape == "length" and not re.match(r"$|[的吧就钟 \d一两三四五六七八九十从开]", after):
         return ""  # it describes another noun, as in 24小时热水
+    if span.text in ("一张", "一间") or (span.shape == "stars" and re.match("[a-zA-Z手电]", after)):
+        return ""  # an article, or the maker 三星
     if span.shape == "number":
         return _head_noun(before) if not after or after[0] == "的" else ""
     if span.shape in ("money", "length"):
@@ -82,17 +87,10 @@ def _attribute(span: Span, before: str, after: str) -> str:
     return _COUNTED.get(span.shape, "")
 
 
-def _tagged(text: str) -> list[tuple[str, str]]:
-    """Words with their parts of speech."""
-    import rjieba  # loads its dictionary, which English text never needs
-
-    return list(rjieba.tag(text))
-
-
 def _head_noun(before: str) -> str:
     """The noun that a value follows, as 人均消费 in 人均消费在100元."""
     noun = ""
-    for word, tag in reversed(_tagged(_LINK.remove(before[-12:]))):
+    for word, tag in reversed(tagged(_LINK.remove(before[-12:]))):
         if tag not in ("n", "vn", "j") or _ARRANGED.search(word) or len(noun + word) > 4:
             break
         noun = word + noun

@@ -7,10 +7,11 @@ from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import WHEN, shape_of
 
 _CONTRACTION = re.compile(
-    r"\b(?:can'?t|cannot|won't|im|ive|gonna|wanna|gotta|let's|pls|plz)\b|(?<=[a-z])n't\b|(?<=\bdo)nt\b|(?<=\bdoes)nt\b"
-    r"|'(?:m|re|ve|ll|d)\b|(?:(?<=\bit)|(?<=\bhe)|(?<=\bshe)|(?<=hat)|(?<=here)|(?<=name)|(?<=budget)|(?<=number)|(?<=address)|(?<=email)|(?<=birthday)|(?<=deadline))'s\b|(?<=\w)'s(?= (?:an?|on|at|in|\d+)\b)",
+    r"(?=['ncigwlp])(?:\b(?:can'?t|cannot|won't|im|ive|gonna|wanna|gotta|let's|pls|plz)\b|(?<=[a-z])n't\b|(?<=\bdo)nt\b|(?<=\bdoes)nt\b"
+    r"|'(?:m|re|ve|ll|d)\b|(?:(?<=\bit)|(?<=\bhe)|(?<=\bshe)|(?<=hat)|(?<=here)|(?<=name)|(?<=budget)|(?<=number)|(?<=address)|(?<=email)|(?<=birthday)|(?<=deadline))'s\b|(?<=\w)'s(?= (?:an?|on|at|in|\d+|getting|going|coming|moving|allergic|called)\b))",
     re.IGNORECASE,
 )
+_CONTRACTED = Pattern(r"['’]|nt\b|nnot|nna\b|tta\b|im\b|ive\b|pl[sz]")  # a quick test that most clauses fail
 _FULL = {"can't": "can not", "cant": "can not", "cannot": "can not", "won't": "will not", "im": "I am", "ive": "I have"}
 _FULL |= {"gonna": "going to", "wanna": "want to", "gotta": "have to", "let's": "let us", "pls": "please"}
 _FULL |= {"plz": "please", "n't": " not", "nt": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will"}
@@ -22,7 +23,7 @@ _OPENER = r"""(?:(?:i|we|he|she|they|it|im|please|let's|don't|do not|never|alway
 _VERB = r"""(?:(?:now |also |currently )?(?:am|is|live|lives|work|works|have|has|need|needs|want|love|loves|hate|hates
     |prefer|prefers|speak|can't|cannot|moved|joined|doesn't|book|change|keep) )"""
 _BOUNDARY = Pattern(
-    rf"""(;|\s[-–]+\s|\s?—\s?|\.{{3}}|…|,? (?:because|'?cause|cuz) |,? (?:but|although|though|whereas) (?!not\b)
+    rf"""(?=[ ,;:.—…])(;|\s[-–]+\s|\s?—\s?|\.{{3}}|…|,? (?:because|'?cause|cuz) |,? (?:but|although|though|whereas) (?!not\b)
     |,? (?:and|so|since|while|plus)(?: also| then)?,? (?={_OPENER})|,? and (?={_VERB})|, as (?={_OPENER})|,? since (?=(?:\w+ ){{1,2}}(?:is|are|has|have) )|,? so (?=no )
     |[,:] (?={_OPENER})|, (?=(?:my|our) \S+ \S+ \S|(?:live|work|budget|no|book|change|keep) ))"""
 )
@@ -38,17 +39,18 @@ _LEAD_IN = Pattern(
 )
 _CORRECTING = Pattern(
     r"""\b(?:actually|instead|correction|meant|second thoughts?|scratch that|never ?mind|changed? (?:of plans?|my mind)
-    |my (?:mistake|bad)|oops|typo|misspoke|wait|update|after all|(?<!for )(?<!right )now|these days|rather|sorry)\b|^no,"""
+    |my (?:mistake|bad)|oops|typo|misspoke|wait|update|after all|(?<=[a-z] )(?<!for )(?<!right )(?<!and )(?<!from )now|these days|rather than|sorry(?! (?:for|to|about)))\b|^no,"""
 )
+_ADDING = Pattern(r"\b(?:also|too$|as well|another|second (?!thought))")
 _UNREAL = Pattern(
     r"""\b(?:if(?! (?:possible|necessary|you (?:can|could|would|do not mind|don't mind|need|want)|that (?:helps|matters|is ok)
     |it (?:helps|matters)|available))|unless|suppose|supposing|imagine|pretend|hypothetical(?:ly)?|assum(?:e|ing)|wish
     |in case|let(?:'s| us) say|^say|for (?:example|instance)|dreamt?|dreamed|in (?:my|the|this) (?:story|novel|game))\b"""
 )
 _REPORTED = Pattern(
-    r"""(?<!\bi )(?<!\bwe )\b(?:said|says|claims?|claimed|thinks?|thought|believes|told (?:me|us|him|her|them)|wrote|writes
-    |insists|assumed|asked (?:if|whether))\b(?! (?:of|about|so)\b)|\bi (?:thought|never said|did not say|didn't say|heard)\b
-    |\baccording to\b|\bnot true\b|\b(?:kidding|joking|jk)\b"""
+    r"""\b(?:(?<!\bi )(?<!\bwe )(?<!second )(?:said|says|claims?|claimed|thinks?|thought|believes|told (?:me|us|him|her|them)|wrote|writes
+    |insists|assumed|asked (?:if|whether))\b(?! (?:of|about|so)\b)|i (?:thought|never said|did not say|didn't say|heard)\b
+    |according to\b|not true\b|(?:kidding|joking|jk)\b)"""
 )
 _HEDGED = Pattern(
     r"""\b(?:maybe|perhaps|might|possibly|probably|someday|one day|not sure|unsure|wonder(?:ing)?|considering|whether|doubt
@@ -66,7 +68,7 @@ _QUESTION = Pattern(
     (?: (?:i|you|we|he|she|it|they|there|my|our|that|this)\b)"""
 )
 _TAIL = Pattern(
-    r"""(?:,? (?:please|thanks|thank you|though|too|as well|btw|by the way|actually|lol|haha|after all|for me|for us
+    r"""(?=[, ])(?:,? (?:please|thanks|thank you|though|too|as well|btw|by the way|actually|lol|haha|after all|for me|for us
     |if (?:possible|you can|that helps|it matters)|instead|(?<=, )(?:sorry|ok|okay|remember)))+$"""
 )
 _REPLACING = Pattern(r"(?:,? (?:instead of|rather than)|, not|,? (?:and|but) not| \(not) (?P<old>[^,()]{1,40}(?:,\d{3})*)\)?$")
@@ -78,12 +80,14 @@ _PADDING = " .!?,;:~*\"'-•)("
 
 def expanded(text: str) -> str:
     """The text with its contractions written out, so that each rule needs one spelling."""
+    if not _CONTRACTED.search_lower(text.lower()):
+        return text
     return _CONTRACTION.sub(lambda match: _FULL.get(match[0].lower(), match[0]), text.replace("’", "'"))
 
 
 def clauses(sentence: str) -> list[Clause]:
     sentence = sentence.replace("’", "'")
-    if turned := _NOT_BUT.search(sentence):  # "not Monday but Tuesday" reads as "Tuesday, not Monday"
+    if " but " in sentence and (turned := _NOT_BUT.search(sentence)):  # "not Monday but Tuesday" reads as "Tuesday, not Monday"
         reworded = f"{sentence[: turned.start()]}{sentence[turned.end() :].rstrip(_PADDING)}, not {turned['old']}"
         return [_clause(reworded, sentence, "statement")] if not sentence.endswith("?") and "only" not in turned[0] else []
     parts = ["", *_BOUNDARY.split(sentence)]
@@ -94,13 +98,14 @@ def clauses(sentence: str) -> list[Clause]:
     found: list[Clause] = []
     unreal = corrects = False
     for number, (joint, quote) in enumerate(zip(parts[::2], parts[1::2], strict=True), 1):
+        lower = quote.lower()
         # A condition or a report covers what follows it, up to a "but".
-        unreal = (unreal and "but" not in joint) or bool(_UNREAL.search(quote) or _REPORTED.search(quote))
+        unreal = (unreal and "but" not in joint) or bool(_UNREAL.search_lower(lower) or _REPORTED.search_lower(lower))
         asked = 2 * number == len(parts) and "?" in sentence[-3:]
         clause = _clause(quote, quote.strip(" ,"), "unreal" if unreal else "question" if asked else "statement")
         clause.sentence = sentence
         clause.corrects = corrects = corrects or clause.corrects
-        if link := re.search(r"cause|cuz|since|\bas\b|\bso\b|\band\b|^, $", joint):
+        if joint and (link := re.search(r"cause|cuz|since|\bas\b|\bso\b|\band\b|^, $", joint)):
             clause.link = "so" if link[0] == "so" else "and" if link[0] in ("and", ", ") else "because"
         if found and unreal and re.match(r"(?:only )?(?:if|unless)\b(?! you)|just kidding", quote, re.IGNORECASE):
             found[-1].mood = "unreal"
@@ -112,17 +117,20 @@ def clauses(sentence: str) -> list[Clause]:
 
 def _clause(text: str, quote: str, mood: Mood) -> Clause:
     text = expanded(text).strip(" .!?,;:~*-•")
-    corrects = bool(_CORRECTING.search(text))
+    corrects = bool(_CORRECTING.search_lower(text.lower())) and not _ADDING.search_lower(text.lower())
     if lead := _LEAD_IN.match(text):
         text = text[lead.end() :]
     if mood != "unreal":
         if polite := _POLITE.match(text):
             text, mood = text[polite.end() :], "request"
-        elif _HEDGED.search(text):
+        elif _HEDGED.search_lower(text.lower()):
             mood = "unreal"
         elif _QUESTION.match(text) and not text.lower().startswith("do not"):
             mood = "question"
-    text, replaces = _TAIL.remove(text), ""
-    if named := _REPLACING.search(text) or _FRONTED.match(text):
+    if tail := _TAIL.search_lower(ending := text[-40:].lower()):
+        text = text[: tail.start() - len(ending)]
+    replaces = ""
+    contrast = any(word in text.lower() for word in ("not ", "instead of", "rather than"))
+    if contrast and (named := _REPLACING.search(text) or _FRONTED.match(text)):
         text, replaces = text[: named.start()] + text[named.end() :], named["old"]
     return Clause(text, quote, mood, corrects or bool(replaces), replaces)

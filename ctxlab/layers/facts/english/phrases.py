@@ -26,13 +26,15 @@ _EMPTY_HEAD = Pattern(
     r"""(?:question|idea|thought|feeling|problem|issue|look|lot|bit|few|couple|chance|point|way|time|day|moment|minute|second
     |help|hand|advice|info|information|detail|thing|stuff|one|sound|life|clue|doubt|request|favou?r|break|hug|rest|answer
     |example|list|suggestion|recommendation|option|tip|explanation|summary|reason|choice|try|go|sense|number|address
-    |postcode|price|fee|type|headache|week|pic|photo|picture|assistance|else|kind|sort|ton|bunch|error|preference|plan)s?"""
+    |postcode|price|fee|type|headache|week|pic|photo|picture|assistance|else|kind|sort|ton|bunch|error|preference|plan|feedback|there|here)s?"""
 )
 _END = Pattern(
-    r""",(?!\d{3})(?! \S+(?: \S+)?(?:,| and | or |$))|\s\(| (?:which|who|that|where|when|because|since|so|but|although
+    r""",(?!\d{3})(?! \S+(?: \S+)?(?:,| and | or |$))|\s\(| (?:which|who|that|where|when|because|since|so|but|although|is|was
     |if|as long as|while|now|nowadays|these days|right now|at the moment|currently|anymore|any more|any longer|at all|again
     |a lot|very much|too|as well|either|recently|lately|anyway|myself|from now on|going forward|for (?:now|years|a while))\b"""
 )
+_DANGLING = Pattern(r"[\"“”*]| (?:for|with|about|of|to|and(?: \w+ing)?|then|soon)$")
+_POINTING = Pattern(r"^(?:going to try )?\w+ (?:it|them|this|that|these|those)\b(?! (?:week|month|year|\w+day|summer|morning|evening))")
 _PREPOSITION = Pattern(r" (?:in|on|at|for|with|from|to|near|by|as|of|about|named|called|under|over|after|before|during|and)\b")
 _PARTICIPLE = Pattern(r" (?:leaving|departing|arriving|going|heading|serving|located|starting|coming|scheduled|due)\b")
 
@@ -43,7 +45,9 @@ def phrase(text: str, limit: int = 8) -> str:
         text = text[: end.start()]
         if end[0] == "," and re.search(r"\ban? \w+$", text) and not re.match(r"(?:an?|the) \w+$", text):
             return ""  # cut between two adjectives: "creating a safe, warm home"
-    text = text.strip(" ,.\"'“”")
+    text = _DANGLING.remove(text.strip(" ,.'"))
+    if _POINTING.search(text):
+        return ""
     return "" if text.count(" ") >= limit or (_VAGUE.match(text) and not re.match("US|IT", text)) else text
 
 

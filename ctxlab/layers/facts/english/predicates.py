@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ctxlab.layers.facts.cards import Statement
+from ctxlab.layers.facts.cards import WEAK, Statement
 from ctxlab.layers.facts.english.phrases import (
     CAPITAL,
     FEELING,
     NAME,
+    RELATION,
     concrete,
     core,
     head,
@@ -36,18 +37,19 @@ _NO_TRADE = r"""(?!(?:[\w-]+ ){0,3}(?:believer|lover|sucker|loser|beginner|membe
     |sister|daughter|\w*man(?<=woman)|man|vegetarian|christian|smoker|disaster|bit|little|lot|better|supporter|survivor
     |sleeper|eater|drinker|person|fan|optimist|pessimist|perfectionist|procrastinator|learner|reader|\w+ian(?<!cian)(?<!rian))\b)"""
 _PLACE = r"(?!(?:an?|the|my|our|fear|hope|constant|denial|peace|bed|step|plan|version|production)\b)"
+_NO_PRODUCT = r"(?!\w+ ?\d|(?!(?:UK|USA?|LA|NYC?|SF|DC|UAE|NZ)\b)(?-i:[A-Z]{2,})\b)"  # "we moved to AWS"
 _DETERMINED = r"(?:an?|\d+|one|two|three|four|five|six) "
 _FOOD = r"(?:eat|drink|have(?= (?:gluten|dairy|nuts|sugar|caffeine|alcohol)))(?:s|ing)?"
 
 
 # The predicate arrives without adverbs or negation, and with any form of "to be" as "be".
 _NAMES = (
-    frame(rf"(?:work(?:s|ing)?|be (?:working|employed)|have been working) (?:[\w-]+ly |as .{{3,40}}? )?(?:at|for|by) (?!home\b|night|an? |\d+ ?(?:hours|years)|myself)(?P<v>.+)", "employer"),
+    frame(rf"(?:work(?:s|ing)?|be (?:working|employed)|have been working) (?:[\w-]+ly |as .{{3,40}}? )?(?:at|for|by) (?!home\b|night|an? |my |our |\d+ ?(?:hours|years)|myself)(?P<v>.+)", "employer"),
     frame(rf"(?:(?:got|took|started|accepted|have) an? (?:new )?(?:job|role|position)(?: as .{{3,40}}?)?|started(?: work(?:ing)?)?|(?:switched|changed) jobs) (?:at|with|to) (?P<v>{CAPITAL}.*)", "employer"),
     frame(rf"(?:have )?joined (?P<v>{NAME}) as |(?:left|quit) {NAME} (?:for|to join) (?P<w>{NAME})", "employer"),
     frame(rf"be an? {_NO_TRADE}{_TRADE}(?<!student) (?:at|for) (?P<v>{CAPITAL}.*)", "employer"),
     frame(rf"(?:lives?|living|resides?|be (?:living|based|located)|have (?:been living|lived)) (?:[\w-]+ly |alone |with .{{3,30}}? )?in (?:an? [\w -]{{3,30}} in )?(?P<v>{_PLACE}.+|the {CAPITAL}.*)", "home"),
-    frame(rf"(?:have )?(?:moved|relocated)(?: back| house)?(?: from {NAME})? to (?P<v>{_PLACE}.+|the {CAPITAL}.*)", "home"),
+    frame(rf"(?:have )?(?:moved|relocated)(?: back| house)?(?: from {NAME})? to {_NO_PRODUCT}(?P<v>{_PLACE}.+|the {CAPITAL}.*)", "home"),
     frame(rf"(?:be|comes?) from (?P<v>{_PLACE}.+|the {CAPITAL}.*)", "hometown"),
     frame(rf"grew up in (?P<v>{CAPITAL}.*)", "hometown"),
     frame(rf"(?:stud(?:y|ies)|be studying|be an? [\w ]{{0,20}}student)(?: [\w ]{{3,30}}?)? at (?P<v>(?:the )?{CAPITAL}.*)", "school"),
@@ -69,6 +71,10 @@ _PHRASES = (
     frame(r"(?:be|turned) (?:an? )?(?P<v>\d\d?)(?:[ -]years?[ -]old\b|$| now$| this year$| and | (?:last|yesterday|today))", "age"),
     frame(r"(?:was|were) born on (?P<v>.+)", "birthday", "date"),
     frame(r"(?:was|were) born in (?P<v>.+)", "birth"),
+    frame(r"be on the (?P<v>\w+) (?:plan|tier)\b", "current plan"),
+    frame(r"be (?P<v>(?:only )?(?:free|available|unavailable|away|busy) (?:on|after|before|until|from|between|in the|next) .+)", "availability", "constraint", holds="many"),
+    frame(r"(?:can only (?!imagine|hope|say|guess|spend|afford|pay|go up|think|dream)|only (?=(?:eat|drink|speak|use|fly|wear) ))(?P<v>\w+ .+)", "can only", "constraint", holds="many"),
+    frame(r"(?:likes?|loves?) (?P<v>to (?!know|ask|see|hear|think|say|have|be|get|keep|make)\w+.*)", "likes", "preference", holds="many"),
     frame(r"be an? (?P<v>family of \w+)", "household"),
     frame(r"(?:earns?|makes?) (?P<v>(?:about |around )?[$€£]?\d[\w,.]*(?: \w+)? (?:a|per) (?:year|month|week|hour))", "income", "amount"),
     frame(r"weighs? (?P<v>(?:about |around )?\d.*)", "weight"),
@@ -91,6 +97,11 @@ _PHRASES = (
     frame(rf"ha(?:ve|s) (?P<v>{_DETERMINED}.+)|owns? (?P<w>{_DETERMINED}.+)", "has", holds="unsure"),
 )  # fmt: skip
 _ABSTAINING = frame(rf"(?:{_FOOD}|wants?|wanting) (?:any )?(?P<v>.+)|(?P<w>smok|drink)(?:e?s?|ing)$", "avoids", "prohibition", holds="many", listed=True)  # fmt: skip
+_POSSESSION = Pattern(
+    rf"""(?:{RELATION}|sibling|boy|girl|twin|toddler|pet|pup|kitty|rabbit|horse|parrot|hamster|turtle|car|van|truck|bike|house|flat
+    |apartment|garden|laptop|phone|degree|licen[cs]e|card|pass|subscription|membership|account|visa|passport|mortgage|loan
+    |injury|condition|disability|knee|back|business|shop|reservation|booking|voucher|bag|suitcase)s?"""
+)
 _SELF = Pattern(rf"be (?P<v>{NAME})(?:$|,| and | from )")
 _NO_NAME = Pattern(
     r"""(?:\w+(?:ish|ese|ing)|american|canadian|indian|italian|german|french|dutch|swiss|greek|korean|russian|mexican|ok
@@ -111,7 +122,7 @@ _DECIDING = Pattern(
 )
 _RESOLVING = Pattern(r"(?:have )?(?:decided|agreed) (?P<v>(?:not )?to .+|against .+)")
 _OBLIGED = Pattern(
-    r"""(?:needs? to|ha(?:ve|s) to|must|should remember to|be supposed to|promised to) (?:remember to )?(?!(?:know|say|admit
+    r"""(?:needs? to|ha(?:ve|s) to|must|should(?= (?:remember|call|pay|send|book|renew|buy))|be supposed to|promised to) (?:remember to )?(?!(?:know|say|admit
     |ask|be|have|go$|go now|run$|think|see|tell you|understand|find|agree|vent|talk|figure|get going|keep|stay|try|do (?:it|that))\b)(?P<v>.+)"""
 )
 _ERRAND = Pattern(
@@ -122,7 +133,7 @@ _PLANNING = Pattern(r"(?:(?P<firm>plans?|be planning|intends?) to|be going to|wi
 _UNDERWAY = Pattern(r"(?:will )?be (?P<v>(?!looking|trying|hoping|feeling|doing|having|wondering|asking|thinking)\w+ing\b.+)")
 _HAPPENED = Pattern(
     r"""(?:have )?(?P<v>(?!need|wanted|used|tried|asked|wondered|liked|loved)(?:\w{2,}ed|went|bought|got|sold|met|won|ran|took
-    |began|left|lost|broke|flew|paid|sent|quit|made|gave|wrote|spent|saw|found)\b.*)"""
+    |began|left|lost|broke|flew|paid|sent|quit|made|gave|wrote|spent|saw|found|was (?:charged|billed|quoted|refunded))\b.*)"""
 )
 _LEFT = Pattern(r"(?:have )?(?:left|quit|resigned from|(?:was|got) (?:laid off|fired) (?:from|by)) (?:my job(?: at |$))?(?P<v>.*)")
 _HABIT = Pattern(r"(?!be\b|can\b|will\b|would\b|should|need|want|have\b|\w+ed\b)\w+ .{0,50}\b(?:every (?:\w*day|week\w*|morning|evening|night|month|year|summer|winter)|on \w+days|(?:once|twice|times) a \w+)\b.{0,20}$")
@@ -130,13 +141,15 @@ _HABIT = Pattern(r"(?!be\b|can\b|will\b|would\b|should|need|want|have\b|\w+ed\b)
 
 def predicate(text: str, subject: str, *, own: bool) -> list[Statement]:
     """`own` is true when the subject is the speaker."""
+    besides = text.startswith("also ")
     text, negated, lapsed = _plain(text)
     if found := list(_framed(text, subject, negated, lapsed)):
-        return found
+        # "I also work at Cedar" leaves the first employer standing.
+        return [replace(one, holds="many") if besides and one.action == "set" else one for one in found]
     if lapsed or negated:
         return list(_denial(text, subject, over=lapsed)) if negated else []
     if own and (named := _SELF.match(text)) and not (_NO_NAME.fullmatch(named["v"]) or FEELING.search(named["v"])):
-        return [Statement("name", named["v"], subject)] if "'" not in named["v"] else []
+        return [Statement("name", named["v"], subject, confidence=WEAK)] if "'" not in named["v"] else []
     return list(_doing(text, subject))
 
 
@@ -163,23 +176,29 @@ def _framed(text: str, subject: str, negated: bool, lapsed: bool) -> Iterator[St
             value = name[0] if name and " of " in name[0] else core(value)
             value = re.sub(r"\d+[ -]years?[ -]old ", "", value)
             if value and value.count(" ") < 6 and not shape_of(value) and concrete(value):
-                yield from rule.state(value, subject, negated=negated, lapsed=lapsed)
+                for statement in rule.state(value, subject, negated=negated, lapsed=lapsed):
+                    # With no capital, "I live in sweatpants" cannot be told from "i live in leeds".
+                    yield replace(statement, confidence=WEAK) if value.islower() and rule.attribute != "job" else statement
                 if rule.attribute == "home" and not negated and "moved" in text and has_shape(text, "date"):
                     yield Statement("event", phrase(text.removeprefix("have "), 12), subject, "event", holds="many")
     for rule in _PHRASES:
         if not (match := rule.pattern.match(text)):
             continue
         value = match[str(match.lastgroup)]
-        if rule.attribute == "prefers" and value.startswith(("to ", "not to ")):
-            value = value if specific(value) or value.count(" ") > 1 else ""
+        if rule.attribute in ("prefers", "likes") and value.startswith(("to ", "not to ")):
+            value = value if (specific(value) or value.count(" ") > 1) and value.count(" ") < 9 else ""
         elif rule.attribute != "status":
             value = phrase(value, 12 if rule.attribute == "has" else 7)
         if rule.attribute in ("has", "likes", "dislikes", "prefers") and not (concrete(value) or value[:3] == "to "):
             continue
-        if rule.attribute == "has" and head(value) == "budget":
-            continue
+        lasting = _POSSESSION.fullmatch(head(value)) or re.search("[A-Z]", core(value)) or has_shape(value, *WHEN)
+        if rule.attribute == "has" and rule.kind == "profile" and not (lasting or text.startswith("own")):
+            continue  # "I have a list of numbers" sets a task, and says nothing of the speaker
         if rule.attribute == "has" and has_shape(value, *WHEN):
             rule = replace(rule, kind="date")
+        if negated and value and rule.attribute == "availability" and not lapsed:
+            yield from rule.state(value, subject, negated=True)
+            value, negated = f"not {value}", False
         if negated and rule.attribute == "dislikes":
             rule = replace(rule, denial="")  # not hating is not liking
         for item in filter(None, items(value) if rule.listed else [value]):
@@ -226,10 +245,13 @@ def _doing(text: str, subject: str) -> Iterator[Statement]:
         if match["firm"] or has_shape(text, "date"):
             yield Statement("plan", phrase(match["v"], 14), subject, "todo", 0.7, holds="many")
     elif match := _UNDERWAY.match(text):
-        if (has_shape(text, "date") and "today" not in text) or re.match(rf"\w+ to {CAPITAL}", match["v"]):
-            yield Statement("status", phrase(re.split(r" and \w+ing ", match["v"])[0], 14), subject, "date", 0.7, holds="many")
+        value = phrase(re.split(r" and \w+ing ", match["v"])[0], 14)
+        if (has_shape(value, "date") and "today" not in value) or re.match(rf"\w+ to {CAPITAL}", value):
+            yield Statement("status", value, subject, "date", 0.7, holds="many")
     elif match := _HAPPENED.match(text):
         yield from _happened(text, phrase(match["v"], 12), subject)
+    elif re.match(r"(?:start|begin|graduate|retire|turn|arrive)s? ", text) and has_shape(text, "date"):
+        yield Statement("plan", phrase(re.sub(r"^(\w+?)s? ", r"\1 ", text), 12), subject, "date", 0.7, holds="many")
     elif _HABIT.match(text) and not FEELING.search(text) and not re.search(r"\b(?:it|them|that|you|him|her)\b", text):
         yield Statement("habit", text, subject, "event", 0.7, holds="many")
 

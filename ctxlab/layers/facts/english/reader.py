@@ -17,7 +17,9 @@ _SUBJECT = Pattern(
     rf"""(?:(?P<own>(?:my \w+ and )?i|we)|(?:my|our) (?P<kin>{RELATION})(?:,? (?P<called>{NAME})(?<!'s),?)?(?:,? who\b)?|(?P<pronoun>he|she)
     |(?P<name>(?-i:[A-Z][a-z]+))(?= (?:works|lives|is allergic|is (?:a )?veg|prefers|moved to))) (?P<rest>.+)"""
 )
-_NO_PERSON = Pattern(r"it|this|that|who|what|everyone|nobody|someone|everything|nothing|which|there")
+_NO_PERSON = Pattern(r"it|this|that|who|what|everyone|nobody|someone|everything|nothing|which|there|he|she|here")
+_INTRODUCED = Pattern(rf"(?P<name>{NAME}) is (?:my|our) (?P<kin>{RELATION})")
+_DIGIT = Pattern(r"\d")
 _FRONTED_DATE = Pattern(r"(?P<when>.{3,30}?),? (?P<rest>(?:i|we|my) .+)")
 _OWNER = rf"(?:(?:my|our) (?P<kin>{RELATION})'s?|(?P<own>my|our)|(?P<pronoun>his|her)|(?P<the>the))"
 _NOUN = r"(?P<noun>(?:(?!(?:i|we|you|that|it|not|is|and)\b)[\w'-]+ ){0,4}?[\w-]+)"
@@ -48,18 +50,19 @@ _CONTACT = Pattern(r"(?:you can )?(?:reach|call|text|contact|e-?mail) (?:me|us) 
 _CHANGE = Pattern(
     r"""(?:(?:let us|(?:i|we) (?:need|want|would like|have) to|i will|i|we) )?(?:(?:change|switch|move|update|push|reschedule|raise|lower
     |increase|reduce|bump|cut|drop|set|bring)d?(?: (?:it|that|this)| (?:the|my|our) (?P<noun>[\w' -]{2,40}?))?(?: up| down| back)?
-    (?: from (?P<old>.{1,30}?))? to|make (?:it|that|(?:the|my|our) (?P<made>\w+))|meant?(?: to say)?) (?P<v>.+)"""
+    (?: from (?P<old>.{1,30}?))? to|cap it at|make (?:it|that|(?:the|my|our) (?P<made>\w+))|meant?(?: to say)?(?! that)) (?P<v>.+)"""
 )
-_RESTATED = Pattern(r"(?:(?:it|that) (?:is|should be|will be)(?: actually| now)? |let us (?:do|say) |(?:how|what) about )?(?P<v>.+?)(?: now| then)?$")
+_RESTATED = Pattern(r"(?:(?:it|that) (?:is|should be|will be)(?: actually| now| spel\w+)? |let us (?:do|say|try) |(?:how|what) about )?(?P<v>.+?)(?: now| then)?$")
 _CANCEL = Pattern(r"(?:cancel|forget(?: about)?|scrap|drop) (?:the|my|our) (?P<v>.+)|(?:the|my|our) (?P<w>.+) (?:is|was|got|has been) (?:cancell?ed|called off|off$)")
-_REMINDER = Pattern(r"(?:remind (?:me|us) (?P<when>.{0,30}?)to|(?:do not (?:let me )?forget|remember) to|to-? ?do:|note to self:) (?P<v>.+)")
+_REMINDER = Pattern(r"(?:remind (?:me|us) (?P<when>.{0,30}?)to|do not let me forget to|to-? ?do:|note to self:) (?P<v>.+)")
 _CHOICE = Pattern(r"(?:let us (?:go with|go for|stick with|take(?= the)|use|book(?= the)|pick|choose)|go with|book(?= the)) (?P<v>.+)|(?P<w>.{2,40}) it is$")
 _RULE = Pattern(
-    r"""(?:do not|avoid)(?: ever)? (?!(?:worry|mind|bother|know|think|care|be|get|give up|forget|let|have|need|want|like|see
+    r"""(?:do not|avoid)(?: ever)?+ (?!(?:worry|mind|bother|know|think|care|be|get|give up|forget|let|have|need|want|like|see
     |understand|hesitate|miss|feel|stop|quit|lose|really|even|remember|believe|doubt|be|stress|sweat|take it|you|thank)\b)\w+.*
     |(?:never|always|only|stop) (?:us|call|send|reply|answer|book|suggest|recommend|mention|includ|show|writ|add|shar|contact|ask
     |respond|charg|schedul|delet|e-?mail|text|order|format|commit|cit|address|refer|confirm|giv(?!e up|ing up))(?:e|ing)? .+
     |(?:reply|respond|answer|write|speak|talk)(?: to me)?(?: only)? in (?-i:[A-Z])\w+$
+    |(?:contact|call|text|e-?mail|reach) me .*\bonly\b.*|i (?:want|would like) (?:the |your |all )?(?:answers|replies|responses) .+
     |keep (?:your |the |all )?(?:answers|replies|responses) .+|(?:from now on|going forward|in future),? (?!i |we ).+"""
 )
 # Between friends these are as often small talk: "it must be hard", "never saw that coming".
@@ -67,7 +70,7 @@ _DEMAND = Pattern(
     r"""(?:never|always) (?!(?:\w+(?:s|ed|ing)|saw|had|been|heard|seen|thought|knew|got|went|mind|good|a|the|so)\b)\w+ .+
     |(?:(?!(?:that|this|there|i|we|you|he|she|they)\b)\w+ ){1,3}(?:must|can not exceed)
     (?! have (?:been|\w+ed)| be (?:so|really|very|a|\w+ing)\b) .+
-    |make sure (?:that )?(?:it|the|there|they|everything) .+|(?:it|the \w+) (?:has|needs) to (?:be|have|include) .+
+    |use (?!it|that|this|the|an?\b|my)\w+ .+|make sure (?:that )?(?:it|the|there|they|everything) .+|(?:it|the \w+) (?:has|needs) to (?:be|have|include) .+
     |(?:it|the \w+) should (?:have|include) .+"""
 )
 _BAN = Pattern(r"no (?!(?:problem|worries|thanks?|need|way|idea|one|more|rush|that|i|it|not|thank|particular|preference|matter|doubt|kidding|wonder|pressure|clue|luck|sorry|no|longer|change|other|further)\b)(?P<v>[\w -]{3,30})$")
@@ -87,7 +90,7 @@ def read(clause: Clause, people: People) -> list[Statement]:
         found = found or _declared(clause, people)
     if not any(statement.action == "set" for statement in found):
         found += _restated(clause, people.speaker) or request(clause, people.speaker)
-    if any(character.isdigit() for character in clause.text):
+    if _DIGIT.search(clause.text):
         covered = " ".join(statement.value for statement in found if statement.kind in ("identifier", "amount"))
         found += [one for one in _presupposed(clause, people.speaker) if one.value.lstrip("#") not in covered]
     return found
@@ -104,12 +107,14 @@ def _declared(clause: Clause, people: People) -> list[Statement]:
         subject = people.refer(own=bool(match["own"]), kin=match["kin"], name=match["name"])
         if not subject or (match["own"] and arranges(text)):
             return []
-        name = match["called"] or (match["kin"] and (is_named := re.fullmatch(rf"is ({NAME})", match["rest"])) and is_named[1])
+        name = match["called"] or (match["kin"] and (is_named := re.fullmatch(rf"is ({NAME})(?: now)?", match["rest"])) and is_named[1])
         found = predicate(match["rest"], subject, own=bool(match["own"]))
         if name:
             found.insert(0, Statement("name", name, subject, holds="unsure"))
         if found or not match["kin"] or re.match(r"(?:is|are|was|were|has|will)\b", match["rest"]):
             return found  # otherwise the relation may be part of a longer noun: "my dentist appointment"
+    if (known := _INTRODUCED.fullmatch(text)) and not _NO_PERSON.fullmatch(known["name"]):
+        return [Statement("name", known["name"], people.refer(kin=known["kin"]), holds="unsure")]
     if found := list(_attribute(text, people, clause.corrects)):
         return found
     if clause.link == "and" and people.subject:
@@ -164,6 +169,8 @@ def _command(clause: Clause, speaker: str) -> Iterator[Statement]:
         yield from _changed(match, speaker, clause.replaces)
     elif match := _REMINDER.match(text):
         yield todo(f"{match['v']} {match['when'] or ''}".strip(), speaker)
+    elif speaker == USER and re.match(r"(?:do not forget|remember) to \w+ ", text, re.IGNORECASE):
+        yield Statement("rule", text[0].lower() + text[1:], speaker, "todo", holds="many")
     elif match := _CANCEL.match(text):
         yield Statement("", phrase(match["v"] or match["w"]), speaker, action="retract")
     elif (match := _CAP.match(text)) and shape_of(match["v"]) == "money":
@@ -172,6 +179,8 @@ def _command(clause: Clause, speaker: str) -> Iterator[Statement]:
         yield named_value("email" if found[0].shape == "email" else "phone number", found[0].text, speaker)
     elif (match := _NICKNAME.match(text)) and not has_shape(text, *WHEN):
         yield Statement("nickname" if match["v"] else "name", match["v"] or match["w"], speaker)
+    elif (match := re.match(r"(?:send|e-?mail) (?:the|my) (\w+) to (\S+@\S+)$", text, re.IGNORECASE)):
+        yield named_value(f"{match[1]} email", match[2], speaker)
     elif match := _SEND.match(text):
         yield named_value("delivery address", match["v"], speaker)
     elif (match := _CHOICE.match(text)) and not re.search(r"\b(?:what|how|where|way|as|is)\b", match["w"] or ""):
@@ -183,7 +192,7 @@ def _command(clause: Clause, speaker: str) -> Iterator[Statement]:
     elif (_RULE.match(text) or (speaker == USER and _DEMAND.match(text))) and text.count(" ") < 16 and not FEELING.search(text):
         banning = re.match(r"do not|never|stop|avoid", text, re.IGNORECASE)
         rule = re.sub(r"^(?:from now on|going forward|in future),? (?:please )?", "", text, flags=re.IGNORECASE)
-        yield Statement("rule", rule[0].lower() + rule[1:], speaker, "prohibition" if banning else "constraint", holds="many")
+        yield Statement("rule", rule if rule[1] == " " else rule[0].lower() + rule[1:], speaker, "prohibition" if banning else "constraint", holds="many")
 
 
 def _changed(match: re.Match[str], speaker: str, replaces: str) -> Iterator[Statement]:
@@ -205,11 +214,14 @@ def _restated(clause: Clause, speaker: str) -> list[Statement]:
     if clause.mood == "question" and match["v"] == clause.text:
         return []
     short = clause.replaces and match["v"].count(" ") < 3 and not re.match(r"(?:i|we|you|it|he|she) ", match["v"], re.IGNORECASE)
+    short = short or (re.match(r"it is|let us|how about", clause.text, re.IGNORECASE) and re.fullmatch(NAME, match["v"]))
     return list(_new_values(match["v"], speaker, bool(clause.replaces))) if shape_of(match["v"]) or short else []
 
 
 def _new_values(text: str, speaker: str, old_named: bool, topic: str = "") -> Iterator[Statement]:
     found = spans(text)
+    if text.count(" ") > 12:
+        return
     if len(found) == 1 and found[0].shape in ("number", "money", "id", "email") and shape_of(text) and not text.startswith("for "):
         yield Statement("", found[0].text, speaker, "amount", corrects=True, shape=found[0].shape)
     elif found and (found[0].start == 0 or found[0].shape != "number" or not text[0].isupper()):

@@ -11,24 +11,25 @@ from ctxlab.layers.facts.values import WHEN, Span, shape_of, spans
 from ctxlab.layers.facts.wording import USER
 
 _SUBJECT = r"(?:(?:i|we)(?: am| are| will| would| do| was)?(?: also| just| really| still| actually)* )"
-_SEEK = r"(?:book|reserve|find|order|rent|buy|schedule|arrange|get|make|have|search for|look for|locate|recommend|suggest)"
+_SEEK = r"(?:book|reserve|find|order|rent|buy|schedule|arrange|get|make|have|search for|look for|locate)"
+_GO = r"(?:go|travel|fly|leave|depart|arrive|stay|eat|return|check|come|meet|pick|be |start|take|head|ship|send)"
 _ASKING = Pattern(
-    rf"""(?:{_SUBJECT}?(?:(?:need|want|like|love|looking|trying|have)(?: help)? (?:to )?{_SEEK}(?:ing)?|need|want|(?<=would )like
+    rf"""(?:{_SUBJECT}?(?:(?:need|want|like|love|looking|trying|have)(?: help)? (?:to )?(?!mak\w+ an? (?!res|book|app)){_SEEK}(?:ing)?|need|want|(?<=would )like
     |(?:be )?(?:looking|searching) for|planning|interested in|prefer)|(?:how|what) about|(?!make|have|get a){_SEEK}|(?:make|get|have)(?= an? (?:res|book|app|tab)))
     (?: me| us)? (?P<v>(?:an?|some|\d+|one|two|three|four|five|six) .+)"""
 )
 _ARRANGING = Pattern(
-    rf"""{_SUBJECT}(?:need|want|(?<=would )(?:like|prefer)|looking|searching|interested|plan on|(?:be )?(?:leav|depart|arriv|travell?|check|stay|return|head)(?:e|ing)?)\b
+    rf"""{_SUBJECT}(?:(?:need|want|(?<=would )(?:like|prefer))(?! to (?!{_SEEK}|{_GO}))|looking|searching|interested|plan on|(?:be )?(?:leav|depart|arriv|travell?|check|stay|return|head)(?:e|ing)?)\b
     |(?:{_SEEK}|try|look|search|check|leav(?:e|ing)|depart(?:ing)?|arriv(?:e|ing)|let us (?:do|say|try|meet|book|make|go)|deliver|ship
     |pick (?:me|us) up|there (?:will be|are)|we are(?= \w+ (?:people|adults))|(?:how|what) about)\b
     |(?:it|that|the \w+) (?:should|must|needs to|has to|will be|is (?:just |only )?for)\b|.{2,30} (?:is|would be|will be) fine$"""
 )
 _TRAVELLING = Pattern(r"(?:(?:need|want|have|like|prefer) to (?:leave|depart|arrive|get there|be there|check (?:in|out)|book|reserve)|(?:am|are|be) (?:leaving|departing|returning|arriving))\b")
 _FRAGMENT = Pattern(r"(?:on|at|for|from|in|to|by|after|before|around|about|only|preferably|sometime|starting) ")
-_VERBAL = Pattern(r"\b(?:i|we|you|he|she|they|it|is|are|was|were|had|has|have|my)\b")
+_VERBAL = Pattern(r"\b(?:i|we|you|he|she|they|it|is|are|was|were|had|has|have|my|your)\b")
 # Things that people arrange are often named with no verb of asking: "the train should leave at 9".
 _ARRANGED = Pattern(
-    r"\b(?:hotel|guesthouse|restaurant|table|train|flight|bus|taxi|cab|car|(?<!round )trip|meeting|appointment|delivery|party(?! of))(?=s?\b)"
+    r"\b(?:hotel|guesthouse|restaurant|table|train|flight|bus|taxi|cab|car|meeting|meet(?= (?:at|on|tomorrow|next))|appointment|delivery|party(?! of))(?=s?\b)"
 )
 _PART_OF_ANY = Pattern(r"(?:reservation|booking|ticket|seat|place|spot|room|people|person|night|day)s?")
 _ROLE = Pattern(
@@ -69,12 +70,12 @@ def request(clause: Clause, speaker: str) -> list[Statement]:
     named = concrete(thing) and thing.count(" ") < 5 and not _VERBAL.search(thing)
     topic = topic_of(text) or (head(thing).removesuffix("s") if named and not _PART_OF_ANY.fullmatch(head(thing)) else "")
     found = list(details(text, speaker, topic))
-    if not (asked and topic):
+    if not asked or not (topic or (named and thing.count(" ") > 2)) or clause.mood == "question" and not (clause.corrects or topic_of(text)):
         return found
     described = re.match(rf"{re.escape(wanted)} (?:that|which) (?:serves|has|offers|includes)(?: \w+){{1,4}}$", asked["v"])
     value = thing if found or wanted.count(" ") > 7 or " to " in wanted else described[0] if described else wanted
     bare = re.sub(r"\b(?:specific|particular|good|nice) | (?:reservation|room|there)\b", "", value).count(" ") < 2
-    if not named or spans(thing) or (bare and (found or topic_of(value))):
+    if not named or spans(thing) or value.startswith("some ") or (bare and (found or topic_of(value))):
         value = ""  # "I need a hotel" only says what the next details are about
     return found if found and not value else [Statement("wants", value, speaker, "request", 0.6, holds="unsure", topic=topic), *found]
 
@@ -86,7 +87,8 @@ def _opens_with_value(text: str) -> bool:
 
 def topic_of(text: str) -> str:
     named = _ARRANGED.search(text)
-    return named[0].lower().replace("table", "restaurant") if named else ""
+    word = named[0].lower() if named else ""
+    return {"table": "restaurant", "meet": "meeting", "cab": "taxi"}.get(word, word)
 
 
 def details(text: str, speaker: str, topic: str = "") -> Iterator[Statement]:
@@ -111,6 +113,8 @@ def details(text: str, speaker: str, topic: str = "") -> Iterator[Statement]:
 
 def _attribute(span: Span, before: str, after: str, dated: bool) -> tuple[str, str]:
     if span.shape in WHEN:
+        if re.search(r"last|ago|yesterday|^\d{4}$", span.text, re.IGNORECASE):
+            return "", ""  # nothing is arranged for the past
         roles = [match.lastgroup or "" for match in _ROLE.finditer(before)]
         role = roles[-1].replace("check", "check-") if roles else ""
         if span.shape == "date" and role in ("departure", "arrival"):
@@ -119,7 +123,7 @@ def _attribute(span: Span, before: str, after: str, dated: bool) -> tuple[str, s
             role = "end"
         return f"{role} {span.shape}".strip(), span.shape
     if span.shape == "number":
-        party = re.search(r"\b(?:for|party of|group of) $", before) and re.match(r"$|,| (?:at|on|in|and|for|t\w+|next)\b", after)
+        party = re.search(r"\b(?:for|party of|group of) $", before) and re.match(r"$|,| (?:at|on|in|and|for|to(?:day|night|morrow)|this|next)\b", after)
         return ("people", "people") if party and len(span.text) < (3 if span.text.isdigit() else 9) else ("", "")
     if span.shape == "money":
         return ("budget" if _BOUND.search(before) else ""), "money"
