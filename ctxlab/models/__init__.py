@@ -4,29 +4,24 @@ Importing this package loads neither torch nor an HTTP client. A model is a smal
 its first use.
 """
 
-from functools import lru_cache
-
-from ctxlab.errors import ModelError
 from ctxlab.models.base import Model, Reply
 from ctxlab.models.endpoint import Endpoint
+from ctxlab.models.extractor import ModelExtractor
 from ctxlab.models.local import PRECISIONS, Local
+from ctxlab.models.names import resolve
+from ctxlab.models.summarizer import ModelSummarizer
 
-__all__ = ["PRECISIONS", "Endpoint", "Local", "Model", "Reply", "resolve"]
+# The files that decide what a local model says: the `code` for a cache of its replies.
+MODEL_CODE = ("models/cpu", "models/kv", "models/local", "models/weights", "tokens")
 
-
-def resolve(model: str | Model) -> Model:
-    """A model from `NAME`, `NAME@nf4` (any precision) or `NAME@http://host:port/v1`; a `Model` is returned as is."""
-    if isinstance(model, Model):
-        return model
-    if not isinstance(model, str):
-        raise ModelError(f"a model is a name, a folder, a Local or an Endpoint, not {model!r}")
-    return _named(model)
-
-
-@lru_cache(maxsize=8)  # the same name gives the same object, and so keeps its KV cache from turn to turn
-def _named(text: str) -> Model:
-    name, found, address = text.partition("@http")
-    if found:
-        return Endpoint(name, f"http{address}")
-    name, found, precision = text.rpartition("@")
-    return Local(name, precision) if found and precision.isalnum() else Local(text)
+__all__ = [
+    "MODEL_CODE",
+    "PRECISIONS",
+    "Endpoint",
+    "Local",
+    "Model",
+    "ModelExtractor",
+    "ModelSummarizer",
+    "Reply",
+    "resolve",
+]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -98,9 +98,9 @@ class Model(ABC):
             raise ModelError(f"max_tokens must be at least 1, not {max_tokens}")
         if prompt_tokens >= self.window:
             raise BudgetError(
-                f"a prompt of {prompt_tokens:,} tokens leaves no room in the {self.window:,}-token window of {self.name}"
+                f"a prompt of {prompt_tokens:,} tokens fills the {self.window:,}-token window of {self.name}"
             )
 
     def __getstate__(self) -> dict[str, Any]:
         """Only the description is copied or sent to a worker, never a cache or a connection."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+        return {field.name: getattr(self, field.name) for field in fields(self)} if is_dataclass(self) else vars(self)

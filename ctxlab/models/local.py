@@ -77,10 +77,10 @@ class Local(Model):
     @cached_property
     def revision(self) -> str:
         """The hub commit or, for a folder, a digest of its files' names, sizes and times."""
+        self.config  # noqa: B018 (fetches the file, or says why it cannot)
         if not Path(self.name).is_dir():
             from transformers.utils import cached_file
 
-            self.config  # noqa: B018 (fetches the file, or says why it cannot)
             return Path(cached_file(self.name, "config.json", local_files_only=True)).parent.name
         files = sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in Path(self.name).iterdir())
         return hashlib.sha256(repr(files).encode()).hexdigest()[:16]

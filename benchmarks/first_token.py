@@ -1,0 +1,64 @@
+"""Time to first token over a long chat at a 4,096-token window: the default, a sliding window, and window plus summary.
+
+python benchmarks/first_token.py --out data/results/first_token.json.gz
+"""
+
+import argparse
+import shlex
+import sys
+from dataclasses import dataclass, replace
+
+from rich.console import Console
+
+from ctxlab import Policy
+from ctxlab.lab.data import generate, load
+from ctxlab.lab.latency import SMALL_MODEL
+from ctxlab.lab.latency.replay import replay
+from ctxlab.lab.results import scrub
+from ctxlab.lab.strategies import Layered, Window, WindowAndSummary
+from ctxlab.models import resolve
+
+
+@dataclass
+class SummaryInBlocks(WindowAndSummary):
+    """Window plus summary at its best for a cache: when the window is full, half of it is folded at once."""
+
+    share: float = 0.4  # of the half
+
+    def prompt(self, question):
+        whole = self.setting
+        if whole.count(self._unfolded(question)) > whole.budget:
+            self.setting = replace(whole, budget=whole.budget // 2)
+            self._renew()
+            self.setting = whole
+        return self._unfolded(question)
+
+    def _unfolded(self, question):
+        system, *rest = self.framed(self.shown[self._summary.last + 1 :], self.tagged(question))
+        return [{**system, "content": f"{system['content']}\n\n{self._text}".strip()}, *rest]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", nargs="?", help="replay this file's last conversation (a synthetic one)")
+    parser.add_argument("--model", default=SMALL_MODEL)
+    parser.add_argument("--rounds", type=int, default=140, help="user turns to replay (%(default)s)")
+    parser.add_argument(
+        "--stride", type=int, default=8, help="time every Nth turn of the sliding window, which is slow"
+    )
+    parser.add_argument("--out")
+    args = parser.parse_args()
+    sample = load(args.data)[-1] if args.data else generate(1, split="test", rounds=args.rounds, language="en")[0]
+    sample = sample.model_copy(update={"messages": sample.messages[: 2 * args.rounds]})
+    strategies = {"default": (Layered(), 1), "window": (Window(), args.stride), "summary": (SummaryInBlocks(), 1)}
+    result = replay(sample, strategies, resolve(args.model), Policy().budget)
+    result.meta["command"] = shlex.join(["python", "benchmarks/first_token.py", *scrub(sys.argv[1:])])
+    Console(width=140).print(result)
+    ratios = ", ".join(f"{name} {ratio:.1f}" for name, ratio in result.speedup("window", other_idle=False).items())
+    print(f"The sliding window with no idle time, over the default with it: {ratios}.")
+    if args.out:
+        result.save(args.out)
+
+
+if __name__ == "__main__":
+    main()

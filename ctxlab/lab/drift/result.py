@@ -1,0 +1,179 @@
+"""What a drift run shows: consistency by length and depth, each precision's loss, and what compression changes."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from ctxlab.errors import InputError
+from ctxlab.lab import stats
+from ctxlab.lab.results import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_ITEM = ["conversation", "context", "length", "fact"]
+_SERIES = ["precision", "context", "length"]
+_THIRDS = ("first third", "middle third", "last third")
+_LOSSES = {"loss": "consistency", "log_prob_loss": "log-probability", "kl": "KL"}
+
+
+class Drift(Result):
+    kind = "drift"
+    title = "Fact consistency by precision and context length"
+
+    @property
+    def reference(self) -> str:
+        return str(self.meta["settings"]["precisions"][0])
+
+    @property
+    def subject(self) -> str:
+        """The precision that the finding is about: the last one asked for."""
+        return str(self.meta["settings"]["precisions"][-1])
+
+    def pairs(self) -> pd.DataFrame:
+        """Each answer beside the reference's answer to the same prompt. A loss is the reference minus the other."""
+        rows = self.rows.astype({"correct": int})
+        base = rows.loc[rows.precision == self.reference, [*_ITEM, "correct", "log_prob"]]
+        pairs = rows[rows.precision != self.reference].merge(base, on=_ITEM, suffixes=("", "_reference"))
+        loss = pairs.correct_reference - pairs.correct
+        return pairs.assign(loss=loss, log_prob_loss=pairs.log_prob_reference - pairs.log_prob)
+
+    def _of(self, precision: str | None, context: str) -> pd.DataFrame:
+        pairs = self.pairs()
+        chosen = pairs[(pairs.precision == (precision or self.subject)) & (pairs.context == context)]
+        if chosen.empty:
+            raise InputError(f"this run compares no {context} prompts at {precision or self.subject}")
+        return chosen
+
+    def loss(self, precision: str | None = None, length: int | None = None, context: str = "full") -> stats.Estimate:
+        """The reference's consistency minus this precision's, at one length (by default the longest)."""
+        pairs = self._of(precision, context)
+        pairs = pairs[pairs.length == (length or pairs.length.max())]
+        return stats.difference(pairs.correct_reference, pairs.correct, pairs.conversation)
+
+    def growth(self, precision: str | None = None, of: str = "loss") -> stats.Estimate:
+        """How much `loss`, `log_prob_loss` or `kl` rises with each doubling of length: a mean of per-chat slopes."""
+        chats = [chat for _, chat in self._of(precision, "full").groupby("conversation") if chat.length.nunique() > 1]
+        slopes = [np.polyfit(np.log2(chat.length), chat[of], 1)[0].round(9) for chat in chats]
+        return stats.difference(slopes, np.zeros(len(slopes)))
+
+    def recovery(self, precision: str | None = None, against: str | None = None) -> stats.Estimate:
+        """At the longest length, consistency on compressed prompts minus that of `against` on the full history."""
+        precision = precision or self.subject
+        rows = self.rows[self.rows.length == self.rows.length.max()]
+        rows = rows.assign(series=rows.precision + rows.context)
+        return stats.paired(rows, "series", f"{precision}layered", f"{against or precision}full", "correct", "fact")
+
+    def consistency(self) -> pd.DataFrame:
+        """By precision, context and length, for the precisions that read every chat."""
+        rows = self.rows[self.rows.precision.isin(self.meta["settings"]["precisions"])]
+        rows = rows.rename(columns={"correct": "consistency"}).sort_values(["context", "length"], kind="stable")
+        table = stats.summarize(rows, _SERIES, ["consistency", "log_prob"])
+        return table.merge(rows.groupby(_SERIES, as_index=False).prompt_tokens.mean().round())
+
+    def table(self) -> pd.DataFrame:
+        return self.consistency()
+
+    def against_reference(self) -> pd.DataFrame:
+        table = []
+        for key, pairs in self.pairs().groupby(_SERIES):
+            row = dict(zip(_SERIES, key, strict=True))
+            row |= stats.difference(pairs.correct_reference, pairs.correct, pairs.conversation).columns("loss")
+            row |= {"right_to_wrong": int((pairs.loss > 0).sum()), "wrong_to_right": int((pairs.loss < 0).sum())}
+            row |= stats.difference(pairs.log_prob_reference, pairs.log_prob, pairs.conversation).columns(
+                "log_prob_loss"
+            )
+            row |= stats.mean(pairs.kl * 1000, pairs.conversation).columns("KL_millinats")
+            top1 = stats.mean(pairs.top1, pairs.conversation)
+            table.append(row | top1._replace(high=min(top1.high, 1.0)).columns("top1_agreement") | {"n": len(pairs)})
+        return pd.DataFrame(table)
+
+    def by_depth(self) -> pd.DataFrame:
+        """Consistency at the longest length, by the third of the chat in which the fact was stated."""
+        rows = self.rows[self.rows.precision.isin(self.meta["settings"]["precisions"])]
+        rows = rows[rows.length == rows.length.max()].rename(columns={"correct": "consistency"})
+        rows = rows.assign(third=(rows.depth * 3).astype(int)).sort_values(["context", "third"], kind="stable")
+        rows = rows.assign(stated_in=[_THIRDS[third] for third in rows.third])
+        return stats.summarize(rows, ["precision", "context", "stated_in"], "consistency")
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        growth = [
+            {"precision": precision, "loss_in": name, **self.growth(precision, of).columns("per_doubling")}
+            for precision in self.meta["settings"]["precisions"][1:]
+            for of, name in _LOSSES.items()
+        ]
+        return {
+            f"Against {self.reference}, on the same prompts": self.against_reference(),
+            "Growth of the loss with length": pd.DataFrame(growth),
+            f"By the fact's depth, at {self.rows.length.max():,} tokens": self.by_depth(),
+        }
+
+    def finding(self) -> str:
+        name, longest, loss, growth = self.subject, self.rows.length.max(), self.loss(), self.growth()
+        verdict = "loses facts to" if loss.low > 0 else "beats" if loss.high < 0 else "cannot be told apart from"
+        said = [
+            f"At {longest:,} tokens {name} {verdict} {self.reference}.",
+            f"Its loss of fact consistency is {_points(loss)}, on {loss.n} questions.",
+        ]
+        if growth.n:
+            trend = "grows" if growth.low > 0 else "shrinks" if growth.high < 0 else "shows no clear trend"
+            said.append(f"The loss {trend} with length: each doubling adds {_points(growth)}.")
+        if (gain := self.recovery()).n:
+            lead = _points(self.recovery(against=self.reference))
+            said.append(
+                f"Compressing the same chats to {self.meta['policy']['window']:,} tokens changes {name}'s consistency "
+                f"by {_points(gain)}, which puts it {lead} from {self.reference} with the full history."
+            )
+        return " ".join(said)
+
+    def method(self) -> str:
+        settings, models = self.meta["settings"], self.meta["models"]
+        kinds = "; ".join(f"{name} multiplies in {model['matmul']}" for name, model in models.items())
+        return (
+            f"{settings['model']} read {settings['chats']} synthetic chats of small talk with names, numbers, amounts "
+            f"and dates planted in them. Each length is a prefix of the same chat, and is asked about up to "
+            f"{settings['questions']} facts at evenly spaced depths. Several people share each attribute, so longer "
+            "chats also hold more near misses.\n\n"
+            'The reply is opened for the model ("Priya lives in"). An answer is consistent if greedy decoding would '
+            "go on with exactly the planted value. Log-probability is that of the whole value. KL divergence and "
+            f"top-1 agreement are against {self.reference}, averaged over the value's tokens; KL is over the "
+            "reference's 64 likeliest tokens and their remainder, so it is a lower bound.\n\n"
+            f"Quantised models keep activations and the KV cache in {self.reference}. On "
+            f"{models[self.reference]['hardware']}: {kinds}. Intervals are 95%, with the chat as the unit."
+        )
+
+    def figures(self) -> dict[str, "Figure"]:
+        from ctxlab.lab.plots import lines
+
+        pairs, axis = self.against_reference(), "Length of the chat (tokens)"
+        pairs = pairs[pairs.context == "full"]
+        asked = pairs[pairs.precision.isin(self.meta["settings"]["precisions"])]
+        return {
+            "drift_by_length": lines(
+                named(self.consistency()), "length", "consistency", "series",
+                title="Facts answered correctly, by length", xlabel=axis, percent=True, log="x",
+            ),
+            "drift_loss": lines(
+                asked, "length", "loss", "precision",
+                title=f"Consistency lost against {self.reference}", xlabel=axis, percent=True, log="x",
+            ),
+            "drift_kl": lines(
+                pairs.drop(columns=["KL_millinats_low", "KL_millinats_high"]), "length", "KL_millinats", "precision",
+                title=f"Mean divergence from {self.reference}", xlabel=axis, ylabel="KL (millinats)", log="xy",
+            ),
+            "drift_by_depth": lines(
+                named(self.by_depth()), "stated_in", "consistency", "series",
+                title=f"Facts answered correctly at {self.rows.length.max():,} tokens, by depth", percent=True,
+            ),
+        }  # fmt: skip
+
+
+def named(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with a `series` column, such as "nf4, layered"."""
+    return table.assign(series=table.precision + ", " + table.context)
+
+
+def _points(share: stats.Estimate) -> str:
+    points = share._replace(mean=share.mean * 100, low=share.low * 100, high=share.high * 100)
+    return f"{points:+z.1f}".replace(" (", " points (")
