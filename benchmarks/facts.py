@@ -42,7 +42,9 @@ SLOTS = {
     "place": "city|location|area|destination|where",
     "价格|消费|门票": "价格|消费|门票",
 }
-DIGITS = {word: str(n) for row in (SMALL.split("|"), "一二三四五六七八九") for n, word in enumerate(row, 1)} | {"两": "2"}
+DIGITS = {word: str(n) for row in (SMALL.split("|"), "一二三四五六七八九") for n, word in enumerate(row, 1)} | {
+    "两": "2"
+}
 
 
 class TypedValues:

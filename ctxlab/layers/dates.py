@@ -121,7 +121,7 @@ def annotate(text: str, base: datetime | None) -> str:
 
 def periods(text: str, base: datetime | None) -> list[Period]:
     """The calendar ranges that a question names, outright ("in May 2023") or relative to `base` ("last week")."""
-    named = []
+    named: list[Period] = []
     relative = resolve(text, base)
     taken = {place for dated in relative for place in range(dated.start, dated.end)}
     for match in _compiled(_NAMED).finditer(text):

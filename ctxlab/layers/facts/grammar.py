@@ -11,7 +11,15 @@ from ctxlab.layers.facts.wording import canonical, label
 from ctxlab.text import has_chinese
 
 Mood = Literal["statement", "question", "request", "unreal"]
-_SAME_KIN = {"mom": "mother", "mum": "mother", "dad": "father", "母亲": "妈妈", "父亲": "爸爸", "妻子": "老婆", "丈夫": "老公"}
+_SAME_KIN = {
+    "mom": "mother",
+    "mum": "mother",
+    "dad": "father",
+    "母亲": "妈妈",
+    "父亲": "爸爸",
+    "妻子": "老婆",
+    "丈夫": "老公",
+}
 _SAME_KIN |= {kin: kin * 2 for kin in "爸妈哥姐弟妹"}
 
 

@@ -230,7 +230,9 @@ class Ledger:
                 return
         key = f"{slot}#{len(self._log)}" if keys else slot
         self._slots[slot] = (*keys[1 - REACH :], key)
-        self._write(Card(key, statement.attribute, "", statement.subject, statement.kind, holds=statement.holds), statement)
+        self._write(
+            Card(key, statement.attribute, "", statement.subject, statement.kind, holds=statement.holds), statement
+        )
 
     def _supersede(self, card: Card, statement: Statement, *, ended: bool = False) -> None:
         if statement.source < card.source and statement.confidence < 1:

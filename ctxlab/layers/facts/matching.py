@@ -37,7 +37,9 @@ def same(first: str, second: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _marks(value: str) -> list[str]:
-    return re.findall(r"\d+|[€£%+]|\b#|(?<!\w)-(?=\d)|(?<=[ABO])-$|[一二两三四五六七八九十百千万]", value.replace(",", ""))
+    return re.findall(
+        r"\d+|[€£%+]|\b#|(?<!\w)-(?=\d)|(?<=[ABO])-$|[一二两三四五六七八九十百千万]", value.replace(",", "")
+    )
 
 
 def same_sort(card: Card, statement: Statement) -> bool:
@@ -86,7 +88,8 @@ def amended(card: Card, statement: Statement) -> str:
         if old and not (card.shape and len(spans(card.value)) <= len(spans(statement.value))):
             return card.value[: old.start] + statement.value + card.value[old.end :]
         if not old and {card.shape, statement.shape} == set(WHEN) and len(spans(statement.value)) == 1:
-            return " ".join([card.value, statement.value][:: 1 if card.shape == "date" else -1])
+            day, hour = (card.value, statement.value) if card.shape == "date" else (statement.value, card.value)
+            return f"{day}{hour}" if has_chinese(day) else f"{day} at {hour}"
     if statement.replaces and not statement.attribute and statement.replaces in card.value and not card.shape:
         return card.value.replace(statement.replaces, statement.value)
     return statement.value

@@ -17,15 +17,19 @@ MAX_SENTENCE = 500  # characters; anything longer is pasted data, not speech
 MAX_MESSAGE = 20_000  # characters read, half from each end: people speak before and after what they paste
 MAX_VALUE = 120
 
-_QUOTED = Pattern(r'```[^`]*(?:```|$)|^>.*$|["“「](?=[^"”」\n]{0,200}(?:\b(?:i|my)\b|我))[^"“”「」\n]{6,300}["”」]', re.MULTILINE)
+_QUOTED = Pattern(
+    r'```[^`]*(?:```|$)|^>.*$|["“「](?=[^"”」\n]{0,200}(?:\b(?:i|my)\b|我))[^"“”「」\n]{6,300}["”」]', re.MULTILINE
+)
 # What follows these is material to work on, and its "I" is somebody else.
 _MATERIAL = Pattern(
     r"""\b(?:translate|proofread|rewrite|rephrase|summari[sz]e|fix|edit|check|wrote|says|said|reads|example|sentence
-    |(?:message|e-?mail|letter|note|text) from)\b[^:\n.]{0,60}:(?!\d)|\b(?:role-?play|let's pretend)\b|(?:翻译|润色|改写|总结|写道|例句)[^：:\n。]{0,20}[：:]|角色扮演"""
+    |(?:message|e-?mail|letter|note|text) from)\b[^:\n.]{0,60}:(?!\d)|\b(?:role-?play|let's pretend)\b
+    |(?:翻译|润色|改写|总结|写道|例句)[^：:\n。]{0,20}[：:]|角色扮演"""
 )
 _ENGLISH_GRAMMAR = Pattern(rf"[^{HAN}]*\b(?:i|i'm|my|we|our|it|please)\b [a-z]+ ", re.ASCII)
 _BOOKING = Pattern(
-    r"\b(?:book|reserv|leav|depart|arriv|stay|fly|travel|check[ -]|ticket|deliver|pick|return|trip|of us|we are \d|need it by)|我们.{0,4}人|大人|住.{1,2}晚|订|预约|出发|到达|入住|票|想.{0,6}去"
+    r"""\b(?:book|reserv|leav|depart|arriv|stay|fly|travel|check[ -]|ticket|deliver|pick|return|trip|of us|we are \d
+    |need it by)|我们.{0,4}人|大人|住.{1,2}晚|订|预约|出发|到达|入住|票|想.{0,6}去"""
 )
 _WEEKDAY = Pattern(f"{WEEKDAY}|(?:周|星期|礼拜).")
 _SWITCH = Pattern(rf"(?<=[{HAN}])[，,] ?(?=(?:i|i'm|my|we|our|actually|please)\b)", re.ASCII)
@@ -54,8 +58,10 @@ class RuleExtractor:
 
 def _own_words(text: str) -> str:
     if len(text) > MAX_MESSAGE:
-        text = text[: MAX_MESSAGE // 2].rpartition("\n")[0] + "\n" + text[-MAX_MESSAGE // 2 :].partition("\n")[2]
-    if any(mark in text for mark in (":", "：", "role", "Role", "pretend", "扮演")) and (material := _MATERIAL.search(text)):
+        text = "\n".join(sentences(text[: MAX_MESSAGE // 2])[:-1] + sentences(text[-MAX_MESSAGE // 2 :])[1:])
+    if any(mark in text for mark in (":", "：", "role", "Role", "pretend", "扮演")) and (
+        material := _MATERIAL.search(text)
+    ):
         text = text[: material.start()]
     return _QUOTED.remove(text) if any(mark in text for mark in '`>"“「') else text.strip()
 
@@ -126,7 +132,11 @@ def _weighed(statement: Statement, asked: bool) -> Statement:
     """A date or place with no topic is a detail of something only in a short answer, or beside a verb of booking."""
     if statement.kind != "detail" or statement.topic or _BOOKING.search(statement.quote):
         return statement
-    return statement if asked and len(statement.quote) < 40 and "?" not in statement.quote else replace(statement, confidence=TENTATIVE)
+    return (
+        statement
+        if asked and len(statement.quote) < 40 and "?" not in statement.quote
+        else replace(statement, confidence=TENTATIVE)
+    )
 
 
 def _dated(statement: Statement, message: Message) -> str:

@@ -10,8 +10,10 @@ from ctxlab.layers.facts.pattern import Pattern
 WHEN = ("date", "time")
 SMALL = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _DIGITS = r"\d{1,12}(?:,\d{3}){0,4}(?:\.\d{1,6})?"
-_WORDS = rf"(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[- ](?:{SMALL}))?|(?:thir|four|fif|six|seven|eigh|nine)teen|{SMALL})"
-_SCALED = rf"(?:{_DIGITS}(?:k\b|m\b| (?:thousand|million))?|(?:{_WORDS}|a(?= hundred| thousand))(?: hundred| thousand| million){{0,2}})"
+_WORDS = rf"""(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[- ](?:{SMALL}))?|
+    (?:thir|four|fif|six|seven|eigh|nine)teen|{SMALL})"""
+_SCALED = rf"""(?:{_DIGITS}(?:k\b|m\b| (?:thousand|million))?|(?:{_WORDS}|a(?= hundred| thousand))
+    (?: hundred| thousand| million){{0,2}})"""
 _HAN = "[零一二两三四五六七八九十百千万]"
 _ZH = rf"(?:{_DIGITS} ?(?:[万千][\d一二三四五六七八九]?千?|[kw](?![a-z]))?|{_HAN}{{1,8}})"
 _NTH = r"\d\d?(?:st|nd|rd|th)"
@@ -29,7 +31,8 @@ _UNITS = {
         "children": "child children kid kids 个孩子 个小孩",
         "tickets": "ticket tickets seat seats 张 张票",
         "rooms": "room rooms 间 间房 个房间",
-        "length": "night nights day days week weeks month months hour hours minutes 晚 个晚上 天 夜 周 个月 小时 个小时 分钟",
+        "length": "night nights day days week weeks month months hour hours minutes "
+        "晚 个晚上 天 夜 周 个月 小时 个小时 分钟",
         "stars": "star stars 星 星级",
         "rating": "分",
     }.items()
@@ -44,10 +47,12 @@ _ENGLISH = rf"""
     |(?P<date>\b(?:\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?/\d\d?(?:/\d{{2,4}})?
         |(?:{WEEKDAY},? )?(?:(?:the )?\d\d?(?:st|nd|rd|th)?(?:-\d\d?)? (?:of )?{MONTH}
         |{MONTH}\.? (?:the )?\d\d?(?:st|nd|rd|th)?(?:-\d\d?)?(?![:\d]))(?:,? \d{{4}})?
-        |{MONTH} \d{{4}}|(?:the )?{_NTH} of (?:this|next) month|the {_NTH}(?! (?!at|and|to|for|in|instead|please|or|not)[a-z])
+        |{MONTH} \d{{4}}|(?:the )?{_NTH} of (?:this|next) month|the {_NTH}
+        (?! (?!at|and|to|for|in|instead|please|or|not)[a-z])
         |(?:the )?day (?:after tomorrow|before yesterday)|today|tonight|tomorrow|yesterday
         |(?:the )?(?:end|start|beginning) of (?:(?:the|this|next) (?:week|month|year)|{MONTH})
-        |{WEEKDAY} (?:this|next) week|(?:last|next|this(?: coming| past)?) (?:weekend|week|month|year|{WEEKDAY}|{_DAYPART}
+        |{WEEKDAY} (?:this|next) week|(?:last|next|this(?: coming| past)?) (?:weekend|week|month|year|{WEEKDAY}
+        |{_DAYPART}
         |spring|summer|autumn|fall|winter|(?-i:(?=[A-Z])){MONTH})|{WEEKDAY}
         |(?:\d{{1,3}}|{SMALL}|an?|a few|a couple of) (?:day|weekend|week|month|year)s? (?:ago|from now)
         |in (?:\d{{1,3}}|{SMALL}|a) (?:day|week|month)s?
@@ -58,7 +63,8 @@ _ENGLISH = rf"""
         |(?:(?<=morning )|(?<=afternoon )|(?<=evening ))\d\d?
         |(?<=\bat )\d\d?(?=$| (?:on|tomorrow|tonight|today|instead|please)\b))
         (?: ?[ap]\.?m\b| o['"]?clock)?(?: in the {_DAYPART})?(?!\w))
-    |(?P<count>\b(?:{_DIGITS}|{_WORDS})[- ]?(?P<unit>{"|".join(filter(str.isascii, _UNITS)).replace("ofus", "of us")})\b)
+    |(?P<count>\b(?:{_DIGITS}|{_WORDS})[- ]?
+    (?P<unit>{"|".join(filter(str.isascii, _UNITS)).replace("ofus", "of us")})\b)
     |(?P<id>(?:(?<![\w.,])(?:\+\d{{1,3}}[ -]?)?(?:\(\d{{2,4}}\) ?|\d{{2,5}}[ -])\d{{3,4}}[ -]?\d{{3,4}}|\+\d{{7,15}}
         |\#\w[\w-]{{2,40}}|\b(?=[\w-]{{0,20}}\d)[a-z][\w-]{{2,40}}|\b\d{{1,20}}-?[a-z]{{1,9}}-?\d[\w-]{{0,30}}
         |\b\d{{1,12}}(?:-\d{{1,12}}){{2,5}}|\b0\d{{3,30}}|\b\d{{7,30}})\b)
@@ -67,19 +73,26 @@ _ENGLISH = rf"""
 _ZH_RANGE = rf"{_ZH}(?:(?:元|块|小时|天)? ?[-~到至] ?{_ZH})?"
 _CHINESE = rf"""
     (?P<money_>{_ZH_RANGE}多? ?(?:元|块钱|(?<!一)块|美元|美金|欧元|英镑|日元|港币|人民币))
-    |(?P<date_>(?:(?:\d{{4}}年|[今明去]年)?{_ZH}月(?:{_ZH}[日号]|份|[底初])?|\d{{4}}年|大?[前后]天(?!气)|[今明昨][天晚]|明早
-        |(?:(?<![晚早马])上上?|(?<!一)下下?|[这本])个?(?:(?:周|星期|礼拜)(?![边围])[一二三四五六日天末]?|月(?:{_ZH}[日号]|[底初])?)
-        |(?:周|星期|礼拜)[一二三四五六日天末](?!次)|[今明去前]年(?:年?[底初])?|[月年][底初]|\d\d?号(?![线楼门院房床位])
+    |(?P<date_>(?:(?:\d{{4}}年|[今明去]年)?{_ZH}月(?:{_ZH}[日号]|份|[底初])?|\d{{4}}年|大?[前后]天(?!气)
+    |[今明昨][天晚]|明早
+        |(?:(?<![晚早马])上上?|(?<!一)下下?|[这本])个?(?:(?:周|星期|礼拜)(?![边围])[一二三四五六日天末]?|月
+        (?:{_ZH}[日号]|[底初])?)
+        |(?:周|星期|礼拜)[一二三四五六日天末](?!次)|[今明去前]年(?:年?[底初])?|[月年][底初]|\d\d?号
+        (?![线楼门院房床位])
         |{_ZH}个?(?:天|周|月|年)[前后]){_READING})
-    |(?P<time_>{_ZH_DAYPART}? ?\d\d?[:：]\d\d|(?:{_ZH_DAYPART} ?{_ZH}|\d\d?|十[一二]?|[两三四五六七八九])点(?:半|钟|整|{_ZH}分?)?)
-    |(?P<count_>(?<![第这那每]){_ZH_RANGE} ?(?P<unit_>{"|".join(sorted((u for u in _UNITS if not u.isascii()), key=len)[::-1])})(?![均置]))
+    |(?P<time_>{_ZH_DAYPART}? ?\d\d?[:：]\d\d|(?:{_ZH_DAYPART} ?{_ZH}|\d\d?|十[一二]?|[两三四五六七八九])点
+    (?:半|钟|整|{_ZH}分?)?)
+    |(?P<count_>(?<![第这那每]){_ZH_RANGE} ?
+    (?P<unit_>{"|".join(sorted((u for u in _UNITS if not u.isascii()), key=len)[::-1])})(?![均置]))
 """
 _SPANS = Pattern(_ENGLISH, re.ASCII)
 _MIXED_SPANS = Pattern(
-    rf"{_CHINESE}|(?P<number_>{_DIGITS}[万千]\d?|[一二两三四五六七八九十]{{1,3}}[百千万]{_HAN}{{0,6}})|{_ENGLISH}", re.ASCII
+    rf"{_CHINESE}|(?P<number_>{_DIGITS}[万千]\d?|[一二两三四五六七八九十]{{1,3}}[百千万]{_HAN}{{0,6}})|{_ENGLISH}",
+    re.ASCII,
 )
 _HINT = Pattern(
-    rf"[\d@]|day|night|morrow|noon|\b(?:{SMALL}|\w+t(?:y|een)|hundred|thousand|last|next|this|ago|week|month|year|{MONTH})\b",
+    rf"""[\d@]|day|night|morrow|noon|\b(?:{SMALL}|\w+t(?:y|een)|hundred|thousand|last|next|this|ago|week|month|year
+    |{MONTH})\b""",
     re.ASCII,
 )
 
@@ -106,9 +119,12 @@ def spans(text: str) -> tuple[Span, ...]:
 
 
 _GLUE = Pattern(
-    rf"""\b(?:on|at|in|by|for|from|to|until|till|before|after|around|about|roughly|approximately|under|over|below|up|max
-    |most|least|only|just|due|and|or|so|the|an?|per|each|total|tops|between|no|not|more|less|than|{_DAYPART}|day|week|month
-    |year|person|head)\b|[\s,/~-]|左右|以[内上下前后]|之[内前后间]|[前后的在到]|大概|大约|最多|不超过|{_ZH_DAYPART}|每.""",
+    rf"""\b(?:on|at|in|by|for|from|to|until|till|before|after|around|about|roughly|approximately|under|over|below|up
+    |max
+    |most|least|only|just|due|and|or|so|the|an?|per|each|total|tops|between|no|not|more|less|than|{_DAYPART}|day
+    |week|month
+    |year|person|head)\b|[\s,/~-]|左右|以[内上下前后]|之[内前后间]|[前后的在到]|大概|大约|最多|不超过|{_ZH_DAYPART}
+    |每.""",
     re.ASCII,
 )
 

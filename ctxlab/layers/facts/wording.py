@@ -19,7 +19,8 @@ school, university, 学校
 address, 地址, 住址
 delivery address, shipping address, 收货地址, 收件地址, 配送地址
 budget, total budget, max budget, maximum budget, overall budget, spending limit, price limit, 预算, 总预算, 预算上限
-phone number, phone, number, mobile, mobile number, cell, cell number, contact number, 电话, 电话号码, 手机号, 手机号码, 联系电话
+phone number, phone, number, mobile, mobile number, cell number, contact number
+phone number, 电话, 电话号码, 手机号, 手机号码, 联系电话
 email, email address, e-mail, e-mail address, 邮箱, 电子邮箱, 邮箱地址
 order number, order id, order no, order, 订单号, 订单编号, 订单号码, 单号, 订单
 birthday, date of birth, 生日
@@ -39,7 +40,6 @@ _CANONICAL = {name: row.partition(",")[0] for row in _SYNONYMS.strip().splitline
 # Attributes that read better as a verb than as "X's attribute is value".
 _PHRASES = {
     "employer": "works at {}",
-    "job": "works as {}",
     "home": "lives in {}",
     "hometown": "is from {}",
     "school": "studies at {}",
@@ -67,8 +67,8 @@ _PHRASES = {
     "限制": "{}",
 }
 _VERBS = frozenset(
-    """在用 decided likes dislikes prefers wants needs has avoids cannot speaks drives uses studies plays takes teaches owns
-    喜欢 不喜欢 偏好 想要 需要 有 不吃 不喝 不能 不要 会说 选定 不选 计划""".split()  # noqa: SIM905
+    """decided likes dislikes prefers wants needs has avoids cannot speaks drives uses studies plays takes teaches
+    在用 喜欢 不喜欢 偏好 想要 需要 有 不吃 不喝 不能 不要 会说 选定 不选 计划""".split()  # noqa: SIM905
 )
 
 
@@ -97,6 +97,8 @@ def sentence(subject: str, attribute: str, value: str, kind: str) -> str:
     owner = "User" if subject == USER else subject if subject[:1].lower() != subject[:1] else f"User's {subject}"
     if attribute in ("event", "status", "plan", "to-do", "decided", "likes", "has", "habit"):
         value = re.sub(r"\b(?:my|our)\b", "their", value)
+    if attribute == "job" and value.startswith(("a ", "an ")):
+        phrase = "is {}"  # true of "a runner" as well as of "a nurse"
     if attribute == "home" and value[:1].isdigit():
         phrase = "lives at {}"
     if phrase or attribute in _VERBS:

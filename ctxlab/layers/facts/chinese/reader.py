@@ -11,24 +11,41 @@ from ctxlab.layers.facts.grammar import Clause, People, named_value
 from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import WHEN, shape_of, spans
 
-_SUBJECT = Pattern(rf"(?:(?:我们?的?|我?家的?)?(?P<kin>{KIN})|(?P<own>我们?|咱们?)|(?P<pronoun>[他她])(?!们))(?P<of>的)?")
-_NAMED = r"""(?:最(?:喜欢|爱)吃?喝?的[^是]{1,5}|[^是的在到把和查问下]{0,5}?(?:号码?|名字|姓名|地址|住址|邮箱|电话|微信|预算(?:上限)?|生日|截止(?:日期|时间)|尺码|鞋码
+_SUBJECT = Pattern(
+    rf"(?:(?:我们?的?|我?家的?)?(?P<kin>{KIN})|(?P<own>我们?|咱们?)|(?P<pronoun>[他她])(?!们))(?P<of>的)?"
+)
+_NAMED = r"""(?:最(?:喜欢|爱)吃?喝?的[^是]{1,5}|[^是的在到把和查问下]{0,5}?
+    (?:号码?|名字|姓名|地址|住址|邮箱|电话|微信|预算(?:上限)?|生日|截止(?:日期|时间)|尺码|鞋码
     |职业|专业|爱好|目标|房租|月薪|工资|抬头|血型|身高|体重|人数|目的地|[收联][件货系]人))"""
-_CHANGE = r"(?:[改换变][成为到在]|调整?[到为成]|[提降][高低]?到|[增追]?加到|减少?到|涨到|缩减到|推迟到|提前到|[挪延]到|更新为|定[在为]|安排在)了?"
+_CHANGE = r"""(?:[改换变][成为到在]|调整?[到为成]|[提降][高低]?到|[增追]?加到|减少?到|涨到|缩减到|推迟到|提前到
+    |[挪延]到|更新为|定[在为]|安排在)了?"""
 _FILLER = r"(?:现在|已经|其实|应该|大概|大约|一共|总共|还是|只有|只能|控制在|[就也要得想有])*"
-_ATTRIBUTE = Pattern(rf"(?:现在的?|目前的?|新的?|这次的?)?(?P<noun>{_NAMED}) ?{_FILLER}(?P<verb>{_CHANGE}|不是|[是为叫在:：]|) ?(?P<v>.+)")
-_ANY_NOUN = Pattern(rf"(?P<noun>[^是的在这那我你他她它]{{2,6}}?|[a-z][a-z ]{{1,20}}?) ?{_FILLER}(?P<verb>{_CHANGE}|是在?|[在叫:：]) ?(?P<v>.+)")
-_BARE_CHANGE = Pattern(rf"(?:我们?)?(?:还是|[想要就再]|需要|把它)*(?:[从把由](?P<old>.{{1,16}}?))?(?:{_CHANGE}|改|应该是)(?P<v>.+)")
+_ATTRIBUTE = Pattern(
+    rf"""(?:现在的?|目前的?|新的?|这次的?)?(?P<noun>{_NAMED}) ?{_FILLER}(?P<verb>{_CHANGE}|不是|[是为叫在:：]|) ?
+    (?P<v>.+)"""
+)
+_ANY_NOUN = Pattern(
+    rf"""(?P<noun>[^是的在这那我你他她它]{{2,6}}?|[a-z][a-z ]{{1,20}}?) ?{_FILLER}
+    (?P<verb>{_CHANGE}|是在?|[在叫:：]) ?(?P<v>.+)"""
+)
+_BARE_CHANGE = Pattern(
+    rf"(?:我们?)?(?:还是|[想要就再]|需要|把它)*(?:[从把由](?P<old>.{{1,16}}?))?(?:{_CHANGE}|改|应该是)(?P<v>.+)"
+)
 _COMPANION = Pattern(rf".{{0,2}}[个只条]({KIN})")
 _LABELLED = Pattern(
-    r"(?P<noun>(?:订单|快递单?|运单|工单|会员卡?|航班|房间|车牌|手机|电话|预订|发票|保单|合同)(?:编?号码?)?)[是为:： ]*(?P<v>#?[a-z\d][a-z\d-]{3,40})(?![\d元块年点])"
+    r"""(?P<noun>(?:订单|快递单?|运单|工单|会员卡?|航班|房间|车牌|手机|电话|预订|发票|保单|合同)
+    (?:编?号码?)?)[是为:： ]*(?P<v>#?[a-z\d][a-z\d-]{3,40})(?![\d元块年点])"""
 )
-_REMINDER = Pattern(r"(?P<when>.{0,12}?)(?:记得提醒我|提醒我|别忘[了记]|不要忘[了记]|(?<![我还不你])记得)(?:一?下(?![周个午月星礼]))?要?(?P<v>.{2,30})|待办[:：](?P<w>.{2,30})")
+_REMINDER = Pattern(
+    r"""(?P<when>.{0,12}?)(?:记得提醒我|提醒我|别忘[了记]|不要忘[了记]|(?<![我还不你])记得)
+    (?:一?下(?![周个午月星礼]))?要?(?P<v>.{2,30})|待办[:：](?P<w>.{2,30})"""
+)
 _CHOICE = Pattern(r"(?:我们?)?(?:还是|就)(?:选|定|订|用|要|买)(?P<v>.{2,20}?)了?")
 _CANCEL = Pattern(r"取消掉?(?P<v>.{2,12})|把?(?P<w>.{2,12}?)(?:取消了?|不[用去要]了)")
 _RULE = Pattern(
-    r"""(?:以后|今后|从现在起)?请?都?(?:(?P<ban>(?:不要|别|不许|不准|禁止)(?!担心|客气|介意|着急|急|紧|的|人|了|这|那|忘|难过|生气|说了|提了).{2,24})
-    |(?P<must>用.{1,3}[文语](?:回答|回复|交流|跟我.+)|回[答复](?:要|尽量|请).{2,12}|[^我你他她]{0,6}(?:必须|一定要)(?:[有带是含在能]).{2,16}))"""
+    r"""(?:以后|今后|从现在起)?请?都?(?:(?P<ban>(?:不要|别|不许|不准|禁止)(?!担心|客气|介意|着急|急|紧|的|人|了|这
+    |那|忘|难过|生气|说了|提了).{2,24})|(?P<must>用.{1,3}[文语](?:回答|回复|交流|跟我.+)|回[答复](?:要|尽量
+    |请).{2,12}|[^我你他她]{0,6}(?:必须|一定要)(?:[有带是含在能]).{2,16}))"""
 )
 _CAP = Pattern(r"(?:总价|总共|价格|费用)?(?:最多只?能?[花出]?|不能?要?超过|别超过|只能花|控制在)(?P<v>.+)")
 
@@ -87,31 +104,52 @@ def _attribute(text: str, subject: str, *, owned: bool) -> Iterator[Statement]:
         plausible = plausible and not re.search(r"\d号$", noun)
     else:
         plausible = bool(verb or shape) and len(value) < 40
-    if not plausible or VAGUE.search(noun) or FEELING.search(value) or re.search("^[这那不]|以前|原来|之前|旧", noun) or re.match("[这那错对]", value):
+    if (
+        not plausible
+        or VAGUE.search(noun)
+        or FEELING.search(value)
+        or re.search("^[这那不]|以前|原来|之前|旧", noun)
+        or re.match("[这那错对]", value)
+    ):
         return
     if noun in ("时间", "日期", "人数", "出发日期") and shape not in ("", "number"):
         yield from (replace(detail, corrects=changed) for detail in details(value, subject))
     elif verb == "不是":
         yield replace(named_value(noun, value, subject), action="retract")
     else:
-        yield replace(named_value(noun, value, subject), corrects=changed, topic=topic_of(noun) if shape in WHEN else "")
+        yield replace(
+            named_value(noun, value, subject), corrects=changed, topic=topic_of(noun) if shape in WHEN else ""
+        )
 
 
 def _command(clause: Clause, speaker: str) -> Iterator[Statement]:
     text = clause.text
     if (match := _BARE_CHANGE.fullmatch(text)) and (not match["old"] or shape_of(match["old"])):
-        yield from (replace(one, replaces=match["old"] or "") for one in _new_values(match["v"].removesuffix("了"), speaker))
+        yield from (
+            replace(one, replaces=match["old"] or "") for one in _new_values(match["v"].removesuffix("了"), speaker)
+        )
     elif match := _REMINDER.fullmatch(text):
         when = match["when"] if match["when"] and spans(match["when"]) else ""
         yield Statement("待办", when + (match["v"] or match["w"]), speaker, "todo", holds="many")
     elif (match := _CAP.fullmatch(text.removeprefix("我"))) and shape_of(match["v"]) == "money":
         yield named_value("预算", match["v"], speaker)
-    elif (match := _CHOICE.fullmatch(text)) and not VAGUE.search(match["v"]) and match["v"][-1] != "的" and not shape_of(match["v"]):
+    elif (
+        (match := _CHOICE.fullmatch(text))
+        and not VAGUE.search(match["v"])
+        and match["v"][-1] != "的"
+        and not shape_of(match["v"])
+    ):
         yield decision(match["v"], speaker)
     elif (match := _CANCEL.fullmatch(text)) and not _SUBJECT.match(text):
         yield Statement("", match["v"] or match["w"], speaker, action="retract")
     elif match := _RULE.fullmatch(text):
-        yield Statement("限制", match["ban"] or match["must"], speaker, "prohibition" if match["ban"] else "constraint", holds="many")
+        yield Statement(
+            "限制",
+            match["ban"] or match["must"],
+            speaker,
+            "prohibition" if match["ban"] else "constraint",
+            holds="many",
+        )
     elif match := re.fullmatch("(?:以后)?(?:你?可以|就)?叫我(.{1,6})", text):
         yield Statement("称呼", match[1], speaker)
     elif match := re.fullmatch(r"(?:寄|送|发)到(.{2,30}\d.{0,10})", text):
@@ -121,7 +159,14 @@ def _command(clause: Clause, speaker: str) -> Iterator[Statement]:
 def _restated(clause: Clause, speaker: str) -> Iterator[Statement]:
     """A bare new value after 不对 or 说错了."""
     value = re.sub("^(?:还是|应该是|其实是|是)", "", clause.text)
-    if clause.corrects and clause.mood == "statement" and (shape_of(value) or ((clause.replaces or re.search("错|不对", clause.sentence)) and len(value) < 8 and value != clause.text)):
+    if (
+        clause.corrects
+        and clause.mood == "statement"
+        and (
+            shape_of(value)
+            or ((clause.replaces or re.search("错|不对", clause.sentence)) and len(value) < 8 and value != clause.text)
+        )
+    ):
         yield from _new_values(value, speaker)
 
 

@@ -13,14 +13,17 @@ from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import shape_of
 from ctxlab.text import sentences
 
-_YES = Pattern(r"(?:嗯+\W*)?(?:好的?[啊呀吧]?|行[啊吧]?|可以的?|没问题|是的|对的?|确认|同意|要的?|嗯+|ok|那?就[这那它].{0,3}|就这么定了?)(?:\W|$)")
+_YES = Pattern(
+    r"""(?:嗯+\W*)?(?:好的?[啊呀吧]?|行[啊吧]?|可以的?|没问题|是的|对的?|确认|同意|要的?|嗯+|ok|那?就[这那它].{0,3}
+    |就这么定了?)(?:\W|$)"""
+)
 _SETTLED = Pattern(r"就[这那它选定订要按]|[订定]吧|帮我[订定办]|确认|听你的")
 _NO = Pattern(r"(?:不要|不用|不行|不了|算了|不喜欢).{0,3}(?:\W|$)")
 _RESERVED = Pattern(r"但|不过|可是|改|换|再[看想说]|考虑|别的|其[他它]|不[要用行]")
 _OFFER = Pattern(
     r"""(?:要不要|需不需要|是否需?要?|需要|要)我?(?:[帮为给][您你])(?P<act>[^，]{3,30}?)[吗么]?$
-    |(?:推荐|建议)[您你]?(?:选择?|去|用|住)?(?P<thing>[^，]{2,20})
-    |(?:^|，)(?:[您你]看|那)?(?P<fit>[^，]{2,20}?)(?:，?[您你]?(?:觉得|看)?(?:怎么样|如何|可以吗|行吗|好吗))$"""
+    |(?:推荐|建议)[您你]?(?:选择?|去|用|住)?(?P<thing>[^，]{2,20})|(?:^|，)(?:[您你]看|那)?(?P<fit>[^，]{2,20}?)
+    (?:，?[您你]?(?:觉得|看)?(?:怎么样|如何|可以吗|行吗|好吗))$"""
 )
 _PROMPTS = (
     (Pattern(r"[您你].{0,3}住在?(?:哪|什么)"), "我住在{}"),
@@ -30,9 +33,19 @@ _PROMPTS = (
     (Pattern(r"什么.{0,3}过敏"), "我对{}过敏"),
     (Pattern(r"忌口"), "我不吃{}"),
     (Pattern(r"预算"), "预算是{}"),
-    (Pattern(r"(?:[您你]的|提供(?:一?下(?![周个午月星礼]))?(?![您你一下])|请问(?![您你]))(?P<noun>[^，是的]{2,6}?)(?:是(?:多少|什么|哪.?)|[吗呢]?\W*$)"), "我的{noun}是{}"),
-)  # fmt: skip
-_SLOTS = ((Pattern("从哪|出发地"), "出发地"), (Pattern("[去到]哪|目的地"), "目的地"), (Pattern("几[位个]人?|多少人"), "人数"))
+    (
+        Pattern(
+            r"""(?:[您你]的|提供(?:一?下(?![周个午月星礼]))?(?![您你一下])|请问(?![您你]))(?P<noun>[^，是的]{2,6}?)
+            (?:是(?:多少|什么|哪.?)|[吗呢]?\W*$)"""
+        ),
+        "我的{noun}是{}",
+    ),
+)
+_SLOTS = (
+    (Pattern("从哪|出发地"), "出发地"),
+    (Pattern("[去到]哪|目的地"), "目的地"),
+    (Pattern("几[位个]人?|多少人"), "人数"),
+)
 
 
 def answer(text: str, previous: str, people: People) -> list[Statement]:
@@ -44,7 +57,9 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
     asked = question.endswith(("?", "？"))
     if nth := re.fullmatch("(?:我|那|就|[选要])*第([一二三四五1-5])[个种家款]?吧?\\W*", text):
         options = re.findall(r"(?m)^\s*\d[.、)] *\**([^\n：:*（(，]{2,20})", previous[-2000:])
-        return [decision(option.strip(), people.speaker) for option in options["一二三四五12345".index(nth[1]) % 5 :][:1]]
+        return [
+            decision(option.strip(), people.speaker) for option in options["一二三四五12345".index(nth[1]) % 5 :][:1]
+        ]
     agrees = bool(_YES.match(text)) and not _RESERVED.search(text)
     # After a mere recommendation, 好的 is as often "I see" as "yes".
     if (agrees and ((asked and len(text) < 16) or _SETTLED.search(text))) or (_NO.match(text) and len(text) < 16):
@@ -52,14 +67,23 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
     if len(parts) != 1 or parts[0].mood != "statement" or _YES.match(text):
         return []
     value = re.sub("^[是在从去到]|出发$", "", parts[0].text)
-    if len(value) > 30 or VAGUE.search(value) or FEELING.search(value) or re.search("[不没想要我你]|随便|都[行可]|谢|保密|等", value):
+    if (
+        len(value) > 30
+        or VAGUE.search(value)
+        or FEELING.search(value)
+        or re.search("[不没想要我你]|随便|都[行可]|谢|保密|等", value)
+    ):
         return []
     for pattern, template in _PROMPTS:
         if match := pattern.search(question):
             restated = clauses(template.format(value, **match.groupdict()))
             return [replace(one, confidence=0.75) for clause in restated for one in read(clause, people)]
     for pattern, attribute in _SLOTS:
-        if pattern.search(question) and len(value) < 10 and shape_of(value) == ("number" if attribute == "人数" else ""):
+        if (
+            pattern.search(question)
+            and len(value) < 10
+            and shape_of(value) == ("number" if attribute == "人数" else "")
+        ):
             shape = "people" if attribute == "人数" else "place"
             return [Statement(attribute, value, people.speaker, "detail", 0.7, holds="unsure", shape=shape)]
     return []

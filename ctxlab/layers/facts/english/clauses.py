@@ -7,8 +7,12 @@ from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import WHEN, shape_of
 
 _CONTRACTION = re.compile(
-    r"(?=['ncigwlp])(?:\b(?:can'?t|cannot|won't|im|ive|gonna|wanna|gotta|let's|pls|plz)\b|(?<=[a-z])n't\b|(?<=\bdo)nt\b|(?<=\bdoes)nt\b"
-    r"|'(?:m|re|ve|ll|d)\b|(?:(?<=\bit)|(?<=\bhe)|(?<=\bshe)|(?<=hat)|(?<=here)|(?<=name)|(?<=budget)|(?<=number)|(?<=address)|(?<=email)|(?<=birthday)|(?<=deadline))'s\b|(?<=\w)'s(?= (?:an?|on|at|in|\d+|getting|going|coming|moving|allergic|called)\b))",
+    r"(?=['ncigwlp])(?:\b(?:can'?t|cannot|won't|im|ive|gonna|wanna|gotta|let's|pls|plz)|n't|(?<=\bdo)nt|(?<=\bdoes)nt"
+    r"|'(?:m|re|ve|ll|d)"
+    # 's is "is" after these words, or before these; elsewhere it marks an owner.
+    r"|'s(?:(?<=\b(?:it|he)'s)|(?<=(?:she|hat)'s)|(?<=(?:here|name)'s)|(?<=email's)|(?<=(?:budget|number)'s)"
+    r"|(?<=address's)|(?<=(?:birthday|deadline)'s)"
+    r"|(?= (?:an?|on|at|in|\d+|getting|going|coming|moving|allergic|called)\b)))\b",
     re.IGNORECASE,
 )
 _CONTRACTED = Pattern(r"['’]|nt\b|nnot|nna\b|tta\b|im\b|ive\b|pl[sz]")  # a quick test that most clauses fail
@@ -23,55 +27,62 @@ _OPENER = r"""(?:(?:i|we|he|she|they|it|im|please|let's|don't|do not|never|alway
 _VERB = r"""(?:(?:now |also |currently )?(?:am|is|live|lives|work|works|have|has|need|needs|want|love|loves|hate|hates
     |prefer|prefers|speak|can't|cannot|moved|joined|doesn't|book|change|keep) )"""
 _BOUNDARY = Pattern(
-    rf"""(?=[ ,;:.—…])(;|\s[-–]+\s|\s?—\s?|\.{{3}}|…|,? (?:because|'?cause|cuz) |,? (?:but|although|though|whereas) (?!not\b)
-    |,? (?:and|so|since|while|plus)(?: also| then)?,? (?={_OPENER})|,? and (?={_VERB})|, as (?={_OPENER})|,? since (?=(?:\w+ ){{1,2}}(?:is|are|has|have) )|,? so (?=no )
-    |[,:] (?={_OPENER})|, (?=(?:my|our) \S+ \S+ \S|(?:live|work|budget|no|book|change|keep) ))"""
+    rf"""(?=[ ,;:.—…])(;|\s[-–]+\s|\s?—\s?|\.{{3}}|…|,? (?:because|'?cause|cuz) |,? (?:but|although|though
+    |whereas) (?!not\b)|,? (?:and|so|since|while|plus)(?: also| then)?,? (?={_OPENER})|,? and (?={_VERB})
+    |, as (?={_OPENER})|,? since (?=(?:\w+ ){{1,2}}(?:is|are|has|have) )|,? so (?=no )|[,:] (?={_OPENER})
+    |, (?=(?:my|our) \S+ \S+ \S|(?:live|work|budget|no|book|change|keep) ))"""
 )
 _LEAD_IN = Pattern(
-    r"""(?:(?:oh+|ok(?:ay)?|well|so|and|but|also|plus|then|hi|hello|hey(?: there)?|yes|yeah|yep|yup|sure|great|perfect
-    |thanks|thank you|alright|all right|hmm+|um+|ah|anyway|btw|by the way|fyi|honestly|personally|unfortunately|sadly
-    |actually|sorry|wait|oops|correction|(?:quick )?update|(?:good |big )?news|in fact|on second thoughts?|scratch that
-    |never ?mind|change of plans?|just so you know|for the record|for (?:context|reference)|to be (?:clear|honest)
-    |one more thing|in that case|now|these days|currently|please|kindly|just|first(?= ?,)|finally|right(?=,)|no(?=,| (?:wait|i|it|we)\b)
-    |nope|(?:remember|note|keep in mind|bear in mind|(?:do not|don't) forget)(?: that)?(?![ ]to\b)(?=[,:]| (?:i|we|my|our|the)\b)
-    |(?:i (?:should|forgot to) (?:mention|say|add)|(?:as|like) i (?:said|mentioned)|it turns out|turns out)(?: that)?
-    |i think(?= (?:i will|we will|i would|let us))|since(?= (?:i|we|my) )|as(?= (?:i am|we are) ))\b[\s,:!.-]*)+"""
+    r"""(?:(?:oh+|ok(?:ay)?|well|so|and|but|also|plus|then|hi|hello|hey(?: there)?|yes|yeah|yep|yup|sure|great
+    |perfect|thanks|thank you|alright|all right|hmm+|um+|ah|anyway|btw|by the way|fyi|honestly|personally
+    |unfortunately|sadly|actually|sorry|wait|oops|correction|(?:quick )?update|(?:good |big )?news|in fact
+    |on second thoughts?|scratch that|never ?mind|change of plans?|just so you know|for the record
+    |for (?:context|reference)|to be (?:clear|honest)|one more thing|in that case|now|these days|currently|please
+    |kindly|just|first(?= ?,)|finally|right(?=,)|no(?=,| (?:wait|i|it|we)\b)|nope|(?:remember|note|keep in mind
+    |bear in mind|(?:do not|don't) forget)(?: that)?(?![ ]to\b)(?=[,:]| (?:i|we|my|our|the)\b)
+    |(?:i (?:should|forgot to) (?:mention|say|add)|(?:as|like) i (?:said|mentioned)|it turns out
+    |turns out)(?: that)?|i think(?= (?:i will|we will|i would|let us))|since(?= (?:i|we|my) )
+    |as(?= (?:i am|we are) ))\b[\s,:!.-]*)+"""
 )
 _CORRECTING = Pattern(
-    r"""\b(?:actually|instead|correction|meant|second thoughts?|scratch that|never ?mind|changed? (?:of plans?|my mind)
-    |my (?:mistake|bad)|oops|typo|misspoke|wait|update|after all|(?<=[a-z] )(?<!for )(?<!right )(?<!and )(?<!from )now|these days|rather than|sorry(?! (?:for|to|about)))\b|^no,"""
+    r"""\b(?:actually|instead|correction|meant|second thoughts?|scratch that|never ?mind|changed? (?:of plans?
+    |my mind)|my (?:mistake|bad)|oops|typo|misspoke|wait|update|after all|(?<=[a-z] )(?<!for )(?<!right )(?<!and )
+    (?<!from )now|these days|rather than|sorry(?! (?:for|to|about)))\b|^no,"""
 )
 _ADDING = Pattern(r"\b(?:also|too$|as well|another|second (?!thought))")
 _UNREAL = Pattern(
-    r"""\b(?:if(?! (?:possible|necessary|you (?:can|could|would|do not mind|don't mind|need|want)|that (?:helps|matters|is ok)
-    |it (?:helps|matters)|available))|unless|suppose|supposing|imagine|pretend|hypothetical(?:ly)?|assum(?:e|ing)|wish
-    |in case|let(?:'s| us) say|^say|for (?:example|instance)|dreamt?|dreamed|in (?:my|the|this) (?:story|novel|game))\b"""
+    r"""\b(?:if(?! (?:possible|necessary|you (?:can|could|would|do not mind|don't mind|need|want)
+    |that (?:helps|matters|is ok)|it (?:helps|matters)|available))|unless|suppose|supposing|imagine|pretend
+    |hypothetical(?:ly)?|assum(?:e|ing)|wish|in case|let(?:'s| us) say|^say|for (?:example|instance)|dreamt?|dreamed
+    |in (?:my|the|this) (?:story|novel|game))\b"""
 )
 _REPORTED = Pattern(
-    r"""\b(?:(?<!\bi )(?<!\bwe )(?<!second )(?:said|says|claims?|claimed|thinks?|thought|believes|told (?:me|us|him|her|them)|wrote|writes
-    |insists|assumed|asked (?:if|whether))\b(?! (?:of|about|so)\b)|i (?:thought|never said|did not say|didn't say|heard)\b
-    |according to\b|not true\b|(?:kidding|joking|jk)\b)"""
+    r"""\b(?:(?<!\bi )(?<!\bwe )(?<!second )(?:said|says|claims?|claimed|thinks?|thought|believes
+    |told (?:me|us|him|her|them)|wrote|writes|insists|assumed|asked (?:if|whether))\b(?! (?:of|about|so)\b)
+    |i (?:thought|never said|did not say|didn't say|heard)\b|according to\b|not true\b|(?:kidding|joking|jk)\b)"""
 )
 _HEDGED = Pattern(
-    r"""\b(?:maybe|perhaps|might|possibly|probably|someday|one day|not sure|unsure|wonder(?:ing)?|considering|whether|doubt
-    |thinking (?:of|about)|hop(?:e|ing)|(?:i|we) (?:may|could|almost|nearly)|(?:would|should|could) have)\b
-    |^(?:when|whenever|once|until|before|after|back (?:in|then|when))\b.* (?:i|we) |^(?:when|whenever|once) """
+    r"""\b(?:maybe|perhaps|might|possibly|probably|someday|one day|not sure|unsure|wonder(?:ing)?|considering
+    |whether|doubt|thinking (?:of|about)|hop(?:e|ing)|(?:i|we) (?:may|could|almost|nearly)
+    |(?:would|should|could) have)\b|^(?:when|whenever|once|until|before|after|back (?:in|then|when))\b.* (?:i
+    |we) |^(?:when|whenever|once) """
 )
 _POLITE = Pattern(
-    r"""(?:(?:can|could|would|will) (?:you|we)(?: please| also| just)*(?: be able to)?(?: help(?: me| us)?(?: to| with)?)?
-    |(?:can|could|may) i(?: please| also)*(?= (?:get|have|book|reserve|order|change|make)\b)|help (?:me|us)(?: to)?
-    |(?:i|we) (?:would like|want|need) you to|is it possible to|go ahead and)(?: please)? """
+    r"""(?:(?:can|could|would|will) (?:you|we)(?: please| also| just)*(?: be able to)?(?: help(?: me| us)?(?: to
+    | with)?)?|(?:can|could|may) i(?: please| also)*(?= (?:get|have|book|reserve|order|change|make)\b)
+    |help (?:me|us)(?: to)?|(?:i|we) (?:would like|want|need) you to|is it possible to|go ahead and)(?: please)? """
 )
 _QUESTION = Pattern(
-    r"""(?:what|where|when|why|who|whose|which|how)\b
-    |(?:am|is|are|was|were|do|does|did|have|has|can|could|should|shall|would|will|may)(?: not)?
-    (?: (?:i|you|we|he|she|it|they|there|my|our|that|this)\b)"""
+    r"""(?:what|where|when|why|who|whose|which|how)\b|(?:am|is|are|was|were|do|does|did|have|has|can|could|should
+    |shall|would|will|may)(?: not)?(?: (?:i|you|we|he|she|it|they|there|my|our|that|this)\b)"""
 )
 _TAIL = Pattern(
-    r"""(?=[, ])(?:,? (?:please|thanks|thank you|though|too|as well|btw|by the way|actually|lol|haha|after all|for me|for us
-    |if (?:possible|you can|that helps|it matters)|instead|(?<=, )(?:sorry|ok|okay|remember)))+$"""
+    r"""(?=[, ])(?:,? (?:please|thanks|thank you|though|too|as well|btw|by the way|actually|lol|haha|after all
+    |for me|for us|if (?:possible|you can|that helps|it matters)|instead|(?<=, )(?:sorry|ok|okay|remember)))+$"""
 )
-_REPLACING = Pattern(r"(?:,? (?:instead of|rather than)|, not|,? (?:and|but) not| \(not) (?P<old>[^,()]{1,40}(?:,\d{3})*)\)?$")
+_REPLACING = Pattern(
+    r"(?:,? (?:instead of|rather than)|, not|,? (?:and|but) not| \(not) (?P<old>[^,()]{1,40}(?:,\d{3})*)\)?$"
+)
 _NOT_BUT = Pattern(r"\bnot (?P<old>[^,]{1,30}(?:,\d{3})*),? but ")
 _FRONTED = Pattern(r"(?:instead of|rather than|not) (?P<old>[^,]{1,40}(?:,\d{3})*), ")
 _PERSON = Pattern(r"(?:i|we|my)\b")
@@ -87,9 +98,13 @@ def expanded(text: str) -> str:
 
 def clauses(sentence: str) -> list[Clause]:
     sentence = sentence.replace("’", "'")
-    if " but " in sentence and (turned := _NOT_BUT.search(sentence)):  # "not Monday but Tuesday" reads as "Tuesday, not Monday"
+    if " but " in sentence and (
+        turned := _NOT_BUT.search(sentence)
+    ):  # "not Monday but Tuesday" reads as "Tuesday, not Monday"
         reworded = f"{sentence[: turned.start()]}{sentence[turned.end() :].rstrip(_PADDING)}, not {turned['old']}"
-        return [_clause(reworded, sentence, "statement")] if not sentence.endswith("?") and "only" not in turned[0] else []
+        return (
+            [_clause(reworded, sentence, "statement")] if not sentence.endswith("?") and "only" not in turned[0] else []
+        )
     parts = ["", *_BOUNDARY.split(sentence)]
     for place in range(len(parts) - 2, 0, -2):  # "Last Friday, I ran" is one clause
         before, joint, after = parts[place - 1 : place + 2]

@@ -13,29 +13,44 @@ RELATION = r"""(?:(?:older|younger|little|big|best|eldest|oldest|youngest|twin|b
     |boss|manager|colleague|coworker|roommate|flatmate|neighbou?r|client|landlord|doctor|dentist|teacher|family|baby
     |dog|cat|puppy|kitten|(?:youngest|eldest|oldest)(?= (?:is|has)))"""
 FEELING = Pattern(
-    r"""\b(?:happy|sad|angry|tired|exhaust\w+|excit\w+|bor(?:ed|ing)|stress\w*|upset|glad|nervous|anxious|worried|frustrat\w+
-    |annoy\w+|great|good|bad|nice|fine|awful|terrible|horrible|amazing|awesome|wonderful|lovely|fantastic|fun|rough|tough
-    |hard|crazy|cool|blast|mess|nightmare|disaster|feel\w*|felt|mood|cried|proud|thrilled|grateful|thankful|blessed)\b"""
+    r"""\b(?:happy|sad|angry|tired|exhaust\w+|excit\w+|bor(?:ed|ing)|stress\w*|upset|glad|nervous|anxious|worried
+    |frustrat\w+|annoy\w+|great|good|bad|nice|fine|awful|terrible|horrible|amazing|awesome|wonderful|lovely
+    |fantastic|fun|rough|tough|hard|crazy|cool|blast|mess|nightmare|disaster|feel\w*|felt|mood|cried|proud|thrilled
+    |grateful|thankful|blessed)\b"""
+)
+# These nouns name an attribute, so any value will do. Other nouns need a typed value or a name.
+ATTRIBUTE_NOUN = Pattern(
+    r"""(?:favou?rite|preferred) .+|(?:.+ )?(?:name|nickname|username|handle|address|e-?mail|number|id|code|postcode
+    |budget|limit|deadline|birthday|size|type|major|occupation|profession|title|hobby|hobbies|goal|pronouns
+    |time ?zone|language|nationality|hometown|employer|allergy|allergies|salary|rent|reference|phone(?= number)
+    |destination)"""
 )
 _VAGUE = Pattern(
-    r"""(?:it|its|that|this|these|those|them|they|you|your|yours|him|his|her|their|me|us|i|we|what|how|when|where|why|who
-    |which|there|here|so|such|some(?:thing|one|where)|any(?:thing|one)|every(?:thing|one|where)|nothing|all|both|either|none|one
-    |more|much|to|about|of|for|with|in|on|at|out|up|too|very|not|no|if|as|just|is|be|do|same|other|another|myself|now)\b(?!-)"""
+    r"""(?:it|its|that|this|these|those|them|they|you|your|yours|him|his|her|their|me|us|i|we|what|how|when|where
+    |why|who|which|there|here|so|such|some(?:thing|one|where)|any(?:thing|one)|every(?:thing|one|where)|nothing|all
+    |both|either|none|one|more|much|to|about|of|for|with|in|on|at|out|up|too|very|not|no|if|as|just|is|be|do|same
+    |other|another|myself|now)\b(?!-)"""
 )
 _EMPTY_HEAD = Pattern(
-    r"""(?:question|idea|thought|feeling|problem|issue|look|lot|bit|few|couple|chance|point|way|time|day|moment|minute|second
-    |help|hand|advice|info|information|detail|thing|stuff|one|sound|life|clue|doubt|request|favou?r|break|hug|rest|answer
-    |example|list|suggestion|recommendation|option|tip|explanation|summary|reason|choice|try|go|sense|number|address
-    |postcode|price|fee|type|headache|week|pic|photo|picture|assistance|else|kind|sort|ton|bunch|error|preference|plan|feedback|there|here)s?"""
+    r"""(?:question|idea|thought|feeling|problem|issue|look|lot|bit|few|couple|chance|point|way|time|day|moment
+    |minute|second|help|hand|advice|info|information|detail|thing|stuff|one|sound|life|clue|doubt|request|favou?r
+    |break|hug|rest|answer|example|list|suggestion|recommendation|option|tip|explanation|summary|reason|choice|try
+    |go|sense|number|address|postcode|price|fee|type|headache|week|pic|photo|picture|assistance|else|kind|sort|ton
+    |bunch|error|preference|plan|feedback|there|here)s?"""
 )
 _END = Pattern(
-    r""",(?!\d{3})(?! \S+(?: \S+)?(?:,| and | or |$))|\s\(| (?:which|who|that|where|when|because|since|so|but|although|is|was
-    |if|as long as|while|now|nowadays|these days|right now|at the moment|currently|anymore|any more|any longer|at all|again
-    |a lot|very much|too|as well|either|recently|lately|anyway|myself|from now on|going forward|for (?:now|years|a while))\b"""
+    r""",(?!\d{3})(?! \S+(?: \S+)?(?:,| and | or |$))|\s\(| (?:which|who|that|where|when|because|since|so|but
+    |although|is|was|if|as long as|while|now|nowadays|these days|right now|at the moment|currently|anymore|any more
+    |any longer|at all|again|a lot|very much|too|as well|either|recently|lately|anyway|myself|from now on
+    |going forward|for (?:now|years|a while))\b"""
 )
 _DANGLING = Pattern(r"[\"“”*]| (?:for|with|about|of|to|and(?: \w+ing)?|then|soon)$")
-_POINTING = Pattern(r"^(?:going to try )?\w+ (?:it|them|this|that|these|those)\b(?! (?:week|month|year|\w+day|summer|morning|evening))")
-_PREPOSITION = Pattern(r" (?:in|on|at|for|with|from|to|near|by|as|of|about|named|called|under|over|after|before|during|and)\b")
+_POINTING = Pattern(
+    r"^(?:going to try )?\w+ (?:it|them|this|that|these|those)\b(?! (?:week|month|year|\w+day|summer|morning|evening))"
+)
+_PREPOSITION = Pattern(
+    r" (?:in|on|at|for|with|from|to|near|by|as|of|about|named|called|under|over|after|before|during|and)\b"
+)
 _PARTICIPLE = Pattern(r" (?:leaving|departing|arriving|going|heading|serving|located|starting|coming|scheduled|due)\b")
 
 

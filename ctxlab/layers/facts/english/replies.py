@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from ctxlab.layers.facts.cards import Statement
+from ctxlab.layers.facts.english.actions import decision
 from ctxlab.layers.facts.english.clauses import clauses, expanded
 from ctxlab.layers.facts.english.phrases import FEELING, NAME, concrete, core, phrase, specific
-from ctxlab.layers.facts.english.predicates import decision
 from ctxlab.layers.facts.english.reader import read
 from ctxlab.layers.facts.english.requests import details, topic_of
 from ctxlab.layers.facts.grammar import People
@@ -15,21 +15,31 @@ from ctxlab.layers.facts.values import shape_of
 from ctxlab.text import sentences
 
 _YES = Pattern(
-    r"""(?:(?:ok(?:ay)?|great|perfect|alright|oh)\W+)?(?:yes|yeah|yep|yup|sure|ok(?:ay)?(?=\W*$)|absolutely|correct|perfect|deal|agreed
-    |please do|do it|go ahead|book it|(?:that |it )?(?:sounds|is|would be|will be) (?:good|great|perfect|fine|right|correct)
-    |(?:that|it) (?:works|will work)|let us (?:do|go with|book) (?:it|that)|(?:i|we) will (?:take|go with) (?:it|that))\b"""
+    r"""(?:(?:ok(?:ay)?|great|perfect|alright|oh)\W+)?(?:yes|yeah|yep|yup|sure|ok(?:ay)?(?=\W*$)|absolutely|correct
+    |perfect|deal|agreed|please do|do it|go ahead|book it|(?:that |it )?(?:sounds|is|would be|will be) (?:good|great
+    |perfect|fine|right|correct)|(?:that|it) (?:works|will work)|let us (?:do|go with|book) (?:it|that)
+    |(?:i|we) will (?:take|go with) (?:it|that))\b"""
 )
 _NO = Pattern(r"(?:no|nope|nah|not that one|i would rather not)(?:\W|$)")
-_RESERVED = Pattern(r"\b(?:but|however|instead|actually|change|not|no|wait|rather|later|think about|maybe|else|other|another)\b")
-_OFFER = Pattern(
-    r"""\b(?:(?:shall|should|can|may) (?:i|we)|(?:would you like|do you want|want) me to|(?:would you like|do you want) to
-    |i can(?= (?:book|reserve|upgrade|switch|move|change|cancel|refund|send|schedule|order|replace)))
-    (?: go ahead and)? (?P<act>(?!tell|explain|help|know|hear|see|try|ask|get|have|give|show|provide|look|search|check|find|assist)\w+ .+)
-    |\b(?:(?:how|what) about|(?:i|we) (?:would |can )?(?:recommend|suggest|propose)|would you like(?! to| me)|do you want(?! to| me)) (?P<thing>.+)
-    |^(?:does|would|will|is) (?P<fit>.+?) (?:work|suit you|be ok|ok|okay|be alright)\b"""
+_RESERVED = Pattern(
+    r"\b(?:but|however|instead|actually|change|not|no|wait|rather|later|think about|maybe|else|other|another)\b"
 )
-_ORDINAL = Pattern(r"(?:.{0,25} )?(?:the (?P<nth>first|second|third|last|former|latter)(?: one| option)?|option (?P<number>[1-9]))(?:,? please)?\W*$")
-_OWN = Pattern(r"\b(?:what is|what are|(?:may|can|could) i (?:have|get|take)|(?:tell|give|send) me|provide|confirm|share) (?P<v>(?:your|the) [\w' -]{2,30}?)(?:,? please| for .+)?\W*$")
+_OFFER = Pattern(
+    r"""\b(?:(?:shall|should|can|may) (?:i|we)|(?:would you like|do you want|want) me to|(?:would you like
+    |do you want) to|i can(?= (?:book|reserve|upgrade|switch|move|change|cancel|refund|send|schedule|order
+    |replace)))(?: go ahead and)? (?P<act>(?!tell|explain|help|know|hear|see|try|ask|get|have|give|show|provide|look
+    |search|check|find|assist)\w+ .+)|\b(?:(?:how|what) about|(?:i|we) (?:would |can )?(?:recommend|suggest|propose)
+    |would you like(?! to| me)|do you want(?! to| me)) (?P<thing>.+)|^(?:does|would|will|is) (?P<fit>.+?) (?:work
+    |suit you|be ok|ok|okay|be alright)\b"""
+)
+_ORDINAL = Pattern(
+    r"""(?:.{0,25} )?(?:the (?P<nth>first|second|third|last|former|latter)(?: one| option)?
+    |option (?P<number>[1-9]))(?:,? please)?\W*$"""
+)
+_OWN = Pattern(
+    r"""\b(?:what is|what are|(?:may|can|could) i (?:have|get|take)|(?:tell|give|send) me|provide|confirm
+    |share) (?P<v>(?:your|the) [\w' -]{2,30}?)(?:,? please| for .+)?\W*$"""
+)
 _PROMPTS = (
     (Pattern(r"\bwhere do you (?:currently )?live"), "I live in {}"),
     (Pattern(r"\bwhere are you (?:based|located)"), "I live in {}"),
@@ -47,12 +57,19 @@ _SLOTS = (
     (Pattern(r"\bwhere\b.*\b(?:to go|going|heading|headed|travell?ing|to\W*$)|\bdestination\b"), "destination"),
     (Pattern(r"\b(?:which|what) (?:city|area|location|part of town)\b|\bwhere\b"), "place"),
     (Pattern(r"\bhow many (?:people|guests|of you|in your)"), "people"),
-    (Pattern(r"\b(?:how many|which|what(?: kind of| type of| sort of)?) (?!(?:else|one|of|time|day|date|\w+ly)\b)(?P<noun>[a-z]+)(?= (?:do|would|are|will|should|shall) (?:you|i)\b|\?)"), ""),
-)  # fmt: skip
+    (
+        Pattern(
+            r"""\b(?:how many|which|what(?: kind of| type of| sort of)?) (?!(?:else|one|of|time|day|date|\w+ly)\b)
+            (?P<noun>[a-z]+)(?= (?:do|would|are|will|should|shall) (?:you|i)\b|\?)"""
+        ),
+        "",
+    ),
+)
 _FRAME = Pattern(r"^(?:(?:it|that) (?:is|would be|will be)|in|at|from|to|for|just|only) ")
 _NO_ANSWER = Pattern(
-    r"""\b(?:i|we|you|he|she|they|it|that|this|is|are|not|no|none|nope|nothing|any\w*|whatever|why|what|yes|ok|okay|sure|thanks?|idk|dunno
-    |hmm+|lol|haha|bye|hi|hello|later|wait|sorry|skip|maybe|either|both|depends|sec|moment|hold|let|find|book|search|look|mind|secret|private)\b"""
+    r"""\b(?:i|we|you|he|she|they|it|that|this|is|are|not|no|none|nope|nothing|any\w*|whatever|why|what|yes|ok|okay
+    |sure|thanks?|idk|dunno|hmm+|lol|haha|bye|hi|hello|later|wait|sorry|skip|maybe|either|both|depends|sec|moment
+    |hold|let|find|book|search|look|mind|secret|private)\b"""
 )
 _ABOUT_YOU = Pattern(r"(?:are you|do you) (?P<v>(?!want|need|like to|have any|mean|know|think).+?)\W*$")
 
@@ -82,7 +99,9 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
 
 
 def _offered(said: list[str], question: str, speaker: str, agrees: bool) -> list[Statement]:
-    if re.search(r" or |\belse\b|\bmore\b", question) or re.match(r"(?:wh|how (?!about|does))(?!at about)", question, re.IGNORECASE):
+    if re.search(r" or |\belse\b|\bmore\b", question) or re.match(
+        r"(?:wh|how (?!about|does))(?!at about)", question, re.IGNORECASE
+    ):
         return []
     for sentence in (question, *reversed(said)):
         if not (offer := _OFFER.search(sentence.rstrip("?.! "))):
@@ -95,7 +114,11 @@ def _offered(said: list[str], question: str, speaker: str, agrees: bool) -> list
             return list(details(value, speaker, topic_of(" ".join(said)))) if agrees else []
         if specific(value) or (offer["act"] and re.search(r"\bthe\b", value)):
             if not agrees:
-                return [Statement("rejected", core(value), speaker, "decision", 0.7, holds="many")] if offer["thing"] else []
+                return (
+                    [Statement("rejected", core(value), speaker, "decision", 0.7, holds="many")]
+                    if offer["thing"]
+                    else []
+                )
             if offer["act"]:
                 return [Statement("agreed", value, speaker, "decision", holds="many")]
             return [decision(value, speaker)]
