@@ -1,153 +1,166 @@
 """A conversation and its memory: the one mutable object."""
 
 import copy
-import json
-import time
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from contextlib import contextmanager, suppress
+from threading import RLock, Thread
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ctxlab import compact
-from ctxlab.assemble import Turn, assemble
-from ctxlab.budget import Budget
+from ctxlab.compactor import Compactor
 from ctxlab.context import Context
-from ctxlab.embed import load_embedder
-from ctxlab.errors import InputError, PolicyError
-from ctxlab.front import refit
+from ctxlab.erase import Eraser
+from ctxlab.errors import BudgetError, StoreError
 from ctxlab.fsm import Machine, Transition
-from ctxlab.layers.facts import Card, Extractor, RuleExtractor
-from ctxlab.layers.recall import HybridRetriever, Retriever
+from ctxlab.layers.facts import Card, Extractor
+from ctxlab.layers.recall import Retriever
 from ctxlab.layers.summaries import Summarizer, Summary
-from ctxlab.layers.written import Writer
-from ctxlab.log import Log
-from ctxlab.memory import Compaction, Memory
-from ctxlab.messages import Message, MessageDict, checked, full_text
+from ctxlab.memory import Compaction
+from ctxlab.messages import MessageDict, checked, full_text
 from ctxlab.policy import Policy
+from ctxlab.prefill import start_prefill
 from ctxlab.redact import Redactor
-from ctxlab.text import fold, has_chinese
-from ctxlab.tokens import Tools, load_tokenizer
+from ctxlab.state import State
+from ctxlab.stores import ChatId, Place, open_store
+from ctxlab.text import fold
+from ctxlab.tokens import Tools
 
 if TYPE_CHECKING:
     from ctxlab.models import Model
 
+CLOSE_SECONDS = 5.0
+
 
 class Chat:
-    """Holds every message, and builds the prompt for the next reply within the policy's budget."""
+    """Holds every message, and builds the prompt for the next reply within the policy's budget. Threads may share it.
+
+    With `store` (the path of a SQLite file, or a PostgreSQL URL) and `id`, the chat is kept there. On reopening, a
+    policy, system prompt, tools, tokenizer, machine or redactor that is left out is the one that the chat had.
+    """
 
     def __init__(
         self,
         policy: Policy | None = None,
         *,
-        system: str = "",
+        system: str | None = None,
         tokenizer: Any = None,
         tools: Tools = None,
+        store: Place | None = None,
+        id: ChatId | None = None,
         summarizer: Summarizer | None = None,
         extractor: Extractor | None = None,
         retriever: Retriever | None = None,
         machine: Machine | None = None,
         redactor: Redactor | None = None,
     ) -> None:
-        self.policy = policy = Policy() if policy is None else policy
-        if not isinstance(policy, Policy):
-            raise PolicyError(f"policy must be a ctxlab.Policy, not {type(policy).__name__}; see Policy.load")
-        if not isinstance(system := system or "", str):
-            raise InputError(f"system must be text, not {type(system).__name__}")
-        try:
-            self.tools: Tools = json.loads(json.dumps(list(tools))) if tools else None
-        except (TypeError, ValueError) as error:
-            raise InputError(f"tools must be a list of JSON schemas: {error}") from error
-        self.tokenizer = load_tokenizer(tokenizer)
-        self.machine = machine or Machine.default(policy.pass_through)
-        self._summarizer, self._extractor, self._rules = summarizer, extractor, RuleExtractor()
-        self._redactor = redactor or Redactor()
-        if retriever is None and policy.recall:
-            dense = policy.embedder != "none" and policy.dense_weight
-            retriever = HybridRetriever(policy, load_embedder(policy.embedder) if dense else None)
-        self._budget = Budget.of(policy, self.tokenizer, system, self.tools)
-        self._log, self._memory, self._dialogue = Log(system, retriever), Memory(), self.machine.start()
-        self._trace: list[Transition] = []
-        self._compactions: list[Compaction] = []
+        named = {"policy": policy, "system": system, "tokenizer": tokenizer, "tools": tools}
+        named |= {"machine": machine, "redactor": redactor}
+        self._store = open_store(store, id, {name: one for name, one in named.items() if one is not None}, retriever)
+        setup = self._store.state.setup
+        self.id, self.policy, self.tokenizer, self.machine = id, setup.policy, setup.tokenizer, setup.machine
+        self._lock, self._closed = RLock(), False
+        self._compactor = Compactor(self._store, self._lock, summarizer, extractor)
+        self._prefill: Thread | None = None
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *error: object) -> None:
-        pass
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self.close(0 if error is KeyboardInterrupt else CLOSE_SECONDS)
 
     def __repr__(self) -> str:
-        return f"Chat({len(self._log.messages)} messages, {len(self._compactions)} compactions, {self.state})"
+        with self._viewing() as state:
+            done = sum(not record.discarded for record in state.compactions)
+            return f"Chat({len(state.log.messages)} messages, {done} compactions, {state.dialogue.state})"
+
+    @property
+    def system(self) -> str:
+        with self._viewing() as state:
+            return state.setup.system
+
+    @property
+    def tools(self) -> Tools:
+        with self._viewing() as state:
+            return copy.deepcopy(state.setup.tools)
 
     @property
     def history(self) -> list[MessageDict]:
         """Every message, as added."""
-        return [copy.deepcopy(message.data) for message in self._log.messages]
+        with self._viewing() as state:
+            return [copy.deepcopy(message.data) for message in state.log.messages]
 
     @property
     def facts(self) -> list[Card]:
         """The current cards, each with its source and earlier values."""
-        return self._log.ledger.cards
+        with self._viewing() as state:
+            return state.log.ledger.cards
 
     @property
     def summaries(self) -> list[Summary]:
         """The global summary, if there is one, and then the anchors, oldest first."""
-        return list(self._memory.summaries)
+        with self._viewing() as state:
+            return list(state.memory.summaries)
 
     @property
     def state(self) -> str:
-        return self._dialogue.state
+        with self._viewing() as state:
+            return state.dialogue.state
 
     @property
     def trace(self) -> list[Transition]:
-        return list(self._trace)
+        with self._viewing() as state:
+            return list(state.trace)
 
     @property
     def compactions(self) -> list[Compaction]:
-        return list(self._compactions)
+        """A record of each compaction, and of each attempt that called a model and was then `discarded`."""
+        with self._viewing() as state:
+            return list(state.compactions)
 
     def add(self, message: Mapping[str, Any]) -> None:
         """Append an OpenAI-style message. `name` and `time` (ISO 8601) are optional."""
         self.extend([message])
 
     def extend(self, messages: Iterable[Mapping[str, Any]]) -> None:
-        """Append several messages. If one is malformed, none is added."""
-        for data in [checked(message) for message in messages]:
-            log, message = self._log, self._message(data)
-            if (system := log.system_with(message)) != log.system:
-                self._budget = Budget.of(self.policy, self.tokenizer, system, self.tools)
-            previous = log.messages[-1] if log.messages else None
-            log.append(message)
-            for statement in self._rules.extract(message, previous) if self.policy.facts else ():
-                log.ledger.add(statement)
-            self._dialogue, moves = self.machine.step(self._dialogue, message)
-            self._trace += moves
-            self._compact()
+        """Append several messages: all of them or, if one is refused or the store fails, none."""
+        batch = [checked(message) for message in messages]
+        with self._open():
+            if batch:
+                self._compactor.after_commit = None
+                self._store.accept(batch)
+                self._compactor.absorb()
 
     def context(self, question: str | Mapping[str, Any] | None = None) -> Context:
         """The prompt for the next reply. With a question, as if the user had just asked it; nothing is changed."""
-        dialogue, asked = self._dialogue, None
-        if question is not None:
-            asked = self._message(checked(_from_user(question)))
-            dialogue = self.machine.step(dialogue, asked)[0]
-        log = self._log
-        latest = asked or (log.messages[log.turns[-1]] if log.turns else None)
-        chinese = bool(latest and has_chinese(latest.text))
-        marker = self.machine.marker(dialogue, chinese) if self.policy.marker != "off" else ""
-        if self.policy.marker == "system":
-            marker = f"{self.machine.patch(dialogue, chinese)}\n{marker}".lstrip()
-        return assemble(self._memory, log, self._budget, Turn(dialogue.state, marker, asked))
+        asked = None if question is None else _from_user(question)
+        with self._lock:
+            self._store.sync()
+            return self._store.state.context(asked)
 
     def stream(self, message: str | Mapping[str, Any], model: "Model") -> Iterator[str]:
-        """One turn: add the user's message, yield the model's reply as it comes, and record it."""
-        self.context(message)  # a message that cannot fit fails here, before it is added
-        self.add(_from_user(message))
-        pieces = []
+        """One turn: add the user's message, yield the model's reply as it comes, and record it.
+
+        If the model fails, the message stays, and asking the same again does not add it twice.
+        """
+        if (window := self.policy.window) > model.window:
+            raise BudgetError(f"the policy's window of {window:,} tokens is over the model's {model.window:,}")
+        asked, pieces = _from_user(message), []
+        with self._viewing() as state:
+            if [last.data for last in state.log.messages[-1:]] != [asked]:
+                self.context(asked)  # a message that cannot fit fails here, before it is added
+                self.add(asked)
+            prompt, read = self.context().messages, self._store.state.memory
         try:
-            for piece in model.stream(self.context().messages, max_tokens=self.policy.reply or 256, tools=self.tools):
+            for piece in model.stream(prompt, max_tokens=self.policy.reply or 256, tools=self.tools):
                 pieces.append(piece)
                 yield piece
         finally:
             if pieces:  # what the user saw of an interrupted reply is part of the conversation
                 self.add({"role": "assistant", "content": "".join(pieces)})
+        with self._lock:
+            if self._store.state.memory is read:
+                self._compactor.after_commit = lambda: self._read_ahead(model)
+            else:
+                self._read_ahead(model)
 
     def reply(self, message: str | Mapping[str, Any], model: "Model") -> str:
         """`stream`, returning the whole reply."""
@@ -155,7 +168,8 @@ class Chat:
 
     def find(self, text: str) -> list[int]:
         """The indexes of the messages that hold a text, in any letter case: for when exact wording matters."""
-        return [message.index for message in self._log.messages if fold(text) in fold(full_text(message.data))]
+        with self._viewing() as state:
+            return [message.index for message in state.log.messages if fold(text) in fold(full_text(message.data))]
 
     def pin(self, attribute: str, value: str | None = None) -> None:
         """Keep a card in the prompt before all others. With a value, the card is made if need be."""
@@ -168,40 +182,70 @@ class Chat:
         """Drop a card. Its message stays in the history; `forget` erases that too."""
         self._edit("remove", attribute, None)
 
-    def wait(self) -> None:
-        """Block until background compaction is idle."""
+    def forget(self, text: str) -> None:
+        """Erase a text, in any letter case, from the messages, all that derives from them, and a SQLite file."""
+        eraser = Eraser(text)
+        with self._open():
+            self._store.sync()
+            before = self._store.state
+            self._store.forget(eraser)
+            if self._store.state is not before:
+                self._compactor.abandon()
+
+    def delete(self) -> None:
+        """Erase the whole chat from its store, and close it."""
+        with self._open():
+            self._compactor.abandon()
+            self._store.delete()
+        self.close(0)
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Start any compaction that is due, and block until the background is idle. False if time ran out."""
+        with self._viewing():
+            self._compactor.schedule()
+        return self._compactor.wait(timeout)
+
+    def close(self, timeout: float = CLOSE_SECONDS) -> None:
+        """Release the store. A pending summary gets `timeout` seconds. The chat can still be read."""
+        with self._lock:
+            if self._closed:
+                return
+            self._closed, self._compactor.after_commit = True, None
+        try:
+            self._compactor.close(timeout)
+        finally:
+            with self._lock:
+                self._store.close()
+        if self._prefill:
+            self._prefill.join(timeout)
+
+    @contextmanager
+    def _viewing(self) -> Iterator[State]:
+        with self._lock:
+            with suppress(StoreError):  # what was last seen can be looked at while the store is out of reach
+                self._store.sync()
+            yield self._store.state
+
+    @contextmanager
+    def _open(self) -> Iterator[None]:
+        with self._lock:
+            if self._closed:
+                raise StoreError("the chat is closed")
+            yield
 
     def _edit(self, action: Literal["pin", "correct", "remove"], attribute: str, value: str | None) -> None:
-        ledger = self._log.ledger
-        ledger.add(ledger.manual(action, attribute, value and self._redact(str(value)), len(self._log.messages)))
-        self._memory = refit(self._memory, self._log, self._budget)
+        with self._open(), self._store.changing() as state:
+            if value is not None:  # the attribute is the cue that marks a value as secret
+                value = state.setup.redact(f"{attribute}: {value}").removeprefix(f"{attribute}: ")
+            edit = state.log.ledger.manual(action, attribute, value, len(state.log.messages))
+            state.refit(state.memory, "manual", [edit])
 
-    def _redact(self, text: str, previous: str = "") -> str:
-        return self._redactor.redact(text, previous) if self.policy.redact else text
-
-    def _message(self, data: MessageDict) -> Message:
-        earlier = self._log.messages
-        text = self._redact(full_text(data), full_text(earlier[-1].data) if earlier else "")
-        tokens = self.tokenizer.count_message(data, self.policy.image_tokens)
-        return Message.of(data, len(earlier), text=text, tokens=tokens)
-
-    def _compact(self) -> None:
-        log = self._log
-        if not (plan := compact.plan(self._memory, log, self._budget)):
-            return
-        began = time.perf_counter()
-        writer = Writer(self._summarizer, self._extractor, self.policy.summary_timeout, self._redact)
-        written, statements = compact.write(plan, self.policy, writer)
-        for statement in statements:
-            log.ledger.add(statement)
-        self._memory = refit(written, log, self._budget)
-        record = Compaction(
-            len(log.messages), plan.rounds[0][0].index, plan.end - 1, plan.held, writer.calls, writer.failures
-        )
-        self._compactions.append(replace(record, seconds=time.perf_counter() - began))
-        if isinstance(log.retriever, HybridRetriever):
-            log.retriever.catch_up()
+    def _read_ahead(self, model: "Model") -> None:
+        if not self._closed:
+            with suppress(BudgetError):
+                state = self._store.state
+                self._prefill = start_prefill(model, state.context().messages, state.setup.tools)
 
 
-def _from_user(message: str | Mapping[str, Any]) -> Mapping[str, Any]:
-    return {"role": "user", "content": message} if isinstance(message, str) else message
+def _from_user(message: str | Mapping[str, Any]) -> MessageDict:
+    return checked({"role": "user", "content": message} if isinstance(message, str) else message)

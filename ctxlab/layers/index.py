@@ -1,8 +1,14 @@
 """The recall index: each passage's terms, vector and traits, kept as columns that grow with the chat."""
 
+import json
 import re
 from array import array
+from collections.abc import Mapping, Sequence
 from math import log
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ctxlab.layers.lexical import LexicalIndex
 from ctxlab.layers.passages import spans
@@ -34,11 +40,9 @@ class PassageIndex:
         speaker = self.speakers.setdefault(name, len(self.speakers))
         for number, (start, end) in enumerate(spans(message.text)):
             text = message.text[start:end]
-            if self.semantic and text and message.role != "tool" and number < _EMBEDDED_PASSAGES:
-                self.semantic.add(len(self.texts), text)
+            self._keep(text, message, number)
             found, asks, timed = terms(text), "?" in text or "？" in text, bool(_TELLS_WHEN.search(text))
             self.lexical.add(found)
-            self.texts.append(text)
             self.message.append(message.index)
             self.start.append(start)
             self.speaker.append(speaker)
@@ -49,3 +53,31 @@ class PassageIndex:
             # Before any question: full, dated, first-person statements are the likeliest to hold an answer.
             personal = bool(SPEAKS_OF_SELF.search(text))
             self.prior.append(0.5 * log(1 + len(found)) + 0.4 * timed + 0.3 * (personal - asks) - (speaker == TOOL))
+
+    def _keep(self, text: str, message: Message, number: int) -> None:
+        if self.semantic and text and message.role != "tool" and number < _EMBEDDED_PASSAGES:
+            self.semantic.add(len(self.texts), text)
+        self.texts.append(text)
+
+    def dump(self) -> dict[str, NDArray[Any]]:
+        """All that takes time to work out, but for the vectors."""
+        return {
+            **self.lexical.dump(),
+            **{name: np.array(column) for name, column in self._columns().items()},
+            "speakers": np.frombuffer(json.dumps(self.speakers).encode(), np.uint8),
+            "sizes": np.array([len(text) for text in self.texts]),
+        }
+
+    def load(self, dumped: Mapping[str, NDArray[Any]], messages: Sequence[Message]) -> None:
+        """Fill an empty index from `dump` and the chat's messages."""
+        self.lexical.load(dumped)
+        self.speakers = json.loads(dumped["speakers"].tobytes())
+        for name, column in self._columns().items():
+            column.frombytes(dumped[name].astype(column.typecode).tobytes())
+        number = 0
+        for index, start, size in zip(self.message, self.start, dumped["sizes"].tolist(), strict=True):
+            number = number + 1 if start else 0
+            self._keep(messages[index].text[start : start + size], messages[index], number)
+
+    def _columns(self) -> "dict[str, array[Any]]":
+        return {name: column for name, column in vars(self).items() if isinstance(column, array)}

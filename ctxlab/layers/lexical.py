@@ -4,6 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import log
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,3 +44,19 @@ class LexicalIndex:
                 norm = self.k1 * (1 - self.b + self.b * lengths[documents] * len(self) / self._total)
                 scores[documents] += weight * self.rarity(len(documents)) * counts * (self.k1 + 1) / (counts + norm)
         return scores
+
+    def dump(self) -> dict[str, NDArray[Any]]:
+        return {
+            "terms": np.frombuffer("\n".join(self._postings).encode(), np.uint8),
+            "ends": np.cumsum([len(found) for found in self._postings.values()], dtype=np.int64),
+            "postings": np.frombuffer(b"".join(self._postings.values()), np.intc),
+            "lengths": np.array(self._lengths),
+        }
+
+    def load(self, dumped: Mapping[str, NDArray[Any]]) -> None:
+        """Fill an empty index from `dump`."""
+        postings, ends = array("i", dumped["postings"].astype(np.intc).tobytes()), dumped["ends"].tolist()
+        for term, start, end in zip(dumped["terms"].tobytes().decode().split("\n"), [0, *ends], ends, strict=False):
+            self._postings[term] = postings[start:end]
+        self._lengths.extend(dumped["lengths"].tolist())
+        self._total = len(postings)

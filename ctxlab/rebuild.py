@@ -1,0 +1,111 @@
+"""Derives a chat again from its messages: after `forget`, and under another policy, tokenizer or version of ctxlab.
+
+A chat that no model has summarised is replayed, so it ends as a new chat would that was given the same messages.
+What a model wrote is kept, except where its source has changed; model-free notes take over there.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from dataclasses import replace
+from typing import NamedTuple
+
+from ctxlab import compact
+from ctxlab.erase import Eraser
+from ctxlab.layers.facts import Card, Statement
+from ctxlab.layers.notes import take_notes
+from ctxlab.layers.summaries import Summary
+from ctxlab.layers.written import Writer
+from ctxlab.memory import Compaction, Memory
+from ctxlab.messages import Message, full_text
+from ctxlab.state import Setup, State, Stated
+
+
+class Past(NamedTuple):
+    messages: Sequence[Message]
+    statements: Sequence[Stated]
+    memory: Memory
+    compactions: Sequence[Compaction]
+
+
+def rebuilt(setup: Setup, past: Past, changed: Set[int] = frozenset()) -> State:
+    """`changed` holds the indexes of messages that were not as they are now when the memory was written."""
+    state = State(setup)
+    # Redaction starts from the redacted text, so a secret stays hidden though its cue or its pattern is gone.
+    texts = [message.text for message in past.messages] if setup.policy.redact else []
+    entries = state.read([message.data for message in past.messages], texts)
+    changed = changed | {old.index for old, new in zip(past.messages, entries, strict=True) if old.text != new[0].text}
+    kept = defaultdict(list)
+    for stated in past.statements:
+        source = stated.statement.source
+        if stated.origin == "manual" or (stated.origin == "model" and changed.isdisjoint((source - 1, source))):
+            kept[stated.at].append(stated)
+    written = past.memory.folded > 0 and any(record.summarizer_calls for record in past.compactions)
+    for at in range(len(entries) + 1):
+        if at:
+            state.append(entries[at - 1])
+        if not written and (plan := compact.plan(state.memory, state.log, state.budget)):
+            writer = Writer(None, None, setup.policy.summary_timeout, setup.redact)
+            state.refit(compact.write(plan, setup.policy, writer)[0])
+            state.compactions.append(Compaction(at, plan.rounds[0][0].index, plan.end - 1, plan.held))
+        for stated in kept.get(at, ()):
+            state.state([stated])
+            if not written:
+                state.refit(state.memory)
+    if written:
+        state.compactions += past.compactions
+        state.refit(_renewed(past.memory, state.log.messages, changed))
+    return state
+
+
+def _renewed(memory: Memory, messages: Sequence[Message], changed: Set[int]) -> Memory:
+    def noted(summary: Summary) -> Summary:
+        return Summary(summary.first, summary.last, tuple(take_notes(messages[summary.first : summary.last + 1])))
+
+    anchors = (noted(a) if any(a.first <= index <= a.last for index in changed) else a for a in memory.anchors)
+    # The global summary is written from the facts too, and those may come from any message.
+    overall = noted(memory.overall) if memory.overall and changed else memory.overall
+    return replace(memory, anchors=tuple(anchors), overall=overall)
+
+
+def forgotten(state: State, eraser: Eraser) -> State:
+    """A state that holds the text nowhere; the same state if it never did."""
+    old, cards = state.log.messages, [card for card in state.log.ledger.changed_since(0) if eraser.finds(card.value)]
+    messages = [_erased(message, eraser) for message in old]
+    for card in cards:
+        # A value can be worked out, not quoted: "make it 4,000" gives $4,000. Then its clause is what goes.
+        near = slice(max(0, card.source - 1), card.source + 1)
+        if card.quote.strip() and card.source < len(old) and messages[near] == old[near]:
+            messages[card.source] = _erased(old[card.source], Eraser(card.quote))
+    changed = {new.index for new, before in zip(messages, old, strict=True) if new is not before}
+    changed |= {each.first for each in state.memory.summaries if eraser.finds(each.text)}
+    changed |= {each.first for each in state.memory.summaries for note in each.notes if eraser.finds(note.text)}
+    given = [stated for stated in state.statements if stated.origin != "rule"]
+    statements = [stated for stated in given if not _holds(stated.statement, eraser)]
+    if len(statements) < len(given):
+        changed.add(-1)
+    setup = replace(state.setup, system=eraser.text(state.setup.system), tools=eraser.request(state.setup.tools))
+    if not changed and setup == state.setup:
+        return state
+    statements += [ended for card in cards if (ended := _withdrawal(card, eraser, len(old)))]
+    return rebuilt(setup, Past(messages, statements, state.memory, state.compactions), changed)
+
+
+def _erased(message: Message, eraser: Eraser) -> Message:
+    if (data := eraser.message(message.data)) == message.data:
+        return message
+    redacted = message.text != full_text(message.data)
+    return Message.of(data, message.index, text=eraser.text(message.text) if redacted else None)
+
+
+def _holds(statement: Statement, eraser: Eraser) -> bool:
+    said = (statement.attribute, statement.value, statement.replaces, statement.quote, statement.topic)
+    return any(map(eraser.finds, said))
+
+
+def _withdrawal(card: Card, eraser: Eraser, size: int) -> Stated | None:
+    """Forgetting a card's value must not make the value that it replaced true again."""
+    earlier = [old.value for old in card.history if not eraser.finds(old.value)]
+    if not earlier or eraser.finds(card.label):
+        return None
+    ended = Statement(card.attribute, earlier[-1], card.subject, card.kind, 1.0, card.source, action="retract")
+    return Stated(min(size, card.source + 1), "manual", ended)

@@ -1,0 +1,63 @@
+"""The store of a chat that lives in one object. Its methods are the contract that the databases keep too."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+from ctxlab.embed import load_embedder
+from ctxlab.erase import Eraser
+from ctxlab.layers.recall import HybridRetriever, Retriever
+from ctxlab.layers.semantic import Embeds
+from ctxlab.messages import MessageDict
+from ctxlab.rebuild import forgotten
+from ctxlab.state import Setup, State
+
+
+class Store:
+    """Holds a chat's state, which it may replace by a new one. The caller locks, except around `lease`."""
+
+    def __init__(self, setup: Setup, retriever: Retriever | None) -> None:
+        self._retriever = retriever
+        self._adopt(State(setup))
+
+    def sync(self) -> None:
+        """Take in what other handles have written."""
+
+    def accept(self, batch: Sequence[MessageDict]) -> None:
+        """Keep all of the messages or none. They wait in the state's backlog."""
+        self.state.backlog += self.state.read(batch)
+
+    def changing(self) -> AbstractContextManager[State]:
+        """The current state. The block's changes to its facts, memory and records are kept together."""
+        return nullcontext(self.state)
+
+    def lease(self) -> AbstractContextManager[bool]:
+        """Whether this handle is, for the block, the only one that may call a model to compact the chat."""
+        return nullcontext(True)
+
+    def save_indexes(self) -> None:
+        """Keep what makes reopening quick. Nothing is lost if this fails."""
+
+    def forget(self, eraser: Eraser) -> None:
+        if (state := forgotten(self.state, eraser)) is not self.state:
+            self._adopt(state)
+
+    def delete(self) -> None:
+        self._adopt(State(self.state.setup))
+
+    def close(self) -> None:
+        """Release the database. The state stays readable."""
+
+    def _adopt(self, state: State) -> None:
+        state.index(self._empty_retriever(state.setup))
+        self.state = state
+
+    def _empty_retriever(self, setup: Setup) -> Retriever | None:
+        if self._retriever is not None:
+            self._retriever.clear()
+            return self._retriever
+        policy = setup.policy
+        dense = policy.embedder != "none" and policy.dense_weight
+        return HybridRetriever(policy, self._embedder(policy.embedder) if dense else None) if policy.recall else None
+
+    def _embedder(self, name: str) -> Embeds:
+        return load_embedder(name)

@@ -1,0 +1,66 @@
+"""A chat's settings as they are stored, and the stamp that tells when its derived rows are stale."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ctxlab.errors import StoreError
+from ctxlab.fsm import Machine
+from ctxlab.policy import Policy
+from ctxlab.redact import Redactor
+from ctxlab.state import Setup
+
+_PACKAGE = Path(__file__).parents[1]
+_READERS = ("messages.py", "text.py", "tokens.py", "log.py", "state.py", "redact/*.py", "fsm/*.py", "layers/**/*.py")
+_TIMING = {"background", "debounce", "max_wait", "summary_timeout", "commit_check"}  # these change nothing derived
+
+
+def columns(setup: Setup) -> dict[str, str]:
+    """The `settings`, `instructions` and `stamp` of a chat's row."""
+    own_machine = setup.machine is not Machine.default(setup.policy.pass_through)
+    patterns = {kind: re.compile(pattern) for kind, pattern in setup.redactor.extra.items()}
+    rules = {
+        "machine": setup.machine.model_dump(mode="json") if own_machine else None,
+        "secrets": {kind: [pattern.pattern, pattern.flags] for kind, pattern in patterns.items()},
+    }
+    settings = {"policy": setup.policy.model_dump(), "tokenizer": setup.tokenizer.name, "named": setup.named, **rules}
+    code = [source_digest(*_READERS), _library_versions()]
+    stamp = [code, setup.tokenizer.fingerprint, setup.policy.model_dump(exclude=_TIMING), rules]
+    return {
+        "settings": json.dumps(settings),
+        "instructions": json.dumps([setup.system, setup.tools]),
+        "stamp": hashlib.sha256(json.dumps(stamp).encode()).hexdigest(),
+    }
+
+
+def restored(settings: str, instructions: str, given: Mapping[str, Any]) -> Setup:
+    """What the user names now, and for the rest what the chat had."""
+    stored, (system, tools) = json.loads(settings), json.loads(instructions)
+    if not (stored["named"] or "tokenizer" in given):
+        raise StoreError(f"this chat is counted with {stored['tokenizer']}, which cannot be stored; pass tokenizer=")
+    had = {
+        "policy": Policy(**{name: value for name, value in stored["policy"].items() if name in Policy.model_fields}),
+        "system": system,
+        "tools": tools,
+        "tokenizer": stored["tokenizer"],
+        "machine": stored["machine"] and Machine(**stored["machine"]),
+        "redactor": Redactor({kind: re.compile(*pattern) for kind, pattern in stored["secrets"].items()}),
+    }
+    return Setup.of(**{**had, **given})
+
+
+@cache
+def source_digest(*patterns: str) -> str:
+    """Of the package's own files, so that no change to a rule can leave stale rows in use."""
+    paths = sorted(path for pattern in patterns for path in _PACKAGE.glob(pattern))
+    return hashlib.sha256(b"\0".join(map(Path.read_bytes, paths))).hexdigest()
+
+
+@cache
+def _library_versions() -> list[str]:
+    return [version(name) for name in ("rjieba", "PyStemmer")]

@@ -1,0 +1,223 @@
+"""A chat in a database. Each handle holds the whole state, and catches up with the others before it reads or writes.
+
+Slow work (reading a long batch, deriving a chat again) is done before the write lock is taken, and is done again
+under it only if another handle wrote meanwhile.
+"""
+
+import json
+import logging
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from ctxlab.erase import Eraser
+from ctxlab.errors import CtxlabError, StoreError
+from ctxlab.layers.recall import Retriever
+from ctxlab.layers.semantic import Embeds
+from ctxlab.memory import Memory
+from ctxlab.messages import MessageDict
+from ctxlab.rebuild import forgotten, rebuilt
+from ctxlab.state import Setup, State
+from ctxlab.stores import loading, schema, settings
+from ctxlab.stores.connect import connected
+from ctxlab.stores.memory import Store
+from ctxlab.stores.rows import Head, Rows, create, key_of
+from ctxlab.stores.vectors import StoredEmbedder, keep_only
+
+logger = logging.getLogger("ctxlab")
+
+_LEAST_SNAPSHOT = 256  # new messages; fewer replay in no time
+_SNAPSHOT_GROWTH = 16  # a snapshot costs as the chat's length, so it waits until the chat has grown by one such part
+
+
+class SqlStore(Store):
+    def __init__(self, place: object, id: str, given: Mapping[str, Any], retriever: Retriever | None) -> None:
+        self._id, self._retriever = id, retriever
+        self._head: Head | None = None  # what the state reflects; None makes the next look load everything
+        self._stale = False  # the stored rows were derived under other settings, so the next write replaces them
+        self._snapshot, self._deleted, self._closed = 0, False, False
+        self._vectors: StoredEmbedder | None = None
+        with ExitStack() as opened:
+            self._database = opened.enter_context(connected(place, create=True))
+            self._open(given)
+            self._release = weakref.finalize(self, opened.pop_all().close)
+
+    def _open(self, given: Mapping[str, Any]) -> None:
+        while True:
+            with self._database.reading() as connection:
+                if (key := key_of(connection, self._id)) is not None:
+                    self._key, row = key, Rows(connection, key).chat()
+                    break
+            columns = settings.columns(State(Setup.of(**given)).setup)  # a chat that cannot start is not created
+            with self._database.writing() as connection:
+                create(connection, self._id, **columns)
+        setup = settings.restored(row.settings, row.instructions, given)
+        self.state, self._columns = State(setup), settings.columns(setup)
+        with self._reading() as rows:
+            self._pull(rows, rows.head(), own=True)
+        if self._stale or any(getattr(row, name) != value for name, value in self._columns.items()):
+            with self._writing() as (rows, head):
+                self.state.instruct(setup.system, setup.tools)
+                if row.instructions != self._columns["instructions"] and self.state.memory != Memory():
+                    self.state.refit(self.state.memory)
+                    rows.set_memory(head.revision, self.state.memory)
+                rows.set_chat(head, **self._columns)
+
+    def sync(self) -> None:
+        if self._deleted or self._closed:
+            return
+        with self._database.connection() as connection:
+            if self._head and Rows(connection, self._key).head() == self._head:
+                return
+        with self._reading() as rows:
+            self._pull(rows, rows.head())
+
+    def accept(self, batch: Sequence[MessageDict]) -> None:
+        if len(batch) > 1:
+            self.sync()
+        seen, entries = self._head, self.state.read(batch)
+        with self._writing() as (rows, head):
+            if self._head != seen:
+                entries = self.state.read(batch)
+            moves = (move for entry in entries for move in entry.moves)
+            rows.add_messages([entry.message for entry in entries], moves, entries[-1].dialogue)
+            rows.add_statements(head.revision, [stated for entry in entries for stated in entry.statements])
+        self._head = None  # an interrupt here must not leave the state short of what it claims to reflect
+        self.state.backlog += entries
+        self._head = head
+
+    @contextmanager
+    def changing(self) -> Iterator[State]:
+        with ExitStack() as undo, self._writing() as (rows, head):
+            state = self.state
+            memory, statements, compactions = state.memory, len(state.statements), len(state.compactions)
+            undo.enter_context(state.undone_on_error())
+            yield state
+            rows.add_statements(head.revision, state.statements[statements:])
+            rows.add_compactions(head.revision, state.compactions[compactions:])
+            if state.memory is not memory:
+                rows.set_memory(head.revision, state.memory)
+
+    def lease(self) -> AbstractContextManager[bool]:
+        return self._database.lease(self._key)
+
+    def save_indexes(self, *, closing: bool = False) -> None:
+        size = len(self.state.log.messages)
+        snapshot = size - self._snapshot >= max(_LEAST_SNAPSHOT, 0 if closing else size // _SNAPSHOT_GROWTH)
+        if self._deleted or self._stale or not (snapshot or (closing and self._vectors and self._vectors.unsaved)):
+            return
+        try:
+            with self._writing() as (rows, head):
+                if snapshot:
+                    loading.save_snapshot(rows, self.state, head.revision)
+            self._snapshot = size if snapshot else self._snapshot
+        except StoreError as error:
+            if not self._deleted:
+                logger.warning("The chat is safe, but will reopen more slowly: %s", error)
+
+    def forget(self, eraser: Eraser) -> None:
+        seen, state = self._head, forgotten(self.state, eraser)
+        with self._writing() as (rows, head):
+            # Even if no message held the text, the vector of a question that was never added may be of it.
+            self._rewrite(rows, head, state if self._head == seen else forgotten(self.state, eraser))
+        self._head = None
+        self.sync()
+        self._database.scrub()
+        self.save_indexes()
+
+    def delete(self) -> None:
+        with self._database.writing() as connection:
+            Rows(connection, self._key).delete()
+        self._vanish()
+        self._database.scrub()
+
+    def close(self) -> None:
+        self.save_indexes(closing=True)
+        self._closed = True
+        self._release()
+
+    @contextmanager
+    def _reading(self) -> Iterator[Rows]:
+        if self._closed:
+            raise StoreError("the chat is closed")
+        with self._database.reading() as connection:
+            yield Rows(connection, self._key)
+
+    @contextmanager
+    def _writing(self) -> Iterator[tuple[Rows, Head]]:
+        """The chat's rows, locked, with the state up to date, and the head that they will have."""
+        with self._database.writing() as connection:
+            rows = Rows(connection, self._key)
+            self._pull(rows, found := rows.head(lock=True))
+            if found is None:
+                raise StoreError(f"the chat {self._id!r} has been deleted from {self._database.name}")
+            head = Head(found.revision + 1, found.epoch)
+            rows.set_chat(head)
+            if self._stale:
+                head = self._rewrite(rows, head, self.state)
+            if self._vectors:
+                self._vectors.save(rows)
+            yield rows, head
+        self._head, self._stale = head, False
+        if self._vectors:
+            self._vectors.unsaved.clear()
+
+    def _rewrite(self, rows: Rows, head: Head, state: State) -> Head:
+        """Replace every row by those of a state. Returns the head for what the transaction goes on to write."""
+        for table in schema.OF_CHAT:
+            if table is not schema.vectors:
+                rows.clear(table)
+        rows.add_messages(state.log.messages, state.trace, state.dialogue)
+        rows.add_statements(head.revision, state.statements)
+        rows.add_compactions(head.revision, state.compactions)
+        rows.set_memory(head.revision, state.memory)
+        keep_only(rows, state.log.messages)
+        rows.set_chat(head := Head(head.revision + 1, head.epoch + 1), **settings.columns(state.setup))
+        self._snapshot = 0
+        return head
+
+    def _pull(self, rows: Rows, head: Head | None, *, own: bool = False) -> None:
+        """Bring the state up to `head`. The system prompt and tools are the chat's, unless this handle's `own`."""
+        if head is None:
+            return self._vanish()
+        if head == self._head:
+            return None
+        seen, self._head, state, row = self._head, None, self.state, rows.chat()
+        try:
+            system, tools = (state.setup.system, state.setup.tools) if own else json.loads(row.instructions)
+            if seen and seen.epoch == head.epoch and not self._stale:
+                state.drain()
+                news = loading.News.of(rows, len(state.log.messages), seen.revision)
+                if news.follows(len(state.log.messages)):
+                    if (system, tools) != (state.setup.system, state.setup.tools):
+                        state.instruct(system, tools)
+                    news.apply(state)
+                    self._head = head
+                    return None
+            self._load(rows, replace(state.setup, system=system, tools=tools), row.stamp != self._columns["stamp"])
+        except CtxlabError:
+            raise
+        except (ValueError, KeyError, TypeError) as error:
+            name = self._database.name
+            raise StoreError(f"the chat {self._id!r} in {name} is damaged ({type(error).__name__})") from error
+        self._head = head
+        return None
+
+    def _load(self, rows: Rows, setup: Setup, stale: bool) -> None:
+        if stale:
+            self._adopt(rebuilt(setup, loading.past_of(rows)))
+        else:
+            state = State(setup)
+            self._snapshot = loading.load(rows, state, self._empty_retriever(setup))
+            self.state = state
+        self._stale = stale
+
+    def _vanish(self) -> None:
+        self._deleted, self._head = True, None
+        super().delete()
+
+    def _embedder(self, name: str) -> Embeds:
+        self._vectors = StoredEmbedder(super()._embedder(name), self._reading)
+        return self._vectors
