@@ -1,6 +1,7 @@
 """The budget arithmetic: what the system prompt leaves, each layer's part of it, and the triggers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from ctxlab.errors import BudgetError
 from ctxlab.log import Unit
@@ -35,20 +36,23 @@ class Budget:
     def count(self, messages: list[MessageDict]) -> int:
         return self.tokenizer.count_prompt(messages, self.tools, self.policy.image_tokens)
 
-    @property
+    @cached_property
     def room(self) -> int:
         return self.policy.budget - self.fixed
 
-    @property
+    @cached_property
     def _excess(self) -> int:
         """A system prompt is never cut, so what it takes beyond its share comes off the other layers evenly."""
         return max(0, self.fixed - self.policy.allowance("system"))
 
+    @cached_property
+    def _allowances(self) -> dict[str, int]:
+        shares = self.policy.shares
+        whole = self.room / (sum(shares[layer] for layer in LAYERS[1:]) or 1) if self._excess else self.policy.budget
+        return {**{layer: int(whole * shares[layer]) for layer in LAYERS}, "system": self.policy.allowance("system")}
+
     def allowance(self, layer: str) -> int:
-        if layer == "system" or not self._excess:
-            return self.policy.allowance(layer)
-        others = sum(self.policy.shares[other] for other in LAYERS[1:])
-        return int(self.room * self.policy.shares[layer] / others) if others else 0
+        return self._allowances[layer]
 
     def level(self, share: float) -> int:
         """The held tokens at which a trigger fires: a share of the window, and for up to 100% within the budget."""

@@ -97,12 +97,12 @@ class _Graph:
     def dense(self, x: str, name: str) -> str:
         weight = self.weight(f"{name}.weight").T
         scale = np.maximum(np.abs(weight).max(axis=0), 1e-8) / _WEIGHT_RANGE
-        inputs = [x, np.rint(weight / scale).astype(np.int8), scale, "", self.weight(f"{name}.bias")]
-        return self.node("DynamicQuantizeMatMul", inputs, domain="com.microsoft")
+        rounded, bias = np.rint(weight / scale).astype(np.int8), self.weight(f"{name}.bias")
+        return self.node("DynamicQuantizeMatMul", [x, rounded, scale, "", bias], domain="com.microsoft")
 
     def norm(self, x: str, name: str) -> str:
-        inputs = [x, self.weight(f"{name}.LayerNorm.weight"), self.weight(f"{name}.LayerNorm.bias")]
-        return self.node("LayerNormalization", inputs, epsilon=self.config["layer_norm_eps"])
+        scale, bias = self.weight(f"{name}.LayerNorm.weight"), self.weight(f"{name}.LayerNorm.bias")
+        return self.node("LayerNormalization", [x, scale, bias], epsilon=self.config["layer_norm_eps"])
 
     def output(self, x: str, residual: str, name: str) -> str:
         return self.norm(self.node("Add", [self.dense(x, f"{name}.dense"), residual]), name)

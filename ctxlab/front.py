@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from ctxlab.budget import Budget
 from ctxlab.layers.facts import KINDS, Card
-from ctxlab.layers.summaries import Summary, fit, render
+from ctxlab.layers.notes import Note
+from ctxlab.layers.summaries import Summary, best_notes, keeping, render
 from ctxlab.log import Log
 from ctxlab.memory import FactLine, Memory
 from ctxlab.sections import day, inert, section
@@ -71,17 +72,19 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
     room = front - size("facts", [line.text for line in facts]) if policy.lend else budget.allowance("summaries")
     changes = _changes(log, budget, int(_CHANGES * room)) if memory.overall else ""
     known = [changes, *(line.text for line in facts if policy.stable_front)]
-    summaries = [_without_replaced(summary, log) for summary in memory.summaries]
-    # Labels and headings cost tokens that depend on which notes stay, so tighten until the text fits.
-    for_notes = room - count(changes)
+    current = [_without_replaced(summary, log) for summary in memory.summaries]
+    chosen = best_notes(current, room - count(changes), known, count)
+    # Labels and headings cost tokens that depend on which notes stay, so drop the least until the text fits.
     while True:
-        summaries = fit(summaries, for_notes, known, count)
-        summaries = [_written(each, log, budget, "" if at else changes) for at, each in enumerate(summaries)]
+        summaries = [
+            _written(each, log, budget, "" if at else changes) for at, each in enumerate(keeping(current, chosen))
+        ]
         used = size("summaries", [summary.text for summary in summaries if summary.text])
-        if used <= room or (for_notes <= 0 and not changes):
+        if (over := used - room) <= 0 or not (chosen or changes):
             break
-        changes = changes if for_notes > 0 else ""
-        for_notes -= max(8, used - room)
+        changes = changes if chosen else ""
+        while chosen and over > 0:
+            over -= chosen.pop()[1]
     if policy.lend:
         spare = front - used - size("facts", [""])
         more = choose_facts(log, budget, spare)
@@ -99,23 +102,22 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
 
 def _without_replaced(summary: Summary, log: Log) -> Summary:
     """Drop the notes that state a lasting fact's old value. An earlier booking's details stay true of it."""
-    old = {
-        note.source: [
-            fold(earlier.value)
+
+    def outdated(note: Note) -> bool:
+        return any(
+            earlier.source == note.source and fold(earlier.value) in fold(note.text)
             for card in log.ledger.replaced(note.source)
+            if card.kind not in _PASSING
             for earlier in card.history
-            if earlier.source == note.source and card.kind not in _PASSING
-        ]
-        for note in summary.notes
-    }
-    current = (note for note in summary.notes if not any(value in fold(note.text) for value in old[note.source]))
-    return replace(summary, notes=tuple(current))
+        )
+
+    return replace(summary, notes=tuple(note for note in summary.notes if not outdated(note)))
 
 
 def _changes(log: Log, budget: Budget, room: int) -> str:
     """The log of changed decisions, newest last."""
     changed: list[str] = []
-    for card in reversed(log.ledger.cards):
+    for card in log.ledger.cards[: -_RANKED_CARDS - 1 : -1]:
         if card.history and (room := room - budget.tokenizer.count(card.change()) - 1) > 0:
             changed.insert(0, card.change())
     return f"{'变更' if log.chinese else 'Changed'}: {'; '.join(changed)}." if changed else ""

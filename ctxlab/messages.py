@@ -47,7 +47,7 @@ def checked(message: Mapping[str, Any]) -> MessageDict:
     """Return a private, JSON-safe copy of a message, or say what is wrong with it."""
     if not isinstance(message, Mapping):
         raise InputError(f"a message is a dict with 'role' and 'content', not {type(message).__name__}")
-    data = dict(message)
+    data: MessageDict = dict(message)
     if isinstance(data.get("time"), datetime):
         data["time"] = data["time"].isoformat()
     try:
@@ -56,7 +56,7 @@ def checked(message: Mapping[str, Any]) -> MessageDict:
         raise InputError(f"a message must be plain JSON data: {error}") from error
     if len(encoded) > MAX_MESSAGE_BYTES:
         raise InputError(f"a message of {len(encoded):,} bytes is over the limit of {MAX_MESSAGE_BYTES:,}")
-    data = json.loads(encoded)
+    data = dict(json.loads(encoded))
     if data.get("role") not in ROLES:
         raise InputError(unknown("role", data.get("role"), ROLES))
     _check_content(data)

@@ -22,9 +22,9 @@ STOP_WORDS = frozenset(
     now of off on once only or other our ours out over own same she should so some such than that that's the their
     theirs them themselves then there these they this those through to too under until up us very was we we're we've
     were what what's when where which while who whom whose why will with would you you're you've you'll your yours
-    yourself 的 了 吗 呢 吧 啊 呀 哦 嘛 么 我 你 您 他 她 它 我们 你们 他们 她们 是 在 有 和 与 也 都 就 还 又 很 这 那 这个
-    那个 这些 那些 一个 一些 一下 个 什么 哪 哪些 哪个 哪里 哪儿 怎么 怎么样 如何 多少 谁 把 被 给 对 从 到 过 着 得 地
-    请 请问 或 或者 而 但 但是 因为 所以 如果 可以 会 要 能""".split()  # noqa: SIM905
+    yourself 的 了 吗 呢 吧 啊 呀 哦 嘛 么 我 你 您 他 她 它 我们 你们 他们 她们 是 在 有 和 与 也 都 就 还 又 很
+    这 那 这个 那个 这些 那些 一个 一些 一下 个 什么 哪 哪些 哪个 哪里 哪儿 怎么 怎么样 如何 多少 谁 把 被 给 对 从 到
+    过 着 得 地 请 请问 或 或者 而 但 但是 因为 所以 如果 可以 会 要 能""".split()  # noqa: SIM905
 )
 
 # Suffix stripping cannot link these past forms to their verbs.

@@ -88,13 +88,14 @@ class TemplateTokenizer(Tokenizer):
 
         user, reply = {"role": "user", "content": "QUESTION"}, {"role": "assistant", "content": "REPLY"}
         call = {"id": "call12345", "type": "function", "function": {"name": "CALLED", "arguments": "{}"}}
-        calling = [user, {**reply, "tool_calls": [call]}, {"role": "tool", "tool_call_id": "call12345", "content": "?"}]
+        answer = {"role": "tool", "tool_call_id": "call12345", "content": "RESULT"}
+        calling: list[MessageDict] = [user, {**reply, "tool_calls": [call]}, answer]
         schema = {"name": "SCHEMA", "description": "", "parameters": {"type": "object", "properties": {}}}
         system = {"role": "system", "content": "RULES"}
         self._has_system = "RULES" in self._try([system, user])
         self._has_late_system = "RULES" in self._try([user, reply, system, user])
         self._alternates = not (self._try([user, user]) and self._try([reply, user]))
-        self._has_tool_role = "?" in self._try(calling).rpartition("QUESTION")[2]
+        self._has_tool_role = "RESULT" in self._try(calling)
         self._shows_calls = "CALLED" in self._try(calling)
         self._shows_schemas = "SCHEMA" in self._try([user], [{"type": "function", "function": schema}])
         two_more = self.count_prompt([user, reply, user]) - self.count_prompt([user])

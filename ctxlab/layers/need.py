@@ -12,7 +12,7 @@ class Need(Enum):
 
     NONE = 0.0
     HINT = 0.04  # a statement: only what matches it closely
-    LOOKUP = 0.12  # a new request, a follow-up, or a question among other talk
+    LOOKUP = 0.08  # a new request, a follow-up, or a question among other talk
     MEMORY = 1.0  # a question about what was said: the recall layer's whole share
 
 
@@ -24,9 +24,9 @@ _ASKS = re.compile(
     re.IGNORECASE,
 )
 _LOOKS_BACK = re.compile(
-    r"\b(?:remember|remind|recall|earlier|previous(?:ly)?|last time|again|mention(?:ed)?|(?:I|we|you) (?:said|told|gave|"
-    r"asked|agreed|discussed|talked|recommended|suggested)|did (?:I|we)|(?:was|were|is|are|what's) (?:my|our)|"
-    r"did you (?:say|tell|give|recommend|suggest))\b"
+    r"\b(?:remember|remind|recall|earlier|previous(?:ly)?|last time|again|mention(?:ed)?|"
+    r"(?:I|we|you) (?:said|told|gave|asked|agreed|discussed|talked|recommended|suggested)|did (?:I|we)|"
+    r"(?:was|were|is|are|what's) (?:my|our)|did you (?:say|tell|give|recommend|suggest))\b"
     r"|记得|之前|以前|曾经?|上次|刚才|当时|前面|提[到过]|[说讲聊荐绍议]过|(?:推荐|说|定|选)的|来着",
     re.IGNORECASE,
 )

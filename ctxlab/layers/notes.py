@@ -27,7 +27,8 @@ class Note:
 
 
 _CLAUSE = re.compile(
-    r"[，；]|,(?=[\u3400-\u9fff])|;\s|,?\s(?=(?:and|but) (?:also )?(?:I|we|can|could|please)\b)|,\s(?=(?:I|can|could)\b)"
+    r"[，；]|,(?=[\u3400-\u9fff])|;\s|,?\s(?=(?:and|but) (?:also )?(?:I|we|can|could|please)\b)"
+    r"|,\s(?=(?:I|can|could)\b)"
 )
 _OPENER = re.compile(
     r"^(?:(?:ok(?:ay)?|well|oh|hi|hello|hey|thanks(?: a lot| so much)?|thank you(?: so much| very much)?|great|wow|"
@@ -88,7 +89,7 @@ _REJECTS = re.compile(
 
 
 def take_notes(messages: Sequence[Message]) -> list[Note]:
-    notes = []
+    notes: list[Note] = []
     for position, message in enumerate(messages):
         before = messages[position - 1].text if position else ""
         after = messages[position + 1] if position + 1 < len(messages) else None

@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, Protocol
 
@@ -26,6 +26,7 @@ _LABELLED = re.compile(rf"[\W\d]*({'|'.join(_BY_LABEL)})\W*?[:：]\**", re.IGNOR
 _CROWDING = 0.4  # a summary's notes lose worth as it fills the room, so that old ones thin out and do not vanish
 _AGEING = 0.95  # each step back in time makes a note worth this much of a newer one
 _LEAST_WORTH = 0.012  # per token; below it a note is chatter, however much room there is
+_NEAR_TIE = 0.95  # a note this close to the best is taken without looking further
 WRITTEN_WEIGHT = 3.0  # a summarizer has already chosen what matters
 
 
@@ -67,33 +68,43 @@ def merge(summaries: Sequence[Summary]) -> Summary:
 
 
 def fit(summaries: Sequence[Summary], room: int, known: Iterable[str], count: Callable[[str], int]) -> list[Summary]:
-    """Keep the notes that cover the most within `room` tokens. `known` texts are in the prompt already."""
+    """The summaries with only the notes that `best_notes` keeps."""
+    return keeping(summaries, best_notes(summaries, room, known, count))
+
+
+def keeping(summaries: Sequence[Summary], chosen: Iterable[tuple[Note, int]]) -> list[Summary]:
+    kept = {id(note) for note, _ in chosen}
+    return [Summary(each.first, each.last, tuple(n for n in each.notes if id(n) in kept)) for each in summaries]
+
+
+def best_notes(
+    summaries: Sequence[Summary], room: int, known: Iterable[str], count: Callable[[str], int]
+) -> list[tuple[Note, int]]:
+    """The notes that cover the most within `room` tokens, best first, with their costs. `known` is in the prompt."""
     covered = {key for text in known for key in keys(text)}
-    notes = [(len(summaries) - 1 - place, note) for place, summary in enumerate(summaries) for note in summary.notes]
-    costs = [count(f" {note.text};") + (3 if note.speaker else 0) for _, note in notes]
-
     taken, whole = [0] * len(summaries), max(1, room)
-
-    def worth(number: int) -> float:
-        age, note = notes[number]
-        gain = sum(weight for key, weight in keys(note.text).items() if key not in covered)
-        return gain * note.weight * _AGEING**age * (1 - _CROWDING * taken[age] / whole) / costs[number]
-
-    queue = sorted((-worth(number), -number) for number in range(len(notes)))
-    kept = set()
+    queue = []  # by an upper bound on each note's worth, which only falls as more is covered
+    for age, summary in enumerate(reversed(summaries)):
+        for note in reversed(summary.notes):
+            cost, held = count(f" {note.text};") + (3 if note.speaker else 0), keys(note.text)
+            scale = note.weight * _AGEING**age / cost
+            queue.append((-scale * sum(held.values()), len(queue), scale, age, cost, held, note))
+    heapq.heapify(queue)
+    chosen = []
     while queue:
-        number = -heapq.heappop(queue)[1]
-        now = worth(number)  # worth only falls as more is covered, so a stale entry goes back in the queue
-        if queue and now < -queue[0][0]:
-            heapq.heappush(queue, (-now, -number))
-        elif now < _LEAST_WORTH:
-            break
-        elif costs[number] <= room:
-            room -= costs[number]
-            taken[notes[number][0]] += costs[number]
-            kept.add(id(notes[number][1]))
-            covered.update(keys(notes[number][1].text))
-    return [replace(each, notes=tuple(note for note in each.notes if id(note) in kept)) for each in summaries]
+        entry = heapq.heappop(queue)
+        _, _, scale, age, cost, held, note = entry
+        gain = sum([weight for key, weight in held.items() if key not in covered])
+        worth = gain * scale * (1 - _CROWDING * taken[age] / whole)
+        if cost > room or gain * scale < _LEAST_WORTH:
+            continue
+        if queue and worth < -_NEAR_TIE * queue[0][0]:
+            heapq.heappush(queue, (-worth, *entry[1:]))
+        else:
+            room, taken[age] = room - cost, taken[age] + cost
+            chosen.append((note, cost))
+            covered.update(held)
+    return chosen
 
 
 def render(notes: Sequence[Note], style: Style) -> str:

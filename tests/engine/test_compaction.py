@@ -31,7 +31,7 @@ def test_a_fourth_anchor_merges_the_two_oldest():
 
 
 def test_important_turns_stay_verbatim():
-    long = "The reason that this matters so much to all of us is that the ceremony cannot be moved to another place at all."
+    long = "The reason that this matters so much to all of us is that the ceremony cannot ever be moved elsewhere."
     messages = [
         user(long),
         assistant("I see."),

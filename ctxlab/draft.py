@@ -1,0 +1,129 @@
+"""A draft is what assembly chose. This writes it out as messages, and accounts for it layer by layer."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ctxlab import recalled
+from ctxlab.budget import Budget
+from ctxlab.context import Layer
+from ctxlab.layers.passages import Hit
+from ctxlab.layers.summaries import Summary
+from ctxlab.log import Log, Unit
+from ctxlab.memory import FactLine
+from ctxlab.messages import Message, MessageDict
+from ctxlab.policy import LAYERS, Policy
+from ctxlab.recent import shown
+from ctxlab.sections import LABELS, section
+from ctxlab.text import has_chinese
+
+Placed = tuple[Unit, int]  # with the tokens that it may take
+_PREVIEW_CHARS = 500
+
+
+@dataclass(frozen=True)
+class Front:
+    facts: Sequence[FactLine]
+    summaries: Sequence[Summary]
+    chinese: bool
+
+    def sections(self, policy: Policy) -> dict[str, str]:
+        parts = {"facts": [line.text for line in self.facts], "summaries": [each.text for each in self.summaries]}
+        return {
+            name: section(name, parts[name], chinese=self.chinese, labels=policy.labels)
+            for name in sorted(parts, reverse=not policy.facts_first)
+        }
+
+
+def whole_in(units: Iterable[Placed]) -> set[int]:
+    """The indexes of the messages that these units show uncut."""
+    return {message.index for unit, room in units if unit.tokens <= room for message in unit.messages}
+
+
+@dataclass(frozen=True)
+class Draft:
+    log: Log
+    budget: Budget
+    input: Message | None
+    front: Front
+    units: Sequence[Placed]  # newest first
+    hits: Sequence[Hit]
+    updates: Sequence[FactLine]
+    marker: str
+
+    @property
+    def _chinese(self) -> bool:
+        return has_chinese(self.input.text) if self.input else self.log.chinese
+
+    @cached_property
+    def _end(self) -> dict[str, str]:
+        parts = {
+            "recall": recalled.lines(self.hits, self.log, self.budget, self._chinese),
+            "updates": [line.text for line in self.updates],
+        }
+        labels = self.budget.policy.labels
+        return {name: section(name, lines, chinese=self._chinese, labels=labels) for name, lines in parts.items()}
+
+    def messages(self) -> list[MessageDict]:
+        policy = self.budget.policy
+        early, late = (self.marker, "") if policy.marker == "system" else ("", self.marker)
+        opening = _paragraphs(self.log.system, *self.front.sections(policy).values(), early)
+        closing = _paragraphs(late, *self._end.values())
+        if self.input and policy.labels and any(self._end.values()):
+            closing = _paragraphs(closing, LABELS["input"][self._chinese])
+        messages = [{"role": "system", "content": opening}] if opening else []
+        for place in reversed(range(len(self.units))):
+            unit, room = self.units[place]
+            written = shown(unit, self.budget, room, last=place == 0)
+            messages += [_prefixed(closing, written[0])] if closing and unit.first is self.input else written
+        if closing and not self.input:
+            messages.append({"role": "system", "content": closing})
+        return self.budget.tokenizer.conform(messages)
+
+    def layers(self, tokens: int) -> tuple[Layer, ...]:
+        """The recent turns are charged with whatever of the prompt's `tokens` the other layers do not hold."""
+        budget, log, front = self.budget, self.log, self.front.sections(self.budget.policy)
+        noted = [note.source for summary in self.front.summaries for note in summary.notes]
+        recent = [message for unit, _ in reversed(self.units) for message in unit.messages]
+        held: dict[str, tuple[Iterable[int], list[str]]] = {
+            "system": (range(log.start), [self.marker]),
+            "facts": (
+                [line.source for line in (*self.front.facts, *self.updates)],
+                [front["facts"], self._end["updates"]],
+            ),
+            "summaries": (noted, [front["summaries"]]),
+            "recall": ([hit.message for hit in self.hits], [self._end["recall"]]),
+        }
+        sizes = {name: sum(map(budget.tokenizer.count, filter(None, texts))) for name, (_, texts) in held.items()}
+        sizes["system"] = min(tokens, sizes["system"] + budget.fixed)
+        sizes["recent"] = tokens - sum(sizes.values())
+        held["system"][1].insert(0, log.system)
+        previews = "\n".join(f"{message.speaker}: {message.text[:_PREVIEW_CHARS]}" for message in recent)
+        held["recent"] = ([message.index for message in recent if message.index < len(log.messages)], [previews])
+        return tuple(
+            Layer(
+                name,
+                sizes[name],
+                budget.allowance(name),
+                tuple(sorted(set(held[name][0]))),
+                _paragraphs(*held[name][1]),
+            )
+            for name in LAYERS
+        )
+
+    def excerpts(self) -> frozenset[int]:
+        cut = {message.index for unit, room in self.units if unit.tokens > room for message in unit.messages}
+        lengths: dict[int, int] = {}
+        for hit in self.hits:
+            lengths[hit.message] = lengths.get(hit.message, 0) + hit.end - hit.start
+        return frozenset(cut | {index for index, size in lengths.items() if size < len(self.log.messages[index].text)})
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def _prefixed(text: str, message: MessageDict) -> MessageDict:
+    content = message["content"]
+    joined = f"{text}\n{content}" if isinstance(content, str) else [{"type": "text", "text": text}, *content]
+    return {**message, "content": joined}
