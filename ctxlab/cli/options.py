@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ctxlab.lab.results import Result
 
 OUTPUTS = (".html", ".json.gz", ".csv", ".tex", ".svg", ".png", ".pdf")
+SEARCH = ("policy", "model", "tokenizer", "part", "questions", "seed", "jobs", "cluster", "cache")
 
 
 def positive(text: str) -> int:
@@ -49,6 +50,20 @@ def add_cache(parser: argparse.ArgumentParser) -> None:
     """Sets `args.cache` to what `Cells` takes."""
     parser.add_argument("--cache", default=True, metavar="FOLDER", help="where finished work is kept (~/.cache/ctxlab)")
     parser.add_argument("--no-cache", dest="cache", action="store_false", help="compute everything, and keep nothing")
+
+
+def add_search(parser: argparse.ArgumentParser) -> None:
+    """The options of both `sweep` and `tune`, whose names are in `SEARCH`."""
+    add = parser.add_argument
+    add("--policy", metavar="NAME|FILE", help="the preset or policy file to start from (default)")
+    add("--model", metavar="NAME|none", help="a reader: a hub name, a folder or NAME@URL (none)")
+    add("--tokenizer", metavar="NAME", help="a hub name or folder to count with (the reader's, or SmolLM2's)")
+    add("--part", metavar="RANGE", help="which conversations: first, second, a count, or a range such as 5:10")
+    add("--questions", type=positive, metavar="N", help="draw this many questions")
+    add("--seed", type=int, default=0, help="of every random choice")
+    add("--jobs", type=positive, metavar="N", help="local processes (one per core)")
+    add("--cluster", metavar="ADDRESS", help="a Dask scheduler, such as tcp://127.0.0.1:8786")
+    add_cache(parser)
 
 
 def protect(args: argparse.Namespace, *inputs: object) -> None:

@@ -135,7 +135,7 @@ def bars(table: pd.DataFrame, by: str, x: str, *, title: str, xlabel: str = "", 
     axes.yaxis.grid(False)
     axes.margins(x=0.12, y=0.02)
     axes.invert_yaxis()
-    _format(axes.xaxis, percent)
+    format_axis(axes.xaxis, percent)
     return figure
 
 
@@ -173,11 +173,11 @@ def lines(
         shape = _MARKERS[number % len(_MARKERS)] + "-" * joined
         handles += axes.plot(places, values, shape, color=colour, markersize=5 if joined else 7, zorder=front)
     axes.set(xscale="log" if "x" in log else "linear", yscale="log" if "y" in log else "linear")
-    _format(axes.yaxis, percent)
+    format_axis(axes.yaxis, percent)
     if not numeric:
         axes.set_xticks(range(len(steps)), [textwrap.fill(_short(step), max(8, 50 // len(steps))) for step in steps])
     else:
-        _format(axes.xaxis, False)
+        format_axis(axes.xaxis, False)
         if joined and "x" in log and len(steps) <= 8:
             axes.set_xticks(steps)
     if by and groups:
@@ -206,7 +206,7 @@ def _short(name: object) -> str:
     return text if len(text) <= 28 else f"{text[:27]}…"
 
 
-def _format(axis: Axis, percent: bool) -> None:
+def format_axis(axis: Axis, percent: bool) -> None:
     def share(value: float, _position: object) -> str:
         return "" if value > 1.001 else f"{round(value * 100, 1):zg}%"
 

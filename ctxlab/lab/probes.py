@@ -19,7 +19,7 @@ from ctxlab.text import STOP_WORDS, has_chinese, sentences, stem, words
 from ctxlab.transcripts import Conversation
 
 QUESTIONS = 30  # per conversation, at most
-VALUES = 60
+VALUES = 30
 MAX_CHARS = 2_000  # of a message; what people ask about later is seldom deep inside a paste
 RARE = 2  # an answer is in at most this many messages
 

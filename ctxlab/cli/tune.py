@@ -1,0 +1,32 @@
+"""ctxlab tune DATA --window N --out policy.toml"""
+
+import argparse
+
+from ctxlab.cli import options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", nargs="?", default="dev", metavar="DATA", help="your transcripts, 'locomo' or 'dev' (the default)")
+    add("--window", type=options.positive, metavar="N", help="the window, the reply included (the policy's: 4096)")
+    add("--reply", type=int, metavar="N", help="tokens kept for the reply (256, and at most a quarter of the window)")
+    add("--trials", type=options.positive, default=40, metavar="N", help="policies to try (40)")
+    add("--max-tokens", type=options.positive, metavar="N", help="a limit on the mean prompt tokens per turn")
+    add("--max-prefill", type=options.positive, metavar="N", help="a limit on the mean tokens to prefill per turn")
+    add("--conversations", type=options.positive, default=40, metavar="N", help="use at most this many (40)")
+    options.add_search(parser)
+    options.add_output(parser, (".toml", *options.OUTPUTS))
+
+
+def run(args: argparse.Namespace) -> None:
+    from ctxlab.lab.tune import tune
+
+    options.protect(args, args.data)
+    names = (*options.SEARCH, "window", "reply", "trials", "max_tokens", "max_prefill", "conversations")
+    result = tune(args.data, **{name: getattr(args, name) for name in names})
+    policies = [path for path in args.out if path.suffix.lower() == ".toml"]
+    args.out = [path for path in args.out if path not in policies]
+    for path in policies:
+        result.policy.save(path)
+    options.deliver(result, args)
+    print("\n".join(f"Wrote {path}" for path in policies) or repr(result.policy))

@@ -1,0 +1,155 @@
+import os
+import signal
+import threading
+import time
+from dataclasses import dataclass
+
+import pandas as pd
+import pytest
+
+import ctxlab
+from ctxlab import CtxlabError, Policy
+from ctxlab.cli import main
+from ctxlab.lab.compare.trial import Trial
+from ctxlab.lab.data import load
+from ctxlab.lab.strategies import Strategy
+from ctxlab.lab.sweep.grid import changed
+
+LEXICAL = Policy(embedder="none")
+SAMPLES = load("dev", part=3)
+
+
+def run(grid, data=SAMPLES, **options):
+    options = {"policy": LEXICAL, "window": 600, "tokenizer": len, "cache": False, "progress": False} | options
+    return ctxlab.sweep(data, grid, **options)
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The trials that really ran."""
+    ran, original = [], Trial.run
+    monkeypatch.setattr(Trial, "run", lambda trial, *args: ran.append(trial) or original(trial, *args))
+    return ran
+
+
+def test_a_cell_is_what_compare_measures():
+    result = run({"strategy": ["window", "bm25"], "window": [600, 2400]})
+    table = result.table().set_index(["strategy", "window"])
+    compared = ctxlab.compare(SAMPLES, "bm25", model=None, window=600, tokenizer=len, cache=False, progress=False)
+    assert table.loc[("bm25", 600), "evidence_recall"] == compared.estimate("bm25", "evidence_recall").mean
+    assert table.loc[("window", 600), "recall"] < table.loc[("bm25", 2400), "recall"]
+    assert "with bm25, window 2400" in result.finding()
+    assert result.by("strategy")["n"].tolist() == [table["n"].iloc[0]] * 2
+
+
+def test_unswept_shares_keep_their_proportions():
+    policy = changed(Policy(), {"facts_share": 0.5, "compact_at": 0.6})
+    assert (policy.facts_share, policy.compact_at) == (0.5, 0.6)
+    expected = Policy().recall_share / Policy().recent_share
+    assert policy.recall_share / policy.recent_share == pytest.approx(expected, rel=1e-3)
+
+
+def test_an_interrupted_sweep_resumes_and_a_changed_input_reruns(tmp_path, monkeypatch, runs):
+    grid, counted = {"facts_share": [0.1, 0.4]}, Trial.run
+
+    def interrupt(trial):
+        if len(runs) == 4:
+            raise KeyboardInterrupt
+        return counted(trial)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trial, "run", interrupt)
+        run(grid, cache=tmp_path)
+    resumed = run(grid, cache=tmp_path)
+    assert len(runs) == 6
+    edited = SAMPLES[0].model_copy(update={"messages": (*SAMPLES[0].messages, {"role": "user", "content": "Bye"})})
+    run(grid, [edited, *SAMPLES[1:]], cache=tmp_path)
+    assert len(runs) == 8
+    pd.testing.assert_frame_equal(resumed.df, run(grid).df)
+
+
+def test_equal_cells_run_once(runs):
+    assert len(run({"strategy": ["window"], "facts_share": [0.1, 0.2, 0.3]}).table()) == 3
+    assert len(runs) == len(SAMPLES)
+
+
+@dataclass
+class Fragile(Strategy):
+    def prompt(self, question):
+        if self.history[0] == SAMPLES[1].messages[0] and self.history[-1] == SAMPLES[1].messages[-1]:
+            raise ValueError("cannot read Zelda's message")
+        return self.fill(self.history, question)
+
+
+def test_a_failed_cell_is_shown_and_has_no_score(tmp_path):
+    result = run({"strategy": [Fragile, LEXICAL], "facts_share": [0.6], "recall_share": [0.2, 0.6]})
+    statuses = result.table()["status"].tolist()
+    assert statuses[:3] == ["failed: ValueError", "failed: ValueError", "ok"]
+    assert statuses[3].startswith("failed: the shares add up to 1.2")
+    assert result.table()["recall"].notna().tolist() == [False, False, True, False]
+    assert "3 of 4 cells failed" in result.finding()
+    page = ctxlab.report(result.save(tmp_path / "r.json.gz"), out=tmp_path / "r.html").read_text()
+    assert "failed: ValueError" in page
+    assert "Zelda" not in page
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [
+        ({"fact_share": [0.1]}, "did you mean 'facts_share'"),
+        ({"window": []}, "no values"),
+        ({}, "needs a grid"),
+        ({"facts_share": ["much"]}, "every cell failed"),
+        ({"precision": ["nf4"]}, "only with a local model"),
+        ({"window": range(200), "keep_turns": range(200)}, "the limit is"),
+    ],
+)
+def test_a_bad_grid_is_named(grid, message):
+    with pytest.raises(CtxlabError, match=message):
+        run(grid)
+
+
+def test_the_command(tmp_path, capsys):
+    out = tmp_path / "cells.csv"
+    grid = ["--grid", "lend=True,false", "--grid", "facts_share=.2", "--grid", "embedder=none"]
+    assert main(["sweep", *grid, "--part", "1", "--window", "512", "--no-cache", "--out", str(out)]) == 0
+    assert pd.read_csv(out)[["lend", "facts_share", "status"]].to_numpy().tolist() == [
+        [True, 0.2, "ok"],
+        [False, 0.2, "ok"],
+    ]
+    assert "Recall" in capsys.readouterr().out
+
+
+def test_processes_and_a_cluster_that_loses_a_worker_give_equal_results(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    grid, data = {"facts_share": [0.05, 0.3], "compact_at": [0.6, 0.9]}, load("dev", part=8)
+    expected = run(grid, data, jobs=2)
+    pd.testing.assert_frame_equal(run(grid, data[:1], jobs=1).df, run(grid, data[:1], jobs=2).df)
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "local_directory": str(tmp_path)}
+    with distributed.LocalCluster(
+        dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **options
+    ) as cluster:
+        with distributed.Client(cluster) as client:
+            pids = client.run(os.getpid)
+        killed, over = [], threading.Event()
+
+        def kill_one_midway():
+            while not killed and not over.is_set():
+                busy = [address for address, worker in list(cluster.scheduler.workers.items()) if worker.processing]
+                if busy and any((tmp_path / "cells").glob("*.json")):
+                    os.kill(pids[busy[0]], signal.SIGKILL)
+                    killed.append(busy[0])
+                time.sleep(0.005)
+
+        killer = threading.Thread(target=kill_one_midway)
+        killer.start()
+        try:
+            remote = run(grid, data, cluster=cluster.scheduler_address, cache=tmp_path)
+        finally:
+            over.set()
+            killer.join()
+        assert killed
+        assert killed[0] not in cluster.scheduler.workers
+    pd.testing.assert_frame_equal(remote.df, expected.df)
+    assert run(grid, data, cache=tmp_path).meta["reused"] == 32
