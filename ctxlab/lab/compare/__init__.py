@@ -5,7 +5,7 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from ctxlab.errors import InputError, PolicyError
+from ctxlab.errors import BudgetError, InputError, PolicyError
 from ctxlab.lab.cells import Cells
 from ctxlab.lab.compare import restart
 from ctxlab.lab.compare.reader import ANSWER_TOKENS, Cache
@@ -77,6 +77,8 @@ def compare(
         for strategy in chosen
     ]
     rows = run(trials, cache, progress)
+    if all(row["status"] == "refused" for row in rows):
+        raise BudgetError(f"no prompt could be built: {rows[0]['why'] if rows else 'the window is too small'}")
     meta = describe_run(
         "compare",
         data=data if data is None or isinstance(data, str) or hasattr(data, "__fspath__") else "...",

@@ -10,6 +10,7 @@ from ctxlab.models import Local, Model
 from ctxlab.tokens import Tools
 
 ANSWER_TOKENS = 32
+_CODE = ("models/cpu", "models/endpoint", "models/kv", "models/local", "models/weights", "tokens")
 Cache = str | os.PathLike[str] | bool
 
 
@@ -18,7 +19,7 @@ class Reader:
 
     def __init__(self, model: Model, cache: Cache = True, clean: Callable[[str], str] = str) -> None:
         self.model, self._clean = model, clean
-        self._cells = Cells(cache, code=["models", "tokens"])
+        self._cells = Cells(cache, code=_CODE)
         self._identity = model.identity()
         self._cold = True
 

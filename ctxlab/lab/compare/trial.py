@@ -73,20 +73,28 @@ class Trial:
     def run(self, tick: Callable[[], object] = lambda: None) -> list[Row]:
         """A row for each question and each stated value, and one for the replay. `tick` is called per question."""
         sample, rows = self.sample, []
-        with closing(self.strategy.started(self.setting)) as running:
-            for message in deepcopy(sample.messages):
-                running.add(message)
+        with closing(self._told()) as running:
             reader = Reader(self.model, self.cache, self._clean) if self.model else None
             for item, question in enumerate(sample.questions):
                 rows.append({"probe": "question", "item": item, **self._ask(running, question, reader)})
                 tick()
             self._score([row for row in rows if "reply" in row])
             rows += self._values(running) if sample.values else []
-        rows += self._replay() if self.replay else []
+        rows += self._replay() if self.replay and not isinstance(running, _Refusing) else []
         shared = {"strategy": self.strategy.name, "conversation": sample.id, "window": self.window}
         hidden = () if self.include_text else ("question", "expected", "reply", "evidence")
         language = sample.language
         return [{**shared, "language": language, **{k: v for k, v in row.items() if k not in hidden}} for row in rows]
+
+    def _told(self) -> Strategy:
+        """The strategy after the last message. One that cannot fit the system prompt refuses every question."""
+        try:
+            running = self.strategy.started(self.setting)
+            for message in deepcopy(self.sample.messages):
+                running.add(message)
+        except BudgetError as error:
+            return _Refusing(error)
+        return running
 
     def _prompt(self, build: Callable[[], Any]) -> tuple[list[MessageDict], Row]:
         """The prompt with its size and status. One that could not be built, or that no model could read, is empty."""
@@ -213,6 +221,14 @@ class Trial:
         for secret in self._secrets:
             text = text.replace(secret, "[secret]")
         return Redactor().redact(text)
+
+
+@dataclass
+class _Refusing(Strategy):
+    error: BudgetError
+
+    def prompt(self, question: MessageDict) -> list[MessageDict]:
+        raise self.error
 
 
 def _number(value: bool | None) -> float | None:

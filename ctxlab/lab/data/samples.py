@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
 from ctxlab.messages import checked, content_text
 from ctxlab.text import HAN, fold, has_chinese, squeeze
@@ -29,6 +29,11 @@ class Question(_Label):
     """Look-alike values. A reply that names one beside the answer is a guess."""
     scoring: Literal["plain", "locomo", "locomo-parts"] = "plain"
     time: str | None = None
+
+    @field_validator("answers", "stale", "wrong", "evidence", mode="before")
+    @classmethod
+    def _listed(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str | int | float) else given
 
 
 class Value(_Label):

@@ -25,7 +25,9 @@ BUNDLED = ("dev", "test")
 
 def _own(record: dict[str, Any]) -> Sample:
     fields = {key: value for key, value in record.items() if key in Sample.model_fields and value is not None}
-    return Sample.model_validate(fields)
+    # A Dataset gives every message every key, with None where it had none.
+    messages = [{key: value for key, value in message.items() if value is not None} for message in record["messages"]]
+    return Sample.model_validate({**fields, "messages": messages})
 
 
 # The keys by which a record is recognised, and its reader.
@@ -55,8 +57,8 @@ def load(source: Any = "test", *, part: Part = None, chains: bool = True, seed: 
     records = _records(source)
     if records and all(isinstance(record, Sample) for record in records):
         return _distinct(_pick(records, part), name)
-    first = records[0] if records and isinstance(records[0], Mapping) else {}
-    reader = next((_FORMATS[keys] for keys in _FORMATS if all(key in first for key in keys)), None)
+    shapes = {frozenset(record) for record in records if isinstance(record, Mapping)}
+    reader = next((_FORMATS[keys] for keys in _FORMATS if any(shape.issuperset(keys) for shape in shapes)), None)
     if reader is None:
         return _probed(source, part, seed)
     samples = [_read(reader, record, number, name) for number, record in _pick(list(enumerate(records)), part)]

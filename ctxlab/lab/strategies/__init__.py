@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import fields, replace
 from functools import partial
+from os import PathLike, fspath
 from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from ctxlab.errors import PolicyError, unknown
+from ctxlab.errors import PolicyError, require, unknown
 from ctxlab.lab.strategies.base import Loss, Setting, Strategy
 from ctxlab.lab.strategies.layered import Layered
 from ctxlab.lab.strategies.retrieval import BM25, Dense, Retriever
@@ -19,6 +20,7 @@ from ctxlab.policy import PRESETS, Policy
 __all__ = [
     "BM25",
     "NAMES",
+    "PEERS",
     "Dense",
     "Full",
     "Layered",
@@ -43,6 +45,13 @@ _BASELINES: dict[str, Callable[..., Strategy]] = {
     "dense": Dense,
 }
 NAMES = (*_BASELINES, "on_device", "service", "default")
+PEERS = {  # in ctxlab.lab.peers
+    "trim_messages": "langchain.TrimMessages",
+    "langchain_summary": "langchain.LangChainSummary",
+    "langmem": "langchain.LangMem",
+    "llamaindex": "llamaindex.LlamaIndex",
+    "mem0": "mem0.Mem0",
+}
 
 
 def resolve(strategy: Any) -> Strategy:
@@ -56,7 +65,7 @@ def resolve(strategy: Any) -> Strategy:
         return strategy if strategy.name else _named(strategy, type(strategy).__name__)
     if isinstance(strategy, Policy):
         return Layered(strategy, name="policy")
-    if not isinstance(strategy, str):
+    if not isinstance(strategy := fspath(strategy) if isinstance(strategy, PathLike) else strategy, str):
         raise PolicyError(f"a strategy is a name, a policy file, a Policy or a Strategy, not {strategy!r}")
     name, _, listed = strategy.rpartition(":") if "=" in strategy else (strategy, "", "")
     options: dict[str, Any] = dict(option.strip().partition("=")[::2] for option in listed.split(",") if option)
@@ -64,8 +73,11 @@ def resolve(strategy: Any) -> Strategy:
         return Layered(Policy.preset(name, **options), name=strategy)
     if name.endswith(".toml"):
         return Layered(Policy.load(name).replace(**options), name=strategy.replace("\\", "/").rpartition("/")[2])
+    if name in PEERS:
+        module, peer = PEERS[name].split(".")
+        return _with_options(getattr(require(f"ctxlab.lab.peers.{module}", "peers"), peer)(name=strategy), options)
     if name not in _BASELINES:
-        raise PolicyError(unknown("strategy", name or strategy, NAMES))
+        raise PolicyError(unknown("strategy", name or strategy, (*NAMES, *PEERS)))
     return _with_options(_BASELINES[name](name=strategy), options)
 
 

@@ -48,4 +48,4 @@ class Layered(Strategy):
         return {"compactions": len(compactions), **calls}
 
     def close(self) -> None:
-        self.chat.__exit__(None, None, None)
+        self.chat.close()
