@@ -159,11 +159,8 @@ class Ledger:
 
     def _rivals(self, statement: Statement, live: list[Card]) -> list[Card]:
         """The cards whose values a statement overturns."""
-        if statement.replaces:
-            for cards in (live, self._recent(statement)):
-                exact = [card for card in cards if same(card.value, statement.replaces)]
-                if named := exact or [card for card in cards if content(statement.replaces) <= content(card.value)]:
-                    return named[-1:]
+        if statement.replaces and (named := self._named_old(statement, live)):
+            return named
         if statement.kind == "profile" and statement.confidence <= WEAK:
             return [card for card in live if card.confidence <= WEAK] if statement.holds == "one" else []
         if statement.holds == "one" and (alike := [card for card in live if same_facet(card, statement)]):
@@ -175,10 +172,22 @@ class Ledger:
                 return refined[-1:] if statement.kind in ("detail", "request") else []
             alike = [card for card in live if same_sort(card, statement) and _precedes(card, statement)]
             return (alike or (near if statement.kind in ("decision", "preference") else []))[-1:]
-        if statement.corrects and statement.holds == "one" and statement.attribute and not live:
+        return self._implied(statement)
+
+    def _named_old(self, statement: Statement, live: list[Card]) -> list[Card]:
+        """The card that holds the Y of "X, not Y". "I like Rome, not Paris" leaves a home in Paris alone."""
+        others = [card for card in self._recent(statement) if not statement.attribute or fits(card, statement)]
+        for cards in (live, others):
+            exact = [card for card in cards if same(card.value, statement.replaces)]
+            if named := exact or [card for card in cards if content(statement.replaces) <= content(card.value)]:
+                return named[-1:]
+        return []
+
+    def _implied(self, statement: Statement) -> list[Card]:
+        """The card that a statement corrects although their attributes differ, or it has none."""
+        if statement.corrects and statement.attribute in ("address", "budget", "地址", "预算"):
             # "Change the address" may mean the one delivery address.
-            ending = statement.attribute if has_chinese(statement.attribute) else f" {statement.attribute}"
-            fuller = [card for card in self._recent(statement) if card.attribute.endswith(ending)]
+            fuller = [card for card in self._recent(statement) if card.attribute.endswith(statement.attribute)]
             if len(fuller) == 1 and fuller[0].shape == statement.shape:
                 return fuller
         if statement.kind == "detail" and statement.topic and statement.shape == "money":
@@ -188,8 +197,9 @@ class Ledger:
         if statement.attribute and not (statement.corrects and (statement.kind == "detail" or statement.topic)):
             return []
         fitting = [card for card in self._recent(statement) if fits(card, statement)]
-        if statement.topic:
-            return [card for card in fitting if statement.topic in fold(card.attribute + card.value)][-1:]
+        about = [card for card in fitting if statement.topic in fold(card.attribute + card.value)]
+        if statement.topic and (about or statement.topic not in ("trip", "旅行")):  # any recent booking is of the trip
+            return about[-1:]
         near = [card for card in fitting if statement.source - card.mentioned <= NEAR]
         if statement.shape == "number":  # "make it 6" is a count before it is an hour
             near = [card for card in near if card.shape != "time"] or near

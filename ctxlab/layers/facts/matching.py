@@ -67,6 +67,8 @@ def fits(card: Card, statement: Statement) -> bool:
         return False
     if statement.shape != "number":
         return bool(statement.shape) and (card.shape == statement.shape or _part(card, statement) is not None)
+    if card.shape == "id":  # a mistyped number is about as long as the right one
+        return statement.value.isdigit() and len(card.value) > 3 and abs(len(card.value) - len(statement.value)) < 2
     if card.shape == "time":
         return statement.value.isdigit() and int(statement.value) <= 12 and ":" not in card.value
     if card.shape in _UNCOUNTED and not (card.attribute in ("has", "age") and card.value[:1].isdigit()):

@@ -31,6 +31,7 @@ _BOOKING = Pattern(
     r"""\b(?:book|reserv|leav|depart|arriv|stay|fly|travel|check[ -]|ticket|deliver|pick|return|trip|of us|we are \d
     |need it by)|我们.{0,4}人|大人|住.{1,2}晚|订|预约|出发|到达|入住|票|想.{0,6}去"""
 )
+_ANNOUNCING = Pattern(r"wrong|mistake|chang|what i said|[改换错]")  # says that there is a change, and not why
 _WEEKDAY = Pattern(f"{WEEKDAY}|(?:周|星期|礼拜).")
 _SWITCH = Pattern(rf"(?<=[{HAN}])[，,] ?(?=(?:i|i'm|my|we|our|actually|please)\b)", re.ASCII)
 
@@ -111,7 +112,7 @@ def _reason(clause: Clause, read: list[tuple[Clause, list[Statement]]], corrects
         reasons = [
             other
             for other, found in others
-            if other.mood == "statement" and (clause.link == "so" or not found)
+            if other.mood == "statement" and not _ANNOUNCING.search(other.text) and (clause.link == "so" or not found)
             if (len(other.text) > 3 if has_chinese(other.text) else other.text.count(" ") > 1)
         ]
     return reasons[0].text if reasons and len(reasons[0].text) <= 80 else ""

@@ -58,7 +58,8 @@ _ENGLISH = rf"""
         |in (?:\d{{1,3}}|{SMALL}|a) (?:day|week|month)s?
         |(?:(?<=\bin )|(?<=\bby )|(?<=\buntil )|(?<=\bsince ))(?:{MONTH}|(?:19|20)\d\d)
         |(?<=\bto )(?-i:(?=[A-Z])){MONTH})\b{_READING})
-    |(?P<time>\b(?:{_DAYPART} (?=\d))?(?:(?:half|(?:a )?quarter) (?:past|to) {_HOUR}|\d\d?:\d\d|noon|midnight
+    |(?P<time>\b(?:{_DAYPART} (?=\d))?(?:between \d\d?(?::\d\d)?(?: ?[ap]m)? and |\d\d?(?::\d\d)?-)?(?:(?:half
+    |(?:a )?quarter) (?:past|to) {_HOUR}|\d\d?:\d\d|noon|midnight
         |{_HOUR}(?:\.\d\d)?(?= ?[ap]\.?m\b| o['"]?clock| in the {_DAYPART})
         |(?:(?<=morning )|(?<=afternoon )|(?<=evening ))\d\d?
         |(?<=\bat )\d\d?(?=$| (?:on|tomorrow|tonight|today|instead|please)\b))

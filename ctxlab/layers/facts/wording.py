@@ -20,7 +20,7 @@ address, 地址, 住址
 delivery address, shipping address, 收货地址, 收件地址, 配送地址
 budget, total budget, max budget, maximum budget, overall budget, spending limit, price limit, 预算, 总预算, 预算上限
 phone number, phone, number, mobile, mobile number, cell number, contact number
-phone number, 电话, 电话号码, 手机号, 手机号码, 联系电话
+phone number, 电话, 号码, 电话号码, 手机号, 手机号码, 联系电话
 email, email address, e-mail, e-mail address, 邮箱, 电子邮箱, 邮箱地址
 order number, order id, order no, order, 订单号, 订单编号, 订单号码, 单号, 订单
 birthday, date of birth, 生日
@@ -58,6 +58,7 @@ _PHRASES = {
     "rule": "said: {}",
     "住处": "住在{}",
     "工作单位": "在{}工作",
+    "工作地点": "在{}工作",
     "学校": "在{}上学",
     "过敏": "对{}过敏",
     "身份": "是{}",
@@ -67,7 +68,7 @@ _PHRASES = {
     "限制": "{}",
 }
 _VERBS = frozenset(
-    """decided likes dislikes prefers wants needs has avoids cannot speaks drives uses studies plays takes teaches
+    """keeps decided likes dislikes prefers wants needs has avoids cannot speaks drives uses studies plays takes teaches
     在用 喜欢 不喜欢 偏好 想要 需要 有 不吃 不喝 不能 不要 会说 选定 不选 计划""".split()  # noqa: SIM905
 )
 

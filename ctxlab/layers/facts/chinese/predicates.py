@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ctxlab.layers.facts.cards import Statement
 from ctxlab.layers.facts.chinese.clauses import tagged
@@ -19,7 +20,7 @@ VAGUE = Pattern(
 )
 _ADVERBS = Pattern(
     r"""(?:现在|目前|一直|已经|最近|平时|特别|非常|比较|真的|其实|刚刚|确实|一般|从来|完全|绝对|本人|个人|实在|超级
-    |[也还都很刚就挺超最太又]|今年(?=\d|[一二三四五六七八九十]))+"""
+    |[也还都很刚就挺超最太又才]|今年(?=\d|[一二三四五六七八九十]))+"""
 )
 _FORMERLY = Pattern(r"以前|之前|曾经|原来|原先|过去|小时候|当时|那时")
 _NEGATION = Pattern(r"(?P<over>不再)|不太?|没有?")
@@ -48,6 +49,9 @@ _FRAMES = (
     frame(r"在(?P<v>.{2,14}?(?:大学|学院|中学|小学|大))(?:上学|读.{1,4}|念书|学习)$", "学校"),
     frame(r"(?:名字?)?叫做?(?![了不你他她我车个一外])(?P<v>[^\s]{1,4}|[a-z][a-z ]{1,20})$", "名字"),
     frame(r"是(?P<v>[^的]{2,3})$", "名字"),
+    frame(r"姓(?P<v>.)$", "姓"),
+    frame(r"是做(?P<v>.{2,8})的$", "职业", holds="unsure"),
+    frame(r"(?P<v>只[吃喝用坐住].{1,10}|戒[烟酒糖])了?$", "限制", "constraint", holds="many"),
     frame(r"用的是(?P<v>.{2,20})", "在用", holds="many"),
     frame(r"(?P<v>(?:\d\d?|[一二三四五六七八九十两]{1,3})岁)半?了?$", "年龄"),
     frame(
@@ -143,6 +147,8 @@ def _framed(text: str, subject: str, negated: bool, lapsed: bool) -> Iterator[St
             continue
         if not _plausible(rule.attribute, value, text):
             continue
+        if rule.attribute == "工作单位" and [tag for _, tag in tagged(value)] == ["ns"]:
+            rule = replace(rule, attribute="工作地点")  # 在上海工作 names no employer
         if rule.attribute == "不喜欢" and negated:
             lapsed = True
         if rule.attribute == "住处":
@@ -169,6 +175,8 @@ def _banned(text: str, subject: str) -> Iterator[Statement]:
                 yield Statement(
                     f"不{match['verb'] or match['eat'] or '吃'}", item, subject, "prohibition", 0.9, holds="many"
                 )
+    elif re.fullmatch("不(?:坐|住(?!在)|接受)[^了这那]{2,10}", text):
+        yield Statement("限制", text, subject, "prohibition", holds="many")
     elif match := _UNABLE.fullmatch(text):
         yield Statement("不能", match["v"], subject, "constraint", holds="many")
     elif match := re.fullmatch("(?:能|可以)([吃喝])(.{1,8})了", text):

@@ -21,7 +21,7 @@ _CHANGE = r"""(?:[改换变][成为到在]|调整?[到为成]|[提降][高低]?�
     |[挪延]到|更新为|定[在为]|安排在)了?"""
 _FILLER = r"(?:现在|已经|其实|应该|大概|大约|一共|总共|还是|只有|只能|控制在|[就也要得想有])*"
 _ATTRIBUTE = Pattern(
-    rf"""(?:现在的?|目前的?|新的?|这次的?)?(?P<noun>{_NAMED}) ?{_FILLER}(?P<verb>{_CHANGE}|不是|[是为叫在:：]|) ?
+    rf"""(?:现在的?|目前的?|新的?|这次的?)?(?P<noun>{_NAMED}) ?{_FILLER}(?P<verb>{_CHANGE}|不是|[是为叫在写:：]|) ?
     (?P<v>.+)"""
 )
 _ANY_NOUN = Pattern(
@@ -68,6 +68,8 @@ def read(clause: Clause, people: People) -> list[Statement]:
 
 def _declared(clause: Clause, people: People) -> list[Statement]:
     text = clause.text.removeprefix("把")
+    if (turned := re.fullmatch("(.+?)是(我.{0,3}的.{2,5})", text)) and shape_of(turned[1]) == "date":
+        text = f"{turned[2]}是{turned[1]}"  # 下周五是我妈的生日
     opening = spans(text)[:1]
     cut = opening[0].end if opening and opening[0].start == 0 and opening[0].shape in WHEN else 0
     if not cut and (adverb := re.match("现在|目前|最近|以前|之前|平时|小时候", text)):
@@ -112,8 +114,10 @@ def _attribute(text: str, subject: str, *, owned: bool) -> Iterator[Statement]:
         or re.match("[这那错对]", value)
     ):
         return
-    if noun in ("时间", "日期", "人数", "出发日期") and shape not in ("", "number"):
-        yield from (replace(detail, corrects=changed) for detail in details(value, subject))
+    if noun in ("时间", "日期", "人数", "出发日期", "出发时间") and shape not in ("", "number"):
+        yield from (
+            replace(detail, corrects=changed) for detail in details(value + "出发" * noun.startswith("出发"), subject)
+        )
     elif verb == "不是":
         yield replace(named_value(noun, value, subject), action="retract")
     else:

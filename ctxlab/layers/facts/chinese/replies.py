@@ -21,8 +21,9 @@ _SETTLED = Pattern(r"就[这那它选定订要按]|[订定]吧|帮我[订定办]
 _NO = Pattern(r"(?:不要|不用|不行|不了|算了|不喜欢).{0,3}(?:\W|$)")
 _RESERVED = Pattern(r"但|不过|可是|改|换|再[看想说]|考虑|别的|其[他它]|不[要用行]")
 _OFFER = Pattern(
-    r"""(?:要不要|需不需要|是否需?要?|需要|要)我?(?:[帮为给][您你])(?P<act>[^，]{3,30}?)[吗么]?$
-    |(?:推荐|建议)[您你]?(?:选择?|去|用|住)?(?P<thing>[^，]{2,20})|(?:^|，)(?:[您你]看|那)?(?P<fit>[^，]{2,20}?)
+    r"""(?:要不要|需不需要|是否需?要?|需要|要|我(?=.*[以行好]吗$))我?(?:[帮为给][您你])(?P<act>[^，]{3,30}?)
+    (?:，?(?:可以|行|好))?[吗么]?$
+    |(?:推荐|建议)[您你]?(?:选择?|去|用|住)?(?P<thing>[^，]{2,20})|(?:^|，)(?:[您你]看|那)?(?P<fit>[^，您你]{2,20}?)
     (?:，?[您你]?(?:觉得|看)?(?:怎么样|如何|可以吗|行吗|好吗))$"""
 )
 _PROMPTS = (
@@ -61,10 +62,13 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
             decision(option.strip(), people.speaker) for option in options["一二三四五12345".index(nth[1]) % 5 :][:1]
         ]
     agrees = bool(_YES.match(text)) and not _RESERVED.search(text)
+    if _NO.match(text) and len(text) < 16:
+        return _offered(said, people.speaker, agrees=False)
     # After a mere recommendation, 好的 is as often "I see" as "yes".
-    if (agrees and ((asked and len(text) < 16) or _SETTLED.search(text))) or (_NO.match(text) and len(text) < 16):
-        return _offered(said, people.speaker, agrees)
-    if len(parts) != 1 or parts[0].mood != "statement" or _YES.match(text):
+    settled = agrees and ((asked and len(text) < 16) or _SETTLED.search(text))
+    if settled and (offered := _offered(said, people.speaker, agrees=True)):
+        return offered
+    if len(parts) != 1 or parts[0].mood != "statement" or _YES.match(parts[0].text):
         return []
     value = re.sub("^[是在从去到]|出发$", "", parts[0].text)
     if (
@@ -74,6 +78,8 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
         or re.search("[不没想要我你]|随便|都[行可]|谢|保密|等", value)
     ):
         return []
+    if "还是" in question and len(value) > 1 and value in question:
+        return [decision(value, people.speaker)]
     for pattern, template in _PROMPTS:
         if match := pattern.search(question):
             restated = clauses(template.format(value, **match.groupdict()))

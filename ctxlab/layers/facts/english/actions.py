@@ -15,11 +15,13 @@ from ctxlab.layers.facts.values import WHEN, has_shape, spans
 
 SPENDING = Pattern(
     r"""(?:(?:can|could|want to|would like to|be (?:willing|looking|able|happy) to|plan to|will)(?: only| not)?[ ]
-    (?:spend|afford|pay|go (?=up|over|above))|ha(?:ve|s)(?= .* to spend)) ?(?:to spend )?(?P<v>.+?)(?: to spend.*)?$"""
+    (?:spend|afford|pay|stretch|go (?=up|over|above))|ha(?:ve|s)(?= .* to (?:spend|play with
+    |work with))) ?(?:to spend )?(?P<v>.+?)(?: to spend.*)?$"""
 )
 _UNABLE = Pattern(
     r"""(?:can not|be unable to|must not|be not allowed to) (?P<v>(?:drive|use|swim|walk|climb|lift|fly|travel|ride
-    |cook|sit)\b.*|(?P<dated>(?:do|make|attend|come|meet|work|leave|go|start|stay) .+))"""
+    |cook|sit|(?:do|manage|handle) (?:stairs|heights|crowds))\b.*|(?P<dated>(?:do|make|attend|come|meet|work|leave
+    |go|start|stay) .+))"""
 )
 _DECIDING = Pattern(
     r"""(?:have )?(?:decided (?:on|to go with)|chose|chosen|picked(?! up)|settled on|opted for|went with|agreed on
@@ -64,7 +66,7 @@ def doing(text: str, subject: str) -> Iterator[Statement]:
         yield budget(match["v"], subject)
     elif match := _UNABLE.match(text):
         if not match["dated"] or has_shape(text, *WHEN) or re.search(r"days|weekends|mornings|evenings", text):
-            yield Statement("cannot", phrase(match["v"], 10), subject, "constraint", holds="many")
+            yield Statement("cannot", match["v"] if text.count(" ") < 12 else "", subject, "constraint", holds="many")
     elif match := re.match(r"can (?:eat|drink|have) (.+) (?:again|now)$", text):
         yield Statement("avoids", match[1], subject, action="retract", holds="many")
     elif match := _DECIDING.match(text):
@@ -94,7 +96,7 @@ def _happened(text: str, value: str, subject: str) -> Iterator[Statement]:
         yield Statement("employer", employer, subject, action="retract")
     if (done := timeless(value)).count(" ") and not done.endswith((" it", " that")):
         yield Statement("to-do", done, subject, action="retract")
-    if has_shape(value, "date", "money") and not FEELING.search(value) and not re.search(r"\b(?:it|that|you)\b", value):
+    if has_shape(value, "date", "money") and not FEELING.search(value) and not re.search(r"\b(?:it|that)\b", value):
         yield Statement("event", value, subject, "event", 0.7, holds="many")
 
 

@@ -35,7 +35,8 @@ _BOUNDARY = Pattern(
 _LEAD_IN = Pattern(
     r"""(?:(?:oh+|ok(?:ay)?|well|so|and|but|also|plus|then|hi|hello|hey(?: there)?|yes|yeah|yep|yup|sure|great
     |perfect|thanks|thank you|alright|all right|hmm+|um+|ah|anyway|btw|by the way|fyi|honestly|personally
-    |unfortunately|sadly|actually|sorry|wait|oops|correction|(?:quick )?update|(?:good |big )?news|in fact
+    |unfortunately|sadly|actually|sorry|wait|oops|correction|(?:quick )?update(?=[,:!])|ideally|(?:good |big )?news
+    |in fact
     |on second thoughts?|scratch that|never ?mind|change of plans?|just so you know|for the record
     |for (?:context|reference)|to be (?:clear|honest)|one more thing|in that case|now|these days|currently|please
     |kindly|just|first(?= ?,)|finally|right(?=,)|no(?=,| (?:wait|i|it|we)\b)|nope|(?:remember|note|keep in mind
@@ -46,12 +47,13 @@ _LEAD_IN = Pattern(
 )
 _CORRECTING = Pattern(
     r"""\b(?:actually|instead|correction|meant|second thoughts?|scratch that|never ?mind|changed? (?:of plans?
-    |my mind)|my (?:mistake|bad)|oops|typo|misspoke|wait|update|after all|(?<=[a-z] )(?<!for )(?<!right )(?<!and )
+    |my mind)|my (?:mistake|bad)|oops|typo|wrong (?:one|number|date)|(?:forget|ignore) (?:what|that)|misspoke|wait
+    |update[,:!]|after all|(?<=[a-z] )(?<!for )(?<!right )(?<!and )
     (?<!from )now|these days|rather than|sorry(?! (?:for|to|about)))\b|^no,"""
 )
 _ADDING = Pattern(r"\b(?:also|too$|as well|another|second (?!thought))")
 _UNREAL = Pattern(
-    r"""\b(?:if(?! (?:possible|necessary|you (?:can|could|would|do not mind|don't mind|need|want)
+    r"""\b(?:if(?! (?:possible|necessary|needed|you (?:can|could|would|do not mind|don't mind|need|want)
     |that (?:helps|matters|is ok)|it (?:helps|matters)|available))|unless|suppose|supposing|imagine|pretend
     |hypothetical(?:ly)?|assum(?:e|ing)|wish|in case|let(?:'s| us) say|^say|for (?:example|instance)|dreamt?|dreamed
     |in (?:my|the|this) (?:story|novel|game))\b"""
@@ -78,7 +80,8 @@ _QUESTION = Pattern(
 )
 _TAIL = Pattern(
     r"""(?=[, ])(?:,? (?:please|thanks|thank you|though|too|as well|btw|by the way|actually|lol|haha|after all
-    |for me|for us|if (?:possible|you can|that helps|it matters)|instead|(?<=, )(?:sorry|ok|okay|remember)))+$"""
+    |for me|for us|if (?:possible|needed|necessary|you can|that helps|it matters)|instead
+    |(?<=, )(?:sorry|ok|okay|remember)))+$"""
 )
 _REPLACING = Pattern(
     r"(?:,? (?:instead of|rather than)|, not|,? (?:and|but) not| \(not) (?P<old>[^,()]{1,40}(?:,\d{3})*)\)?$"

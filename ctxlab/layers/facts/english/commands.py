@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ctxlab.layers.facts.cards import Statement
+from ctxlab.layers.facts.cards import WEAK, Statement
 from ctxlab.layers.facts.english.actions import decision, todo
 from ctxlab.layers.facts.english.phrases import (
     ATTRIBUTE_NOUN,
@@ -21,14 +21,15 @@ from ctxlab.layers.facts.wording import USER
 
 _CONTACT = Pattern(r"(?:you can )?(?:reach|call|text|contact|e-?mail) (?:me|us) (?:at|on) (?P<v>.+)")
 _CHANGE = Pattern(
-    r"""(?:(?:let us|(?:i|we) (?:need|want|would like|have) to|i will|i|we) )?(?:(?:change|switch|move|update|push
-    |reschedule|raise|lower|increase|reduce|bump|cut|drop|set|bring)d?(?: (?:it|that|this)
+    r"""(?:(?:let us|(?:i|we) (?:need|want|would like|have) to|i will|(?:i|we)(?: have)?(?: just)?) )?(?:(?:change
+    |switch|move|update|push
+    |reschedule|raise|lower|increase|reduce|bump|cut|drop|set|bring)(?:e?d|ped)?(?: (?:it|that|this)
     | (?:the|my|our) (?P<noun>[\w' -]{2,40}?))?(?: up| down| back)?(?: from (?P<old>.{1,30}?))? to|cap it at
     |make (?:it|that|(?:the|my|our) (?P<made>\w+))|meant?(?: to say)?(?! that)) (?P<v>.+)"""
 )
 _RESTATED = Pattern(
-    r"""(?:(?:it|that) (?:is|should be|will be)(?: actually| now| spel\w+)? |let us (?:do|say|try) |(?:how
-    |what) about )?(?P<v>.+?)(?: now| then)?$"""
+    r"""(?:(?:it|that) (?:is|should be|will be)(?: actually| now| spel\w+)? |let us (?:do|say|try) |use |try |(?:how
+    |what) about )?(?P<v>.+?)(?: now| then| (?:would be|is|works) better)?$"""
 )
 _CANCEL = Pattern(
     r"""(?:cancel|forget(?: about)?|scrap|drop) (?:the|my|our) (?P<v>.+)|(?:the|my|our) (?P<w>.+) (?:is|was|got
@@ -55,7 +56,7 @@ _RULE = Pattern(
 _DEMAND = Pattern(
     r"""(?:never|always) (?!(?:\w+(?:s|ed|ing)|saw|had|been|heard|seen|thought|knew|got|went|mind|good|a|the
     |so)\b)\w+ .+|(?:(?!(?:that|this|there|i|we|you|he|she|they)\b)\w+ ){1,3}(?:must|can not exceed)(?! have (?:been
-    |\w+ed)| be (?:so|really|very|a|\w+ing)\b) .+|use (?!it|that|this|the|an?\b|my)\w+ .+
+    |\w+ed)| be (?:so|really|very|a|\w+ing)\b) .+|use (?!(?:it|that|this|the|an?|my|your)\b)\w+ .+
     |make sure (?:that )?(?:it|the|there|they|everything) .+|(?:it|the \w+) (?:has|needs) to (?:be|have|include) .+
     |(?:it|the \w+) should (?:have|include) .+"""
 )
@@ -68,7 +69,10 @@ _CAP = Pattern(
     |things) |stay |nothing |it (?:must|has to|needs to|should) be )?(?:under|below|within|(?<=nothing )
     (?:over|above)|(?:no more|less) than|max|at most) (?P<v>.+)"""
 )
-_NICKNAME = Pattern(rf"(?:you can |just )?call me (?P<v>{NAME})$|this is (?P<w>{NAME})(?: speaking| here| from .+)$")
+_NICKNAME = Pattern(
+    rf"""(?:you can |just )?call me (?P<v>{NAME})$|this is (?P<w>{CAPITAL}[a-z]+ {CAPITAL}[a-z]+$
+    |{NAME}(?= speaking| here| from ))"""
+)
 _SEND = Pattern(r"(?:ship|deliver|send) (?:it|them|everything|(?:the|my) \w+) to (?P<v>\d+\w? .+)")
 
 
@@ -86,13 +90,17 @@ def command(clause: Clause, speaker: str) -> Iterator[Statement]:
         yield named_value("budget", match["v"], speaker)
     elif (match := _CONTACT.match(text)) and (found := spans(match["v"])) and found[0].shape in ("id", "email"):
         yield named_value("email" if found[0].shape == "email" else "phone number", found[0].text, speaker)
+    elif re.fullmatch(r"(?:do not|never) \w+ (?:then|it|that|this|them)", text, re.IGNORECASE):
+        return  # it means nothing apart from its context
     elif (match := _NICKNAME.match(text)) and not has_shape(text, *WHEN):
-        yield Statement("nickname" if match["v"] else "name", match["v"] or match["w"], speaker)
+        yield Statement("nickname" if match["v"] else "name", match["v"] or match["w"], speaker, confidence=WEAK)
     elif match := re.match(r"(?:send|e-?mail) (?:the|my) (\w+) to (\S+@\S+)$", text, re.IGNORECASE):
         yield named_value(f"{match[1]} email", match[2], speaker)
     elif match := _SEND.match(text):
         yield named_value("delivery address", match["v"], speaker)
-    elif (match := _CHOICE.match(text)) and not re.search(r"\b(?:what|how|where|way|as|is)\b", match["w"] or ""):
+    elif (match := _CHOICE.match(text)) and not re.search(
+        r"\b(?:what|which|who|how|where|way|as|is|sure|think|know)\b", match["w"] or ""
+    ):
         if not shape_of(value := phrase(match["v"] or match["w"], 12)):
             yield decision(value, speaker)
     elif (match := _BAN.match(text)) and (
@@ -121,7 +129,7 @@ def command(clause: Clause, speaker: str) -> Iterator[Statement]:
 def _changed(match: re.Match[str], speaker: str, replaces: str) -> Iterator[Statement]:
     noun, value, old = (match["noun"] or match["made"] or "").lower(), match["v"], match["old"] or replaces
     if not noun and re.match(
-        r"(?:i|we) (?:\w+ ){0,3}(?:move|drop|switch)d? (?:back )?(?:to|from)", match[0], re.IGNORECASE
+        r"(?:i|we) (?:\w+ ){0,3}(?:move|drop|switch)(?:e?d|ped)? (?:back )?(?:to|from)", match[0], re.IGNORECASE
     ):
         return  # "I moved to Leeds" changes a home, and no earlier value
     generic = re.search(r"(?:reservation|booking|^time|^date|^day)$", noun)

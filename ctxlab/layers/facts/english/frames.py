@@ -51,7 +51,7 @@ NAME_FRAMES = (
         (?:the )?{CAPITAL}.*)""",
         "school",
     ),
-    frame(r"(?:works?|working|be working|got a job) (?:(?:at|for) .{2,40}? )?as (?P<v>an? .+)", "job"),
+    frame(r"(?:works?|working|be working|got a job) (?:\w+ly )?(?:(?:at|for) .{2,40}? )?as (?P<v>an? .+)", "job"),
     frame(
         rf"be (?P<v>an? {_NO_TRADE}{_TRADE})(?=$|,| (?:at|in|for|with|from|by|now|and|who|based|any))",
         "job",
@@ -103,7 +103,8 @@ PHRASE_FRAMES = (
     frame(r"(?:was|were) born in (?P<v>.+)", "birth"),
     frame(r"be on the (?P<v>\w+) (?:plan|tier)\b", "current plan"),
     frame(
-        r"""be (?P<v>(?:only )?(?:free|available|unavailable|away|busy) (?:on|after|before|until|from|between|in the
+        r"""(?:will )?be (?P<v>(?:only )?(?:free|available|unavailable|away|busy) (?:on|after|before|until|from
+        |between|in the
         |next) .+)""",
         "availability",
         "constraint",
@@ -127,6 +128,13 @@ PHRASE_FRAMES = (
         r"(?:earns?|makes?) (?P<v>(?:about |around )?[$€£]?\d[\w,.]*(?: \w+)? (?:a|per) (?:year|month|week|hour))",
         "income",
         "amount",
+    ),
+    frame(r"(?:keeps?|eats?) (?P<v>kosher|halal)", "keeps", "constraint"),
+    frame(
+        r"(?:needs?|requires?) (?!an? |some |two |three )(?P<v>(?-i:[a-z])[a-z-]+ (?!to\b|with\b|on\b|for\b)[a-z-]+)$",
+        "needs",
+        "constraint",
+        holds="many",
     ),
     frame(r"weighs? (?P<v>(?:about |around )?\d.*)", "weight"),
     frame(r"be (?P<v>\d.{1,12}) tall", "height"),

@@ -22,8 +22,7 @@ FEELING = Pattern(
 ATTRIBUTE_NOUN = Pattern(
     r"""(?:favou?rite|preferred) .+|(?:.+ )?(?:name|nickname|username|handle|address|e-?mail|number|id|code|postcode
     |budget|limit|deadline|birthday|size|type|major|occupation|profession|title|hobby|hobbies|goal|pronouns
-    |time ?zone|language|nationality|hometown|employer|allergy|allergies|salary|rent|reference|phone(?= number)
-    |destination)"""
+    |time ?zone|language|nationality|hometown|employer|allergy|allergies|salary|rent|reference|destination)"""
 )
 _VAGUE = Pattern(
     r"""(?:it|its|that|this|these|those|them|they|you|your|yours|him|his|her|their|me|us|i|we|what|how|when|where

@@ -78,7 +78,8 @@ def _named(text: str, subject: str, negated: bool, lapsed: bool) -> Iterator[Sta
         if match := rule.pattern.match(text):
             value = phrase(match[str(match.lastgroup)], 16)
             name = re.match(NAME, value)
-            value = name[0] if name and " of " in name[0] else core(value)
+            whole = re.fullmatch(f"{NAME} and {NAME}", value) if rule.attribute == "employer" else None
+            value = value if whole else name[0] if name and " of " in name[0] else core(value)
             value = re.sub(r"\d+[ -]years?[ -]old ", "", value)
             if value and value.count(" ") < 6 and not shape_of(value) and concrete(value):
                 # With no capital, "I live in sweatpants" is like "i live in leeds"; a move in 2010 may not be the last.
@@ -98,7 +99,9 @@ def _described(text: str, subject: str, negated: bool, lapsed: bool) -> Iterator
             value = value if (specific(value) or value.count(" ") > 1) and value.count(" ") < 9 else ""
         elif rule.attribute != "status":
             value = phrase(value, 12 if rule.attribute == "has" else 7)
-        if rule.attribute in ("has", "likes", "dislikes", "prefers") and not (concrete(value) or value[:3] == "to "):
+        if rule.attribute in ("has", "needs", "likes", "dislikes", "prefers") and not (
+            concrete(value) or value[:3] == "to "
+        ):
             continue
         lasting = _POSSESSION.fullmatch(head(value)) or re.search("[A-Z]", core(value)) or has_shape(value, *WHEN)
         if rule.attribute == "has" and rule.kind == "profile" and not (lasting or text.startswith("own")):

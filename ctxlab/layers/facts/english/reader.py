@@ -30,6 +30,7 @@ _SUBJECT = Pattern(
 _NO_PERSON = Pattern(r"it|this|that|who|what|everyone|nobody|someone|everything|nothing|which|there|he|she|here")
 _INTRODUCED = Pattern(rf"(?P<name>{NAME}) is (?:my|our) (?P<kin>{RELATION})")
 _DIGIT = Pattern(r"\d")
+_DROPPED_SUBJECT = Pattern(rf"moved to {NAME}$|(?P<be>allergic to \w+$|(?:working at|living in|based in) {NAME} now$)")
 _FRONTED_DATE = Pattern(r"(?P<when>.{3,30}?),? (?P<rest>(?:i|we|my) .+)")
 _OWNER = rf"(?:(?:my|our) (?P<kin>{RELATION})'s?|(?P<own>my|our)|(?P<pronoun>his|her)|(?P<the>the))"
 _NOUN = r"(?P<noun>(?:(?!(?:i|we|you|that|it|not|is|and)\b)[\w'-]+ ){0,4}?[\w-]+)"
@@ -41,7 +42,8 @@ _COPULA = Pattern(
     | (?P<verb>leaves|departs|arrives|lands|ends|expires)) (?:(?:now|actually|still|only|just|really) )*(?P<v>.+)"""
 )
 _SHARED = Pattern(
-    r"(?:.+ )?(?:budget|deadline|address|(?:order|booking|tracking|account|phone|reference) (?:number|id)|e-?mail)"
+    r"""(?:.+ )?(?:budget|deadline|address|(?:order|booking|tracking|account|phone|reference|serial|confirmation
+    |invoice) (?:number|id)|e-?mail)"""
 )
 _DISCOURSE = Pattern(
     r"""(?:.+ )?(?:question|point|problem|issue|guess|concern|thing|answer|result|output|error|idea|opinion|mood|day
@@ -104,6 +106,8 @@ def _declared(clause: Clause, people: People) -> list[Statement]:
         if re.search(rf"\b(?:left|quit) .* and joined {CAPITAL}", clause.sentence):
             text = text.replace("joined", "work at")
         return predicate(text, people.subject, own=False)
+    if not clause.link and (dropped := _DROPPED_SUBJECT.match(text)):
+        return predicate(("am " if dropped["be"] else "") + text[0].lower() + text[1:], people.speaker, own=False)
     return []
 
 
@@ -112,6 +116,7 @@ def _attribute(text: str, people: People, corrects: bool) -> Iterator[Statement]
         return
     noun = re.sub(r"^(?:(?:new|current|correct|actual|updated|real|right) )+", "", match["noun"].lower())
     noun = re.sub(r"^(\w+) for (?:the|this|my|our) (\w+)$", r"\2 \1", noun)  # "budget for the trip"
+    noun = re.sub(r"(?<=number) on (?:the|my) \w+$", "", noun)
     value = re.sub(
         r"^(?:on|at|due(?: on| by)?|called|named|scheduled for|set for) | (?:now|these days)$", "", match["v"]
     )
@@ -121,7 +126,7 @@ def _attribute(text: str, people: People, corrects: bool) -> Iterator[Statement]
         shape = shape_of(value)
     if not value or _DISCOURSE.fullmatch(noun) or re.match(r"(?:old|previous|former|last|your|their) ", noun):
         return
-    named = bool(ATTRIBUTE_NOUN.fullmatch(noun))
+    named = bool(ATTRIBUTE_NOUN.fullmatch(noun) or (noun == "phone" and re.fullmatch(r"[\d ()+-]{7,}", value)))
     if noun.endswith(("number", "code", "id", "budget", "limit", "deadline", "rent", "salary", "size")):
         plausible = bool(spans(value)) or bool(re.fullmatch(r"[A-Z]+|small|medium|large|\d\S*", value))
     elif named:

@@ -37,8 +37,8 @@ _ORDINAL = Pattern(
     |option (?P<number>[1-9]))(?:,? please)?\W*$"""
 )
 _OWN = Pattern(
-    r"""\b(?:what is|what are|(?:may|can|could) i (?:have|get|take)|(?:tell|give|send) me|provide|confirm
-    |share) (?P<v>(?:your|the) [\w' -]{2,30}?)(?:,? please| for .+)?\W*$"""
+    r"""\b(?:what is|what are|(?:may|can|could) i (?:have|get|take)|(?:tell|give|send) me|provide|confirm|share
+    |^and) (?P<v>(?:your|the) [\w' -]{2,30}?)(?:,? please| for .+)?\W*$"""
 )
 _PROMPTS = (
     (Pattern(r"\bwhere do you (?:currently )?live"), "I live in {}"),
@@ -71,6 +71,7 @@ _NO_ANSWER = Pattern(
     |sure|thanks?|idk|dunno|hmm+|lol|haha|bye|hi|hello|later|wait|sorry|skip|maybe|either|both|depends|sec|moment
     |hold|let|find|book|search|look|mind|secret|private)\b"""
 )
+_CHECKING = Pattern(r"(?:so,? |just to confirm,? )?(?:(?P<mine>your)|you) (?P<v>.+?), (?:is that )?(?:right|correct)\?")
 _ABOUT_YOU = Pattern(r"(?:are you|do you) (?P<v>(?!want|need|like to|have any|mean|know|think).+?)\W*$")
 
 
@@ -88,6 +89,8 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
     if agrees or _NO.match(reply):
         if offered := _offered(said, question, people.speaker, agrees):
             return offered if agrees or len(reply) < 40 else []
+        if agrees and (checked := _CHECKING.fullmatch(question)):
+            return _as_if(f"{'my' if checked['mine'] else 'I'} {checked['v']}", people)
         if (about := _ABOUT_YOU.match(question)) and " or " not in question and len(reply) < 16:
             verb = ("am " if question.lower().startswith("are") else "do ") + ("" if agrees else "not ")
             return [one for one in _as_if(f"I {verb}{about['v']}", people) if agrees or one.action == "retract"]
@@ -144,7 +147,7 @@ def _bare(text: str, question: str, people: People) -> list[Statement]:
         if match := pattern.search(question):
             return _as_if(template.format(value, **match.groupdict()), people)
     if " or " in question and all(word in question.lower() for word in value.lower().split()) and not shape_of(value):
-        return [decision(value, people.speaker)]
+        return [decision(re.sub(r"^(?:An?|The) ", lambda article: article[0].lower(), value), people.speaker)]
     if (own := _OWN.search(question)) and " and " not in own["v"]:
         return _as_if(f"my {own['v'].partition(' ')[2]} is {value}", people)
     if not question.endswith("?") or shape_of(value) not in ("", "number") or re.search(r"\band\b", question):

@@ -10,7 +10,7 @@ from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import WHEN, Span, shape_of, spans
 from ctxlab.layers.facts.wording import USER
 
-_SUBJECT = r"(?:(?:i|we)(?: am| are| will| would| do| was)?(?: also| just| really| still| actually)* )"
+_SUBJECT = r"(?:(?:i|we)(?: am| are| will| would| do| was)?(?: also| just| really| still| actually| now)* )"
 _SEEK = r"(?:book|reserve|find|order|rent|buy|schedule|arrange|get|make|have|search for|look for|locate)"
 _GO = r"(?:go|travel|fly|leave|depart|arrive|stay|eat|return|check|come|meet|pick|be |start|take|head|ship|send)"
 _ASKING = Pattern(
@@ -29,7 +29,7 @@ _ARRANGING = Pattern(
 )
 _TRAVELLING = Pattern(
     r"""(?:(?:need|want|have|like|prefer) to (?:leave|depart|arrive|get there|be there|check (?:in|out)|book
-    |reserve)|(?:am|are|be) (?:leaving|departing|returning|arriving))\b"""
+    |reserve)|(?:am|are|be)(?: now| actually)? (?:leaving|departing|returning|arriving))\b"""
 )
 _FRAGMENT = Pattern(r"(?:on|at|for|from|in|to|by|after|before|around|about|only|preferably|sometime|starting) ")
 _VERBAL = Pattern(r"\b(?:i|we|you|he|she|they|it|is|are|was|were|had|has|have|my|your)\b")
@@ -97,7 +97,7 @@ def request(clause: Clause, speaker: str) -> list[Statement]:
     wanted = phrase(asked["v"], 20) if asked else ""
     thing = core(wanted)
     named = concrete(thing) and thing.count(" ") < 5 and not _VERBAL.search(thing)
-    topic = topic_of(text) or (
+    topic = topic_of(text.partition(" with ")[0]) or (
         head(thing).removesuffix("s") if named and not _PART_OF_ANY.fullmatch(head(thing)) else ""
     )
     found = list(details(text, speaker, topic))
