@@ -105,6 +105,7 @@ driver's license «D123-4567-8901»
 seed phrase: «apple river stone cloud maple tiger ocean pencil window garden silver rocket»
 我的密码是«Abc123»请帮我登录
 密码«123456»
+密码是«abc123»，13812345678是手机号
 密码：«ｈｕｎｔｅｒ２»。
 密码是«芝麻开门»。
 密码为 «qwerty» 谢谢
@@ -243,6 +244,11 @@ def test_exactly_the_secret_goes(case):
         ("I have reset your password. What is your order number?", "A12345"),
         ("I can reset the password. Which phone do you have?", "iPhone15"),
         ("Here is my password:", "«hunter2»"),
+        ("Your password and order number, please?", "«hunter2», A12345"),
+        ("What is your password?", "«abc123», no, «xyz789»"),
+        (["What is your password?", "tulip88"], "Got «tulip88»."),
+        (["What is your order number?", "A12345"], "Got A12345."),
+        (["My PIN is 4821", "One moment.", "ok"], "«4821» worked."),
         ("Please enter your PIN.", "«4821»"),
         ("And the CVV?", "«123»"),
         ("请问您的密码是多少？", "是«abc123»"),

@@ -1,7 +1,7 @@
 """The five states, with two sets of rules over the same legal transitions: the published one and the default."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 from ctxlab.fsm.parts import Rule, State
 
@@ -56,13 +56,11 @@ def states() -> list[State]:
     ]
 
 
-def _rule(
-    on: Literal["user", "assistant"], source: str, target: str, reason: Literal["user", "assistant"], **conditions: Any
-) -> Rule:
-    return Rule(on=on, source=source, target=target, reason=reason, **conditions)
+def _rule(source: str, target: str, reason: str, **conditions: Any) -> Rule:
+    return Rule(source=source, target=target, reason=reason, **conditions)
 
 
-_user, _reply = partial(_rule, "user"), partial(_rule, "assistant")
+_user, _reply = partial(_rule, on="user"), partial(_rule, on="assistant")
 
 
 def published_rules() -> list[Rule]:

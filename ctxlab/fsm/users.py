@@ -23,17 +23,27 @@ _AGREEING = (
     r"|makes sense|(?:that|this|it)(?:'s|'ll| is| will| would| should)?(?: be)?|sounds?|seems?|looks?|works?|suits? me"
     r"|helps|helped|(?:to|for|with) me|i like|i agree|very|really|just|you got|perfectly"
 )
-_AGREEING_ZH = r"没问题|没错|不错|可以|明白|知道|收到|了解|确认|同意|正确|听起来|有用|[很挺好嗯对是行棒]"
+_AGREEING_ZH = (
+    r"没问题|没错|不错|可以|明白|知道|收到|了解|确认|同意|正确|听起来|有用|记[下住]|清楚|满意|[我很挺好嗯恩对是行棒]"
+)
 _DONE = (
     r"\b(?:(?:that|this|it)(?:'s|s|'ll| is| was| will| would| should)?(?: be)?(?: about)? (?:all|everything|enough|it)"
-    r"(?! right)|all (?:that )?i (?:need|want)(?:ed)?|nothing (?:else|more|further)"
+    r"(?! right)|(?:all|everything) (?:the info\w* |that )?i (?:will )?(?:need|want)(?:ed)?"
+    r"|nothing (?:else|more|further)|covers everything"
     r"|i(?:'m| am) (?:all )?(?:set|done)|(?:i )?(?:don't|do not|won't) need (?:anything|any \w+ help)(?: else| more)?"
-    r"|(?:good ?)?bye|see you(?: soon| later)?|good night|have a (?:\w+ )?(?:day|one|night)|take care|never ?mind"
+    r"|(?:good ?)?bye|see you(?: soon| later)?|good ?night|have a (?:\w+ )?(?:day|one|night)|take care|never ?mind"
     r"|forget it)\b"
     r"|再见|拜拜|晚安|算了|就(?:是|需要)?这(?:些|样|么多|一?[个件]事)|(?:这些?|这样)就(?:够|行|可以|好)|就?够了"
-    r"|没有?(?:其[他它]|别的|什么)\w{0,4}了|没事了|没有了"
+    r"|没有?(?:其[他它]|别的|什么)\w{0,4}了|没事了|没有[了啦]|没有?问题了|问完了|所有的?(?:信息|问题)了"
 )
-_DECLINING = r"no|nope|nah|not|(?:right )?now|at (?:the|this) (?:moment|time)|yet|today|i think|need|later|i'm good"
+_LEAVING = rf"(?:^|[.,!。] *)(?:\w{{0,3}} ?|[\u4e00-\u9fff]{{0,12}})(?:{_DONE})(?: for now| for today| today)?\W*$"
+_ACTING = (
+    r"\d|\b(?:book|cancel|change|make|add|send|tell|give|find|write|translate|say|but)\b|[订改换找查写译但]|取消|告诉"
+)
+_DECLINING = (
+    r"no|nope|nah|nothing|not|don't|(?:right )?now|at (?:the|this) (?:moment|time)|yet|today|i think|need|later"
+    r"|i'm good"
+)
 _DECLINING_ZH = r"暂时|目前(?:为止)?|现在|不用|不需要|不必|没有|不|没"
 _ASKING = (
     r"\?|(?:^|[.!,] )(?:what|when|where|who|whom|whose|which|why|how|did|do (?:i|you|we|they)|does)\b"
@@ -97,6 +107,10 @@ def _settling(text: str, last_reply: str) -> str | None:
         return None
     rest, done = re.subn(_DONE, " ", text)
     rest = re.sub(_THANKS_FOR, " ", rest)
+    # A parting clause closes whatever pleasantries come before it, unless they ask for something.
+    unthanked = re.sub(f"{_THANKS_FOR}|(?:thanks|thank you|谢谢|感谢)(?=\\W*$)", "", text)
+    if done and re.search(_LEAVING, unthanked) and not re.search(f"{_ACTING}|please|请|帮我", rest):
+        return "closing"
     agreeing, agreeing_zh = f"{_POLITE}|{_AGREEING}", f"{_POLITE_ZH}|{_AGREEING_ZH}"
     offered_more = last_reply in ("more", "farewell")
     if offered_more and _only(r"ye[sp]|yeah|sure", "[是嗯对有的]", text):

@@ -90,12 +90,14 @@ class Classifier:
 
     def __init__(self, samples: Sequence[Sample], *, offers_confirm: bool = False) -> None:
         turns = pd.concat(
-            _turns(sample.messages).assign(label=labels(sample, offers_confirm=offers_confirm), conversation=number)
+            _turns(sample.messages).assign(
+                label=np.array(labels(sample, offers_confirm=offers_confirm)), conversation=number
+            )
             for number, sample in enumerate(samples)
         ).dropna()
         if turns["conversation"].nunique() < 3 or turns["label"].nunique() < 2:
             raise InputError("a state classifier needs at least three conversations and two different labels")
-        self._turns = turns
+        self._training: pd.DataFrame = turns
         self._models: dict[Moment, Any] = {}
 
     def __call__(self, messages: Sequence[MessageDict], moment: Moment) -> list[str]:
@@ -108,7 +110,9 @@ class Classifier:
 
     def _model(self, moment: Moment) -> Any:
         if moment not in self._models:
-            self._models[moment] = _fit(self._turns, ["last_reply", "user", *(["reply"] if moment == "after" else [])])
+            self._models[moment] = _fit(
+                self._training, ["last_reply", "user", *(["reply"] if moment == "after" else [])]
+            )
         return self._models[moment]
 
 
@@ -144,7 +148,7 @@ def predictions(
     """A row for each labelled reply: its conversation, its label, and a column for each predictor."""
     frames = (
         pd.DataFrame({name: predict(sample.messages, moment) for name, predict in predictors.items()}).assign(
-            conversation=number, label=labels(sample, offers_confirm=offers_confirm)
+            conversation=number, label=np.array(labels(sample, offers_confirm=offers_confirm))
         )
         for number, sample in enumerate(samples)
     )

@@ -1,8 +1,9 @@
 """Replace credentials and ID numbers with a note that one was given, in English and Chinese."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from ctxlab.errors import PolicyError
 from ctxlab.redact import cues, shapes
@@ -31,19 +32,25 @@ class Redactor:
             raise PolicyError(f"'extra' maps each kind of secret to a pattern; it is not a {type(self.extra).__name__}")
         object.__setattr__(self, "_patterns", tuple(_compiled(*item) for item in self.extra.items()))
 
-    def find(self, text: str, previous: str = "") -> list[Span]:
-        """The secrets of a text, in order and without overlaps. `previous` is the message before, as written."""
+    def find(self, text: str, previous: str | Sequence[str] = "") -> list[Span]:
+        """The secrets of a text, in order and without overlaps.
+
+        `previous` is the message before, as written, or the last few, oldest first. It takes two to see that
+        "Got tulip" repeats the answer to "What is your password?".
+        """
         text, as_written = unescaped(text)
-        text, previous = plain(text), plain(unescaped(previous)[0])
-        spans = self._scan(text, previous)
+        text = plain(text)
+        earlier = ["", *(plain(unescaped(one)[0]) for one in ([previous] if isinstance(previous, str) else previous))]
+        spans = self._scan(text, earlier[-1])
         known = {text[span.start : span.end]: span.kind for span in spans}
-        known |= {previous[span.start : span.end]: span.kind for span in self._scan(previous, "")}
+        for before, message in pairwise(earlier):
+            known |= {message[span.start : span.end]: span.kind for span in self._scan(message, before)}
         for value, kind in list(known.items())[:_MOST_ECHOES]:
             spans += _echoes(text, value, kind)
         merged = _merged(spans, text) if spans else spans
         return [Span(as_written(span.start), as_written(span.end), span.kind) for span in merged]
 
-    def redact(self, text: str, previous: str = "") -> str:
+    def redact(self, text: str, previous: str | Sequence[str] = "") -> str:
         """The text with a note such as "[password given]" in place of each secret."""
         spans = self.find(text, previous)
         if not spans:
@@ -82,7 +89,7 @@ def _echoes(text: str, value: str, kind: str) -> list[Span]:
 
 
 def _merged(spans: list[Span], text: str) -> list[Span]:
-    """Join overlapping spans, and leave earlier notes alone, so that redacting twice changes nothing."""
+    """Join overlapping spans, and leave earlier notes alone."""
     noted = {place for match in re.finditer(NOTE, text) for place in range(*match.span())}
     merged: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):

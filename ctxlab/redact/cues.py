@@ -108,4 +108,5 @@ def _answer(text: str, request: str, cue: Cue) -> Iterator[Span]:
         if span := _value(text, at, cue.kind, stated=bool(direct and alone)):
             spans.append(span)
     # Asked for two things, people answer in the same order.
-    yield from spans[-1:] if listed_later else spans[:1]
+    listed_first = pattern(r",| and |[和、及]").match(request, cue.end)
+    yield from spans[-1:] if listed_later else spans[:1] if listed_first else spans

@@ -1,13 +1,13 @@
 """Tell a password from a remark about one: "my password is tulip", but "my password is too short"."""
 
 from ctxlab.redact.spans import pattern
-from ctxlab.text import HAN, STOP_WORDS
+from ctxlab.text import HAN, STOP_WORDS, has_chinese
 
 _QUOTED = (
     r'\\"((?:[^\\\n]|\\{3}"|\\{4}|\\{1,2}[^"\\]){1,500}+)\\"'  # JSON inside a JSON string
     r"""|"((?:[^"\\\n]|\\.){1,500}+)"|'([^'\n]{1,500})'|`([^`\n]{1,500})`"""
 )
-_BARE = r"""(?:[!#-&(-+\--\[\]-_a-~]|,(?=\w+\b(?![:=]))|['\\](?![n"'])(?=\w)){1,200}"""
+_BARE = r"""(?!,)(?:[!#-&(-+\--\[\]-_a-~]|,(?=\w+\b(?![:=]))|['\\](?![n"'])(?=\w)){1,200}"""
 _PLACEHOLDER = (
     r"[*x•._-]+|<.*>|\{.*|\$\{.*|\$(?-i:[A-Z_]+)|%s|str|string|true|false|null|none"
     r"|(?:your|my|the|new|old|user)[ _-]?(?:password|api[ _-]?key|token|secret)(?:[ _-]here)?"
@@ -25,7 +25,8 @@ _REMARKS = frozenset(
     somewhere less one two three four five six eight ten twelve must may might cannot can't isn't won't like please
     thanks thank hello sorry sure yes yeah nope nothing cancel wait help why forgot unsure length generator manager
     policy field protect ensure make keep get log login access use via using without within since today yesterday
-    tomorrow continue absolutely certainly password passwords bcrypt plaintext enough vulnerable compatible acceptable identical""".split()  # noqa: SIM905
+    tomorrow continue absolutely certainly password passwords bcrypt plaintext enough vulnerable compatible acceptable
+    identical""".split()  # noqa: SIM905
 )
 _CHINESE_REMARK = (
     r"多少|什么|啥|哪|怎|[不否没错对吗呢的了我你您他她这那]|正确|一[个种串组样]|[几多]位|[\d一二三四五六七八九十]+[位个]|必|需要"
@@ -48,6 +49,8 @@ def read_password(text: str, start: int, *, stated: bool) -> tuple[int, int] | N
         return quoted.span(group) if is_value and value.strip(" ,:") and not is_placeholder(value) else None
     if bare := pattern(_BARE).match(text, start):
         value = bare[0].split("</")[0]
+        if has_chinese(text[max(0, start - 20) : start]):  # Chinese puts no space after a comma
+            value = value.split(",")[0]
         value = pattern(r"[&;](?=\w+=)").split(value)[0].rstrip(".;:?)}]") if value[0] not in "{[" else ""
         if not value or is_placeholder(value) or pattern(f"{_CODE}|{_MEASURE}").fullmatch(value):
             return None

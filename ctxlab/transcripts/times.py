@@ -72,7 +72,10 @@ def _from_text(text: str, dayfirst: bool | None) -> datetime | None:
         text = f"{datetime(int(year), int(month), int(day)).date()} {text[date.end() :].lstrip(' ,T')}".strip()
         with suppress(ValueError):
             return datetime.fromisoformat(re.sub(r" (\d):", r" 0\1:", text))
-    import dateparser  # slow to import, and needed only for names of months and twelve-hour clocks
+        for clock in ("%I:%M %p", "%I:%M:%S %p"):
+            with suppress(ValueError):
+                return datetime.strptime(text, f"%Y-%m-%d {clock}")
+    import dateparser  # slow, so kept for names of months and the like
 
     return dateparser.parse(
         fold(text), languages=["en", "zh"], settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]}
