@@ -1,0 +1,69 @@
+"""Held-out questions with model-labelled evidence, on MemoryBank (Chinese) and MultiWOZ (English).
+
+    ctxlab.compare(multiwoz("val.json.zip"), model=None, window=2048)
+
+The questions carry no answers, so they measure evidence recall only. See data/labels/README.md.
+"""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ctxlab.errors import InputError
+from ctxlab.lab.data import Question, Sample, load
+from ctxlab.transcripts.files import load_records
+
+LABELS = Path(__file__).resolve().parents[1] / "data" / "labels"
+
+
+def labels(name: str) -> list[dict[str, Any]]:
+    """The labels of "memorybank" or "multiwoz", one entry for each conversation."""
+    entries: list[dict[str, Any]] = json.loads((LABELS / f"{name}.json").read_text(encoding="utf-8"))["conversations"]
+    return entries
+
+
+def memorybank(folder: str | PathLike[str]) -> list[Sample]:
+    """The chats of memory_bank_cn.json, with the questions of probing_questions_cn.jsonl in the same folder."""
+    chats = load_records(Path(folder) / "memory_bank_cn.json")[0]
+    probes = load_records(Path(folder) / "probing_questions_cn.jsonl")
+    asked = {name: texts for probe in probes for name, texts in probe.items()}
+    entries = labels("memorybank")
+    if [len(asked.get(name, ())) for name in chats] != [len(entry["evidence"]) for entry in entries]:
+        raise InputError(f"{folder} does not hold the chats and questions that were labelled")
+    samples = []
+    for (name, chat), entry in zip(chats.items(), entries, strict=True):
+        messages = [
+            {"role": role, "content": turn[key], "time": day}
+            for day, turns in chat["history"].items()  # the other fields are annotations
+            for turn in turns
+            for role, key in (("user", "query"), ("assistant", "response"))
+        ]
+        questions = [
+            Question(text=text, evidence=evidence)
+            for text, evidence in zip(asked[name], entry["evidence"], strict=True)
+        ]
+        samples.append(_sample("memorybank", entry, messages, questions))
+    return samples
+
+
+def multiwoz(path: str | PathLike[str]) -> list[Sample]:
+    """Eight conversations, each joined from 30 of the last 240 dialogues of the English val.json (or its zip)."""
+    dialogues = {dialogue.id: dialogue for dialogue in load(path, chains=False) if dialogue.origin == "multiwoz"}
+    samples = []
+    for entry in labels("multiwoz"):
+        if missing := [name for name in entry["dialogues"] if name not in dialogues]:
+            raise InputError(f"{path} lacks the English MultiWOZ dialogue {missing[0]}")
+        messages = [message for name in entry["dialogues"] for message in dialogues[name].messages]
+        questions = [
+            Question(text=label["text"], evidence=label["evidence"], kind=f"{label['wording']}-{label['shape']}")
+            for label in entry["questions"]
+        ]
+        samples.append(_sample("multiwoz", entry, messages, questions))
+    return samples
+
+
+def _sample(origin: str, entry: dict[str, Any], messages: list[dict[str, Any]], questions: list[Question]) -> Sample:
+    if len(messages) != entry["messages"]:  # every index after the difference would be wrong
+        raise InputError(f"{entry['id']} has {len(messages)} messages, and its labels are for {entry['messages']}")
+    return Sample(id=entry["id"], messages=tuple(messages), questions=tuple(questions), origin=origin)
