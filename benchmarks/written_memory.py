@@ -39,7 +39,7 @@ class Remembered(Local):
             return replace(Local.complete(self, messages, **options), total_s=time.process_time() - began)
 
         cells = Cells(code=[*MODEL_CODE, "models/grammar"])
-        return Reply(**cells.cached(cells.key("written", self.identity(), messages, options), run))
+        return Reply(**cells.cached(cells.key("written", self.identity(), self.encode(messages), options), run))
 
 
 LARGE, SMALL = (Remembered(f"HuggingFaceTB/SmolLM2-{size}-Instruct") for size in ("360M", "135M"))
@@ -91,9 +91,9 @@ def table(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", help="task dialogues with slot values; its second half is used")
-    parser.add_argument("--dialogues", type=int, default=16)
+    parser.add_argument("--dialogues", type=int, default=12)
     parser.add_argument(
-        "--fact-dialogues", type=int, default=6, help="of those, for facts, which cost a call a message"
+        "--fact-dialogues", type=int, default=4, help="of those, for facts, which cost a call a message"
     )
     parser.add_argument("--tokens", type=int, default=96)
     parser.add_argument("--out")

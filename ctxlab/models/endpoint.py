@@ -75,7 +75,7 @@ class Endpoint(Model):
         account: dict[str, Any] = {} if hosted else {"OpenAI-Organization": omit, "OpenAI-Project": omit}
         return OpenAI(
             base_url=self.base_url,
-            api_key=key or "none",
+            api_key=key or "no-key-set",
             timeout=self.timeout,
             max_retries=self.retries,
             default_headers=account,
@@ -115,7 +115,7 @@ class Endpoint(Model):
             raise ModelError(f"{self.name} at {self.base_url}: {reason}") from None
         if ending is None:
             raise ModelError(f"{self.name} at {self.base_url}: the stream ended before the reply did")
-        if ending == "tool_calls" and not text:
+        if ending == "tool_calls":
             raise ModelError(f"{self.name} answered with a tool call; to run tools, send ctx.messages with your client")
         if usage is None:
             return Usage(counted, counted, self.tokenizer.count(text))

@@ -43,7 +43,7 @@ class Setup:
         _loaded.pop(self, None)
         gc.collect()
         if self.device != "cpu":
-            torch.accelerator.empty_cache()
+            torch.get_device_module(torch.device(self.device)).empty_cache()
 
 
 def decide(name: str, precision: str, compute: str, device: str) -> Setup:

@@ -62,7 +62,8 @@ def drift(
         for reader, count in readers.items():
             for chat in range(count):
                 for at, (context, probes) in enumerate(prompts[chat]):
-                    key = cells.key("drift", reader.identity(), reference.identity(), probes)
+                    shown = [(reader.tokenizer.render(probe.messages), probe.length, probe.fact) for probe in probes]
+                    key = cells.key("drift", reader.identity(), reference.identity(), shown)
                     read = cells.cached(key, partial(scoring.read, reader, probes, references.get((chat, at))))
                     references.setdefault((chat, at), read)
                     labels = {"conversation": seed + chat, "precision": reader.precision, "context": context}

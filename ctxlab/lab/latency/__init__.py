@@ -15,7 +15,7 @@ from ctxlab.lab.latency.replay import Replay
 from ctxlab.lab.latency.result import Latency
 from ctxlab.lab.latency.timing import SHORTEST, measure
 from ctxlab.lab.results import describe_run
-from ctxlab.models import Local, Model, resolve
+from ctxlab.models import MODEL_CODE, Local, Model, resolve
 from ctxlab.models.footprint import kv_bytes, largest_window, weight_bytes
 
 __all__ = ["Latency", "Replay", "kv_bytes", "largest_window", "latency", "weight_bytes"]
@@ -47,7 +47,7 @@ def latency(
     if repeats < 1:
         raise PolicyError(f"repeats must be at least 1, not {repeats}")
     meta = describe_run("latency", model=model.name, precisions=list(names) or None, lengths=lengths, repeats=repeats)
-    cells, rows, facts = Cells(cache, code=("models", "lab/latency/timing")), [], {}
+    cells, rows, facts = Cells(cache, code=(*MODEL_CODE, "lab/latency/timing")), [], {}
     for each in tqdm(models or [model], unit="precision", disable=None, leave=False):
         identity = each.identity()
         key = cells.key("latency", identity, lengths, repeats, meta["hardware"], environ.get("OMP_NUM_THREADS"))
