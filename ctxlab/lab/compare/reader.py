@@ -6,11 +6,11 @@ from typing import Any
 
 from ctxlab.lab.cells import Cells
 from ctxlab.messages import MessageDict
-from ctxlab.models import Local, Model
+from ctxlab.models import MODEL_CODE, Local, Model
 from ctxlab.tokens import Tools
 
 ANSWER_TOKENS = 32
-_CODE = ("models/cpu", "models/endpoint", "models/kv", "models/local", "models/weights", "tokens")
+_CODE = (*MODEL_CODE, "models/endpoint", "tokens")
 Cache = str | os.PathLike[str] | bool
 
 
@@ -33,8 +33,8 @@ class Reader:
         reply = self.model.complete(prompt, max_tokens=tokens, tools=tools)
         answer = {
             "reply": self._clean(reply.text.strip()),
-            "latency_s": round(reply.total_s, 3),
-            "cold_first_token_s" if self._cold else "warm_first_token_s": round(reply.first_token_s, 3),
+            "latency_s": round(reply.total_s, 6),
+            "cold_first_token_s" if self._cold else "warm_first_token_s": round(reply.first_token_s, 6),
             "prefilled_tokens": reply.prefilled_tokens,
         }
         self._cold = False

@@ -1,0 +1,100 @@
+"""A claim is tested by experiments. Each yields a result, and checks that hold it against what was claimed.
+
+One rule gives every verdict. A check names the range of values that would bear the claim out. It is reproduced if
+the whole 95% interval is inside that range, not reproduced if all of it is outside, and otherwise inconclusive.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ctxlab.errors import PolicyError
+from ctxlab.lab.compare.reader import Cache
+from ctxlab.lab.results import Result
+from ctxlab.lab.stats import Estimate
+from ctxlab.models import Model
+
+REPRODUCED, NOT_REPRODUCED, INCONCLUSIVE = "reproduced", "not reproduced", "inconclusive"
+
+
+@dataclass(frozen=True)
+class Run:
+    """How the experiments are run. `small` is the second model of the two-model design, and the one timed."""
+
+    model: Model | None
+    small: Model | None
+    full: bool = False
+    cache: Cache = True
+    progress: bool = False
+
+    @property
+    def reader(self) -> Model:
+        if self.model is None:
+            raise PolicyError("this experiment needs a model")
+        return self.model
+
+    @property
+    def small_model(self) -> Model:
+        return self.small or self.reader
+
+    def size(self, quick: int, full: int) -> int:
+        return full if self.full else quick
+
+
+@dataclass(frozen=True)
+class Check:
+    """`unit` is "points" (a difference of shares), "%" (a share), "x" (a ratio) or the name of a unit."""
+
+    what: str
+    claimed: float | None
+    measured: Estimate
+    unit: str
+    at_least: float = -math.inf
+    at_most: float = math.inf
+
+    @classmethod
+    def direction(cls, what: str, gain: Estimate) -> "Check":
+        """For a claim that gives no size: a gain of at least one point."""
+        return cls(what, None, gain, "points", at_least=0.01)
+
+    @property
+    def verdict(self) -> str:
+        low, high = self.measured.low, self.measured.high
+        if self.at_least <= low and high <= self.at_most:
+            return REPRODUCED
+        return NOT_REPRODUCED if high < self.at_least or low > self.at_most else INCONCLUSIVE
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`name` is also that of the file in which its result is recorded. `judge` gives the set-up and the checks."""
+
+    name: str
+    measure: Callable[[Run], Result]
+    judge: Callable[[Any], tuple[str, Sequence[Check]]]
+    needs_model: bool = True
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    statement: str
+    experiments: tuple[Experiment, ...]
+
+
+def exact(value: float) -> Estimate:
+    """A computed value, which has no sampling error."""
+    return Estimate(value, value, value, 1, 1)
+
+
+def overall(verdicts: Iterable[str], complete: bool) -> str:
+    """A claim fails with any of its checks, and stands only if all of them ran and stand."""
+    found = set(verdicts)
+    if NOT_REPRODUCED in found:
+        return NOT_REPRODUCED
+    return REPRODUCED if complete and found == {REPRODUCED} else INCONCLUSIVE
+
+
+def short(model: str) -> str:
+    return model.rpartition("/")[2]

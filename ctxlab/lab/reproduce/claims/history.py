@@ -1,0 +1,76 @@
+"""C12: three faults of sending the full history, even while it fits."""
+
+from itertools import accumulate
+from math import log2
+
+from ctxlab.lab import stats
+from ctxlab.lab.compare import compare
+from ctxlab.lab.data import Sample, generate, holds, normal
+from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run, short
+from ctxlab.lab.reproduce.observations import Observations
+from ctxlab.tokens import load_tokenizer
+
+AMONG, ALONE = "among chatter", "facts alone"
+
+
+def without_filler(sample: Sample) -> Sample:
+    """Only the rounds that state an answer, an earlier value or a look-alike."""
+    values = [text for q in sample.questions for text in (*q.answers, *q.stale, *q.wrong)]
+    told = {
+        index // 2 for index, m in enumerate(sample.messages) if any(holds(normal(m["content"]), v) for v in values)
+    }
+    places = {old: new for new, old in enumerate(i for i in range(len(sample.messages)) if i // 2 in told)}
+    questions = [q.model_copy(update={"evidence": tuple(map(places.get, q.evidence))}) for q in sample.questions]
+    messages = tuple(sample.messages[index] for index in places)
+    return sample.model_copy(update={"messages": messages, "questions": tuple(questions), "values": ()})
+
+
+def measure_misses(run: Run) -> Observations:
+    samples = generate(run.size(4, 20), split="test", language="en")
+    samples = [sample.model_copy(update={"questions": sample.questions[:-1], "values": ()}) for sample in samples]
+    rows = []
+    for arm, chats in {AMONG: samples, ALONE: list(map(without_filler, samples))}.items():
+        answered = compare(chats, "full", model=run.reader, cache=run.cache, progress=run.progress).rows
+        rows += answered.assign(arm=arm)[["arm", "conversation", "item", "depth", "accuracy"]].to_dict("records")
+    method = (
+        f"{short(run.reader.name)} answers ten questions on each of {len(samples)} synthetic chats from the full "
+        "history, as it is and with the filler rounds taken out. Early and late are the first and last two fifths."
+    )
+    return Observations.of(rows, "C12", "Accuracy on the full history", method, ["accuracy"], percent=True)
+
+
+def judge_misses(result: Observations) -> tuple[str, list[Check]]:
+    rows = result.rows[result.rows["arm"] == AMONG]
+    period = rows["item"] % 5  # question n of a generated chat has its answer in period n mod 5
+    early, late = (rows[chosen].sort_values(["conversation", "item"]) for chosen in (period < 2, period > 2))
+    position = stats.difference(late["accuracy"].to_numpy(), early["accuracy"].to_numpy(), early["conversation"])
+    return result.method(), [
+        Check.direction("Position: accuracy on late minus early facts", position),
+        Check.direction("Dilution: accuracy alone minus among chatter", result.difference(ALONE, AMONG)),
+    ]
+
+
+def measure_cost(run: Run) -> Observations:
+    rows, tokenizer = [], load_tokenizer()
+    for sample in generate(run.size(8, 40), split="test"):
+        said = [{"role": "system", "content": sample.system}, *sample.messages]
+        sent = list(accumulate(tokenizer.count_prompt(said[:end]) for end in range(2, len(said), 2)))
+        exponent = log2(sent[-1] / sent[len(sent) // 2 - 1])
+        rows.append({"arm": "full history", "conversation": sample.id, "exponent": exponent})
+    method = f"No model. Prompt tokens sent in all, after 30 and 60 rounds of {len(rows)} synthetic chats."
+    return Observations.of(rows, "C12", "Total cost grows as rounds to this power", method, ["exponent"])
+
+
+def judge_cost(result: Observations) -> tuple[str, list[Check]]:
+    return result.method(), [Check("Exponent of the total cost", 2, result.estimate("full history"), "", 1.8, 2.2)]
+
+
+C12 = Claim(
+    "C12",
+    "Early facts inside the window are missed, more so among chatter, and resending the full history makes total cost "
+    "grow quadratically.",
+    (
+        Experiment("claim_dilution", measure_misses, judge_misses),
+        Experiment("claim_cost", measure_cost, judge_cost, needs_model=False),
+    ),
+)
