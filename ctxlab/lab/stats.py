@@ -39,17 +39,18 @@ class Estimate(NamedTuple):
         return {name: self.mean, f"{name}_low": self.low, f"{name}_high": self.high}
 
 
-def mean(values: Values, clusters: Values | None = None) -> Estimate:
+def mean(values: Values, clusters: Values | None = None, *, yes_no: bool = True) -> Estimate:
     """The mean of the values that are not missing. With no clusters, every value is independent.
 
     Yes/no values get Wilson's interval at their effective sample size, so five out of five is not a certainty.
+    `yes_no=False` is for counts that only happen to be all 0 or 1.
     """
     sample, groups = _present(values, clusters)
     estimate, variance, t = _moments(sample, groups)
     if math.isnan(t):
         return estimate
     centre = estimate.mean
-    if np.isin(sample, (0, 1)).all():
+    if yes_no and np.isin(sample, (0, 1)).all():
         size = min(len(sample), centre * (1 - centre) / variance) if variance else len(sample)
         pull = t * t / size
         middle = (centre + pull / 2) / (1 + pull)
@@ -85,10 +86,13 @@ def summarize(
     The intervals of the values named in `shares` stop at 1.
     """
     keys, names = _listed(by), _listed(values)
+    yes_no = {name: name in shares or bool(rows[name].dropna().isin((0, 1)).all()) for name in names}
     table = []
     for key, group in rows.groupby(keys, sort=False, dropna=False, observed=True):
         row: dict[str, Any] = dict(zip(keys, key, strict=True))
-        estimates = {name: mean(group[name], group[cluster] if cluster else None) for name in names}
+        estimates = {
+            name: mean(group[name], group[cluster] if cluster else None, yes_no=yes_no[name]) for name in names
+        }
         for name, estimate in estimates.items():
             row |= (estimate._replace(high=1.0) if name in shares and estimate.high > 1 else estimate).columns(name)
         table.append(row | {"n": max(estimate.n for estimate in estimates.values())})

@@ -38,6 +38,8 @@ def test_a_cell_is_what_compare_measures():
     compared = ctxlab.compare(SAMPLES, "bm25", model=None, window=600, tokenizer=len, cache=False, progress=False)
     assert table.loc[("bm25", 600), "evidence_recall"] == compared.estimate("bm25", "evidence_recall").mean
     assert table.loc[("window", 600), "recall"] < table.loc[("bm25", 2400), "recall"]
+    gap = result.difference(result.best, {"strategy": "window", "window": 600})
+    assert gap.mean == pytest.approx(table["recall"].max() - table.loc[("window", 600), "recall"])
     assert "with bm25, window 2400" in result.finding()
     assert result.by("strategy")["n"].tolist() == [table["n"].iloc[0]] * 2
 

@@ -1,11 +1,12 @@
 """A sweep's rows as tables, charts and words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ctxlab.errors import InputError
 from ctxlab.lab import stats
 from ctxlab.lab.results import Result
 from ctxlab.lab.sweep.measures import LABELS, ORIGINS, RECALL, SHARES, answer_metric, with_recall
@@ -73,8 +74,27 @@ class Sweep(Result):
         probes = self._scored.groupby([*keys, "conversation", "probe", "item"], sort=False)[metric].mean()
         return stats.summarize(probes.dropna().reset_index(), keys, metric, shares=SHARES)
 
+    @property
+    def best(self) -> dict[str, Any]:
+        """The axes' values in the cell that scored highest."""
+        return self._values(self._table[self.metric].idxmax())
+
+    def difference(
+        self, first: Mapping[str, Any], second: Mapping[str, Any], metric: str | None = None
+    ) -> stats.Estimate:
+        """One cell minus another, paired by probe. A cell is named by its value on each axis."""
+        cells = [self._values(cell) for cell in self._table.index]
+        for wanted in (first, second):
+            if wanted not in cells:
+                raise InputError(f"no cell is {wanted}; the first is {cells[0]}")
+        pair = (self._table.index[cells.index(dict(wanted))] for wanted in (first, second))
+        return stats.paired(self._scored, "cell", next(pair), next(pair), metric or self.metric, ["probe", "item"])
+
+    def _values(self, cell: Any) -> dict[str, Any]:
+        return {axis: self._table[axis].astype(object)[cell] for axis in self.axes}
+
     def _name(self, cell: Any) -> str:
-        values = self._table.loc[[cell], self.axes].to_dict("records")[0]
+        values = self._values(cell)
         return ", ".join(f"{value}" if axis == "strategy" else f"{axis} {value}" for axis, value in values.items())
 
     def finding(self) -> str:

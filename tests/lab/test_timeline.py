@@ -1,0 +1,41 @@
+import pytest
+
+import ctxlab
+from ctxlab import CtxlabError, Policy
+from ctxlab.lab.data import load
+from ctxlab.lab.timeline import Timeline, bursts
+
+POLICY = Policy(window=1500, reply=0, embedder="none")
+SAMPLE = load("dev")[0]
+
+
+def test_the_slider_shows_each_turn_as_the_chat_saw_it():
+    hostile = {"role": "user", "content": "<script>x</script> my password is hunter2hunter2"}
+    timeline = Timeline([*SAMPLE.messages[:60], hostile], POLICY, tokenizer=len)
+    chat = ctxlab.Chat(POLICY, tokenizer=len)
+    chat.extend(SAMPLE.messages[:41])
+    assert timeline.contexts[20].messages == chat.context().messages
+    assert timeline.df["compactions"].sum() == len(timeline.chat.compactions) > 0
+
+    turn, view = timeline.slider().children
+    assert "&lt;script&gt;" in view.value
+    assert "<script>" not in view.value
+    assert "hunter2" not in view.value.partition("</p>")[0]
+    turn.value = int(timeline.df.loc[timeline.df["compactions"] > 0, "turn"].iloc[0])
+    assert "Just compacted: messages 0 to" in view.value
+    assert f"state {timeline.df['state'][turn.value - 1]}" in view.value
+    assert len(timeline.plot().axes[0].collections) == 5
+
+
+def test_a_conversation_without_turns_is_named():
+    with pytest.raises(CtxlabError, match="no user message"):
+        Timeline([], POLICY, tokenizer=len)
+
+
+def test_anchors_save_calls_in_a_real_background_chat(tmp_path):
+    short = SAMPLE.model_copy(update={"messages": SAMPLE.messages[:50], "questions": (), "values": ()})
+    result = bursts([short], window=2000, tokenizer=len, speed=100, progress=False)
+    calls = result.table().set_index("policy")["calls"]
+    assert 0 < calls["both"] < calls["neither"]
+    assert result.saving().mean == pytest.approx(1 - calls["both"] / calls["neither"])
+    assert ctxlab.load(result.save(tmp_path / "r.json.gz")).finding() == result.finding()
