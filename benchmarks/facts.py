@@ -64,6 +64,7 @@ def replay(messages: list[Message], extractor: Extractor) -> Ledger:
     for previous, message in zip([None, *messages], messages, strict=False):
         for statement in extractor.extract(message, previous):
             ledger.add(statement)
+        ledger.mention(message)
     return ledger
 
 
@@ -91,15 +92,22 @@ def score(sample: Sample, extractor: Extractor) -> Iterator[tuple[str, bool]]:
         if not value.replaced:
             yield "recall", current
         elif normal(value.text) not in standing:
-            # A value that never had a card cannot go stale, and counting it would reward missing it.
+            yield "stale", current
+            # A value that never had a card cannot go stale, so that rate also rewards missing it.
             earlier = any(holds(normal(old.value), value.text) for card in cards for old in card.history)
             if current or earlier:
-                yield "stale", current
+                yield "stale if carded", current
 
 
 def accuracy(data: Path, parts: Sequence[str]) -> None:
-    measures = ("precision", "attribute", "recall", "stale")
-    print("| Set | Part | Dialogues | Extractor | " + " | ".join(map(str.title, measures)) + " |\n" + "|---" * 8 + "|")
+    measures = ("precision", "attribute", "recall", "stale", "stale if carded")
+    print(
+        "| Set | Part | Dialogues | Extractor | "
+        + " | ".join(map(str.capitalize, measures))
+        + " |\n"
+        + "|---" * 9
+        + "|"
+    )
     for part in parts:
         for name, files, tuned, held_out in SETS:
             chosen = tuned if part == "tuned" else held_out

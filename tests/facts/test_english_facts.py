@@ -54,6 +54,7 @@ I live in Leeds. | Sorry, I meant York. => User lives in York
 I'm allergic to nuts and eggs. | I'm no longer allergic to eggs. => User is allergic to nuts
 I'm allergic to peanuts. | Sorry, I meant cashews, not peanuts. => User is allergic to cashews
 I live in Paris. | I like Rome, not Paris. => User lives in Paris; User likes Rome
+I'm flying to Paris. | Actually I'm flying to Rome. => User is flying to Rome
 I love jazz. | I hate jazz. => User dislikes jazz
 My flight is on Friday at 9am. | Sorry, 10am, not 9am. => User's flight: Friday at 10am
 My flight is on Friday. | My flight is at 9am. => User's flight: Friday at 9am

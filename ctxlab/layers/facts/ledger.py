@@ -172,6 +172,11 @@ class Ledger:
                 return refined[-1:] if statement.kind in ("detail", "request") else []
             alike = [card for card in live if same_sort(card, statement) and _precedes(card, statement)]
             return (alike or (near if statement.kind in ("decision", "preference") else []))[-1:]
+        if statement.corrects and statement.kind == "date" and statement.attribute in ("status", "plan"):
+            # "Actually I'm flying to Rome" overturns "flying to Paris", if that was just said.
+            verb = statement.value.split()[:2]
+            alike = [card for card in live if card.value.split()[:2] == verb and _precedes(card, statement)]
+            return [card for card in alike[-1:] if statement.source - card.mentioned <= NEAR]
         return self._implied(statement)
 
     def _named_old(self, statement: Statement, live: list[Card]) -> list[Card]:

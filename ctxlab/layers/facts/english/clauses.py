@@ -35,7 +35,8 @@ _BOUNDARY = Pattern(
 _LEAD_IN = Pattern(
     r"""(?:(?:oh+|ok(?:ay)?|well|so|and|but|also|plus|then|hi|hello|hey(?: there)?|yes|yeah|yep|yup|sure|great
     |perfect|thanks|thank you|alright|all right|hmm+|um+|ah|anyway|btw|by the way|fyi|honestly|personally
-    |unfortunately|sadly|actually|sorry|wait|oops|correction|(?:quick )?update(?=[,:!])|ideally|(?:good |big )?news
+    |unfortunately|sadly|actually|sorry|wait|oops|correction|(?:quick )?update(?=[,:!])|ideally|this time
+    |instead(?! of)|(?:good |big )?news
     |in fact
     |on second thoughts?|scratch that|never ?mind|change of plans?|just so you know|for the record
     |for (?:context|reference)|to be (?:clear|honest)|one more thing|in that case|now|these days|currently|please
@@ -72,7 +73,8 @@ _HEDGED = Pattern(
 _POLITE = Pattern(
     r"""(?:(?:can|could|would|will) (?:you|we)(?: please| also| just)*(?: be able to)?(?: help(?: me| us)?(?: to
     | with)?)?|(?:can|could|may) i(?: please| also)*(?= (?:get|have|book|reserve|order|change|make)\b)
-    |help (?:me|us)(?: to)?|(?:i|we) (?:would like|want|need) you to|is it possible to|go ahead and)(?: please)? """
+    |help (?:me|us)(?: to)?|(?:i|we) (?:would like|want|need) you to|why do not (?:we|you)|is it possible to
+    |go ahead and)(?: please)? """
 )
 _QUESTION = Pattern(
     r"""(?:what|where|when|why|who|whose|which|how)\b|(?:am|is|are|was|were|do|does|did|have|has|can|could|should
