@@ -19,7 +19,7 @@ from ctxlab.messages import MessageDict, checked, full_text
 from ctxlab.policy import Policy
 from ctxlab.prefill import start_prefill
 from ctxlab.redact import Redactor
-from ctxlab.state import State
+from ctxlab.state import State, checked_instructions
 from ctxlab.stores import ChatId, Place, open_store
 from ctxlab.text import fold
 from ctxlab.tokens import Tools
@@ -181,6 +181,15 @@ class Chat:
     def remove(self, attribute: str) -> None:
         """Drop a card. Its message stays in the history; `forget` erases that too."""
         self._edit("remove", attribute, None)
+
+    def instruct(self, system: str | None = None, tools: Tools = None) -> None:
+        """Replace the system prompt, the tools or both. `""` and `[]` remove them."""
+        with self._open(), self._viewing() as state:
+            had = state.setup.system, state.setup.tools
+            wanted = checked_instructions(had[0] if system is None else system, had[1] if tools is None else tools)
+            if wanted != had:
+                with self._store.changing() as current:
+                    current.instruct(*wanted)
 
     def forget(self, text: str) -> None:
         """Erase a text, in any letter case, from the messages, all that derives from them, and a SQLite file."""

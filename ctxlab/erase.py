@@ -9,7 +9,7 @@ from typing import Any
 from ctxlab.errors import InputError
 from ctxlab.messages import MessageDict, content_text, media_parts
 from ctxlab.state import ERASED
-from ctxlab.text import fold, squeeze
+from ctxlab.text import fold
 
 _CHARACTER = re.compile(r".", re.DOTALL)
 # JSON inside JSON doubles its backslashes at each level.
@@ -30,16 +30,17 @@ class Eraser:
     def __init__(self, text: str) -> None:
         if not isinstance(text, str) or not text.strip():
             raise InputError(f"name the text to forget; got {text!r}")
-        self._wanted = squeeze(_plain(text))
-        self._pattern = re.compile(r"\s+".join(map(re.escape, self._wanted.split())))
+        self._quotes = '"' in text
+        pattern = r"\s+".join(map(re.escape, _plain(text).split()))
+        self._pattern = re.compile(re.sub(r"(?:\\\\)+", lambda _: r"\\{1,8}", pattern))
 
     def finds(self, text: str) -> bool:
         return self.text(text) != text
 
     def text(self, text: str, mark: str = ERASED) -> str:
-        if "\\" in text and self._wanted in squeeze(_plain(_ESCAPED.sub(_unescaped, text))):
+        if "\\" in text and self._pattern.search(_plain(_ESCAPED.sub(_unescaped, text))):
             text = self._without(text, _ESCAPED, mark)
-        return self._without(text, _CHARACTER, mark) if self._wanted in squeeze(_plain(text)) else text
+        return self._without(text, _CHARACTER, mark) if self._pattern.search(_plain(text)) else text
 
     def message(self, data: MessageDict) -> MessageDict:
         erased: MessageDict = self.request(data)
@@ -66,9 +67,11 @@ class Eraser:
         if not self.finds(arguments):
             return arguments
         try:
-            return self.text(json.dumps(self._data(json.loads(arguments)), ensure_ascii=False).encode().decode())
+            erased = json.dumps(self._data(json.loads(arguments)), ensure_ascii=False).encode().decode()
         except (ValueError, RecursionError):
             return self.text(arguments)
+        spans_values = self._quotes and self.finds(erased)
+        return json.dumps({"excerpt": self.text(erased)}, ensure_ascii=False) if spans_values else erased
 
     def _data(self, value: Any) -> Any:
         if isinstance(value, list):

@@ -25,8 +25,19 @@ from ctxlab.text import has_chinese, words
 from ctxlab.tokens import TemplateTokenizer, Tokenizer, Tools, load_tokenizer
 
 ERASED = "[…]"  # stands where `forget` took text out
+_ECHO_MESSAGES = 3  # a secret is looked for again this many messages after it, or after the question for it
 
 Origin = Literal["rule", "model", "manual"]
+
+
+def checked_instructions(system: str, tools: Tools) -> tuple[str, Tools]:
+    """The system prompt, and a private copy of the tool schemas."""
+    if not isinstance(system, str):
+        raise InputError(f"system must be text, not {type(system).__name__}")
+    try:
+        return system, json.loads(json.dumps(list(tools))) if tools else None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"tools must be a list of JSON schemas: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -53,18 +64,13 @@ class Setup:
     ) -> "Setup":
         if not isinstance(policy := Policy() if policy is None else policy, Policy):
             raise PolicyError(f"policy must be a ctxlab.Policy, not {type(policy).__name__}; see Policy.load")
-        if not isinstance(system, str):
-            raise InputError(f"system must be text, not {type(system).__name__}")
-        try:
-            tools = json.loads(json.dumps(list(tools))) if tools else None
-        except (TypeError, ValueError) as error:
-            raise InputError(f"tools must be a list of JSON schemas: {error}") from error
+        system, tools = checked_instructions(system, tools)
         loaded = load_tokenizer(tokenizer)
         named = isinstance(tokenizer, str | PathLike | None) or isinstance(loaded, TemplateTokenizer)
         machine = machine or Machine.default(policy.pass_through)
         return cls(policy, system, tools, loaded, machine, redactor or Redactor(), named)
 
-    def redact(self, text: str, previous: str = "") -> str:
+    def redact(self, text: str, previous: str | Sequence[str] = "") -> str:
         return self.redactor.redact(text, previous) if self.policy.redact else text
 
     def budget(self, system: str) -> Budget:
@@ -111,14 +117,14 @@ class State:
     def read(self, batch: Sequence[MessageDict], texts: Sequence[str] = ()) -> list[Entry]:
         """The entries for messages that are about to be added. `texts` stand in for the messages' own."""
         setup, dialogue, entries = self.setup, self.dialogue, []
-        previous = self.log.messages[-1] if self.log.messages else None
+        earlier = self.log.messages[-_ECHO_MESSAGES:]
         for data, text in zip(batch, texts or map(full_text, batch), strict=True):
-            message = self._message(data, text, previous)
-            found = self._rules.extract(message, previous) if setup.policy.facts else ()
+            message = self._message(data, text, earlier)
+            found = self._rules.extract(message, earlier[-1] if earlier else None) if setup.policy.facts else ()
             stated = [Stated(message.index + 1, "rule", each) for each in found if not _erased(each, message)]
             dialogue, moves = setup.machine.step(dialogue, message)
             entries.append(Entry(message, stated, dialogue, moves))
-            previous = message
+            earlier.append(message)
         if len(self.log.messages) == self.log.start:
             setup.budget(_opening(setup.system, [*self.log.messages, *(entry.message for entry in entries)]))
         return entries
@@ -159,12 +165,14 @@ class State:
 
     @contextmanager
     def undone_on_error(self) -> Iterator[None]:
-        """Covers what compactions and edits change."""
+        """Covers what compactions, edits and `instruct` change."""
+        setup, budget, system = self.setup, self.budget, self.log.system
         memory, ledger = self.memory, self.log.ledger.copy()
         statements, compactions = len(self.statements), len(self.compactions)
         try:
             yield
         except BaseException:
+            self.setup, self.budget, self.log.system = setup, budget, system
             self.memory, self.log.ledger = memory, ledger
             del self.statements[statements:], self.compactions[compactions:]
             raise
@@ -173,7 +181,7 @@ class State:
         log, dialogue, asked = self.log, self.dialogue, None
         machine, place = self.setup.machine, self.setup.policy.marker
         if question is not None:
-            asked = self._message(question, full_text(question), log.messages[-1] if log.messages else None)
+            asked = self._message(question, full_text(question), log.messages)
             dialogue = machine.step(dialogue, asked)[0]
         latest = asked or (log.messages[log.turns[-1]] if log.turns else None)
         chinese = bool(latest and has_chinese(latest.text))
@@ -182,11 +190,11 @@ class State:
             marker = f"{machine.patch(dialogue, chinese)}\n{marker}".lstrip()
         return assemble(self.memory, log, self.budget, Turn(dialogue.state, marker, asked))
 
-    def _message(self, data: MessageDict, text: str, previous: Message | None) -> Message:
+    def _message(self, data: MessageDict, text: str, earlier: Sequence[Message]) -> Message:
         setup = self.setup
-        text = setup.redact(text, full_text(previous.data) if previous else "")
+        text = setup.redact(text, [full_text(message.data) for message in earlier[-_ECHO_MESSAGES:]])
         tokens = setup.tokenizer.count_message(data, setup.policy.image_tokens)
-        return Message.of(data, previous.index + 1 if previous else 0, text=text, tokens=tokens)
+        return Message.of(data, earlier[-1].index + 1 if earlier else 0, text=text, tokens=tokens)
 
 
 def _opening(system: str, messages: Iterable[Message]) -> str:

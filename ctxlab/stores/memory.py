@@ -27,7 +27,7 @@ class Store:
         self.state.backlog += self.state.read(batch)
 
     def changing(self) -> AbstractContextManager[State]:
-        """The current state. The block's changes to its facts, memory and records are kept together."""
+        """The current state. The block's changes to anything but its messages are kept together."""
         return nullcontext(self.state)
 
     def lease(self) -> AbstractContextManager[bool]:

@@ -33,14 +33,18 @@ def columns(setup: Setup) -> dict[str, str]:
     stamp = [code, setup.tokenizer.fingerprint, setup.policy.model_dump(exclude=_TIMING), rules]
     return {
         "settings": json.dumps(settings),
-        "instructions": json.dumps([setup.system, setup.tools]),
+        "instructions": instructions(setup),
         "stamp": hashlib.sha256(json.dumps(stamp).encode()).hexdigest(),
     }
 
 
-def restored(settings: str, instructions: str, given: Mapping[str, Any]) -> Setup:
+def instructions(setup: Setup) -> str:
+    return json.dumps([setup.system, setup.tools])
+
+
+def restored(settings: str, instructed: str, given: Mapping[str, Any]) -> Setup:
     """What the user names now, and for the rest what the chat had."""
-    stored, (system, tools) = json.loads(settings), json.loads(instructions)
+    stored, (system, tools) = json.loads(settings), json.loads(instructed)
     if not (stored["named"] or "tokenizer" in given):
         raise StoreError(f"this chat is counted with {stored['tokenizer']}, which cannot be stored; pass tokenizer=")
     had = {

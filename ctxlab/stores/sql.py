@@ -16,7 +16,6 @@ from ctxlab.erase import Eraser
 from ctxlab.errors import CtxlabError, StoreError
 from ctxlab.layers.recall import Retriever
 from ctxlab.layers.semantic import Embeds
-from ctxlab.memory import Memory
 from ctxlab.messages import MessageDict
 from ctxlab.rebuild import forgotten, rebuilt
 from ctxlab.state import Setup, State
@@ -60,9 +59,6 @@ class SqlStore(Store):
         if self._stale or any(getattr(row, name) != value for name, value in self._columns.items()):
             with self._writing() as (rows, head):
                 self.state.instruct(setup.system, setup.tools)
-                if row.instructions != self._columns["instructions"] and self.state.memory != Memory():
-                    self.state.refit(self.state.memory)
-                    rows.set_memory(head.revision, self.state.memory)
                 rows.set_chat(head, **self._columns)
 
     def sync(self) -> None:
@@ -91,7 +87,7 @@ class SqlStore(Store):
     @contextmanager
     def changing(self) -> Iterator[State]:
         with ExitStack() as undo, self._writing() as (rows, head):
-            state = self.state
+            state, setup = self.state, self.state.setup
             memory, statements, compactions = state.memory, len(state.statements), len(state.compactions)
             undo.enter_context(state.undone_on_error())
             yield state
@@ -99,6 +95,8 @@ class SqlStore(Store):
             rows.add_compactions(head.revision, state.compactions[compactions:])
             if state.memory is not memory:
                 rows.set_memory(head.revision, state.memory)
+            if state.setup is not setup:
+                rows.set_chat(head, instructions=settings.instructions(state.setup))
 
     def lease(self) -> AbstractContextManager[bool]:
         return self._database.lease(self._key)
