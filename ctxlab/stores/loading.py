@@ -4,9 +4,10 @@ Replaying every message into the ledger and the recall index would be most of th
 snapshot of both, and only the messages after it are replayed.
 """
 
+import gc
 from collections import deque
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from typing import NamedTuple
 
@@ -58,6 +59,19 @@ class News(NamedTuple):
         state.dialogue, state.memory = self.dialogue or state.dialogue, self.memory or state.memory
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes many objects and no garbage, and each full collection would walk all that transformers holds."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+@_collector_paused()
 def load(rows: Rows, state: State, retriever: Retriever | None) -> int:
     """Fill an empty state and an empty retriever. Returns the number of messages in the snapshot."""
     news, size, revision, indexed = News.of(rows), 0, -1, 0
