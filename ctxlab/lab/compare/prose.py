@@ -30,36 +30,34 @@ _DEFINITIONS = {
 
 def finding(result: "Comparison") -> str:
     metric, subject = result.metric, result.subject
-    spec = ".2f" if metric == "f1" else ".0%" if metric in SHARES else ",.0f"
     scores = {name: estimate for name in result.strategies if (estimate := result.estimate(name)).n}
     problems = [f"{name}: {problems}." for name in result.strategies if (problems := result.problems(name))]
     if subject not in scores or metric == "prompt_tokens":
-        return " ".join([f"No prompt of {subject} could be scored.", *problems])
+        return " ".join(["No prompt could be scored.", *problems])
+    percent = metric in SHARES and metric != "f1"
+    spec = ".0%" if percent else ".2f" if metric == "f1" else ",.0f"
 
-    def tokens(name: str) -> str:
-        return f"{result.estimate(name, 'prompt_tokens').mean:,.0f} tokens"
+    def scored(name: str) -> str:
+        who = "the full history" if name == "full" else name
+        return f"{scores[name].mean:{spec}} for {who} from {result.estimate(name, 'prompt_tokens').mean:,.0f} tokens"
 
-    label = LABELS[metric][0].lower() + LABELS[metric][1:]
-    sentences = [f"{LABELS[metric]} is {scores[subject].mean:{spec}} for {subject}, from {tokens(subject)}"]
+    def gap(name: str) -> str:
+        lead = result.difference(subject, name)
+        told = "a clear difference" if lead.low > 0 or lead.high < 0 else "not a clear difference"
+        if percent:
+            lead = lead._replace(mean=100 * lead.mean, low=100 * lead.low, high=100 * lead.high)
+        unit, shown = (", in points,", ".0f") if percent else ("", spec)
+        return f"Paired by item, {subject} minus {name}{unit} is {lead:+z{shown}}: {told}."
+
     sign = -1 if metric == "prefill_per_turn" else 1
     rivals = [name for name in scores if name not in (subject, "full")]
-    compared = [max(rivals, key=lambda name: sign * scores[name].mean)] if rivals else []
-    compared += ["full"] if "full" in scores and subject != "full" else []
-    for name in compared:
-        who = "the full history" if name == "full" else f"{name}, the best other" if len(rivals) > 1 else name
-        gap = result.difference(subject, name)
-        told = "which these data cannot tell from zero" if not (gap.low > 0 or gap.high < 0) else "a clear difference"
-        if name == compared[0]:
-            sentences[0] += f", against {scores[name].mean:{spec}} for {who}"
-        else:
-            sentences.append(f"For {who} it is {scores[name].mean:{spec}}, from {tokens(name)}")
-        sentences.append(f"Paired, {subject} minus {name} is {gap:+{spec}}, {told}")
-    size = scores[subject]
-    unit = {"value_kept": "values", "prefill_per_turn": "replays"}.get(metric, "questions")
-    sentences.append(
-        f"The {label} rests on {size.n:,} {unit} in {size.clusters:,} conversation{'s' * (size.clusters > 1)}"
-    )
-    return " ".join([*(f"{sentence}." for sentence in sentences), *problems])
+    compared = ["full"] if "full" in scores and subject != "full" else []
+    compared += [max(rivals, key=lambda name: sign * scores[name].mean)] if rivals else []
+    said = [f"{LABELS[metric]}: {', against '.join(map(scored, [subject, *compared[:1]]))}."]
+    said += [f"The best of the rest is {scored(name)}." for name in compared[1:]]
+    size, unit = scores[subject], {"value_kept": "values", "prefill_per_turn": "replays"}.get(metric, "questions")
+    basis = f"This rests on {size.n:,} {unit} in {size.clusters:,} conversation{'s' * (size.clusters > 1)}."
+    return " ".join([*said, *map(gap, compared), basis, *problems])
 
 
 def method(result: "Comparison") -> str:

@@ -51,8 +51,9 @@ class Comparison(Result):
 
     @property
     def subject(self) -> str:
-        """The strategy that the others are measured against: the default, or else the last."""
-        return "default" if "default" in self.strategies else self.strategies[-1]
+        """The strategy that the others are measured against: the default, or else the last that was scored."""
+        scored = list(dict.fromkeys(self.rows.loc[self.rows[self.metric].notna(), "strategy"])) or self.strategies
+        return "default" if "default" in scored else scored[-1]
 
     def problems(self, strategy: str) -> str:
         statuses = self._sized().loc[lambda rows: rows["strategy"] == strategy, "status"]

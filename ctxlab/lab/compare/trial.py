@@ -213,7 +213,7 @@ class Trial:
     def _secrets(self) -> list[str]:
         texts = list(map(full_text, self.sample.messages))
         find = Redactor().find
-        found = {text[s.start : s.end] for before, text in zip(["", *texts], texts) for s in find(text, before)}  # noqa: B905
+        found = {text[s.start : s.end] for at, text in enumerate(texts) for s in find(text, texts[max(0, at - 3) : at])}
         return sorted(found, key=len, reverse=True)
 
     def _clean(self, text: str) -> str:
