@@ -22,7 +22,7 @@ _STRUCTURE = frozenset(
     image_url input_audio file file_data filename data description parameters properties required""".split()  # noqa: SIM905
 )
 _UNTOUCHED = ("role", "type", "time", "detail", "format")
-_NAMES = ("name", "id", "tool_call_id")  # chat APIs allow only letters, digits, _ and - in these
+_NAMES = ("name", "id", "tool_call_id")
 _MEDIA = re.compile(r"data:[\w/+.-]+;base64,|[A-Za-z0-9+/]{1024}")
 
 
@@ -42,6 +42,10 @@ class Eraser:
             text = self._without(text, _ESCAPED, mark)
         return self._without(text, _CHARACTER, mark) if self._pattern.search(_plain(text)) else text
 
+    def name(self, name: str) -> str:
+        """Chat APIs allow only letters, digits, _ and - in names and ids."""
+        return self.text(name, "_")
+
     def message(self, data: MessageDict) -> MessageDict:
         erased: MessageDict = self.request(data)
         if isinstance(erased.get("content"), list) and self.finds(whole := content_text(erased)):  # across parts
@@ -58,7 +62,7 @@ class Eraser:
             return {k if k in _STRUCTURE else self.text(k): self.request(item, k) for k, item in value.items()}
         if key in _UNTOUCHED or (key in ("url", "image_url", "data", "file_data") and _MEDIA.match(str(value))):
             return value
-        return self.text(value, "_") if key in _NAMES and isinstance(value, str) else self._data(value)
+        return self.name(value) if key in _NAMES and isinstance(value, str) else self._data(value)
 
     def _arguments(self, arguments: Any) -> Any:
         """They stay JSON even where the text was a bare number."""

@@ -12,12 +12,15 @@ from typing import NamedTuple
 from ctxlab import compact
 from ctxlab.erase import Eraser
 from ctxlab.layers.facts import Card, Statement
+from ctxlab.layers.facts.wording import USER
 from ctxlab.layers.notes import take_notes
 from ctxlab.layers.summaries import Summary
 from ctxlab.layers.written import Writer
 from ctxlab.memory import Compaction, Memory
 from ctxlab.messages import Message, full_text
 from ctxlab.state import Setup, State, Stated
+
+_NO_MESSAGE = -1  # marks a change to the facts alone
 
 
 class Past(NamedTuple):
@@ -80,9 +83,9 @@ def forgotten(state: State, eraser: Eraser) -> State:
     changed |= {each.first for each in state.memory.summaries if eraser.finds(each.text)}
     changed |= {each.first for each in state.memory.summaries for note in each.notes if eraser.finds(note.text)}
     given = [stated for stated in state.statements if stated.origin != "rule"]
-    statements = [stated for stated in given if not _holds(stated.statement, eraser)]
-    if len(statements) < len(given):
-        changed.add(-1)
+    statements = [stated._replace(statement=left) for stated in given if (left := _left(stated.statement, eraser))]
+    if statements != given:
+        changed.add(_NO_MESSAGE)
     setup = replace(state.setup, system=eraser.text(state.setup.system), tools=eraser.request(state.setup.tools))
     if not changed and setup == state.setup:
         return state
@@ -97,9 +100,14 @@ def _erased(message: Message, eraser: Eraser) -> Message:
     return Message.of(data, message.index, text=eraser.text(message.text) if redacted else None)
 
 
-def _holds(statement: Statement, eraser: Eraser) -> bool:
+def _left(statement: Statement, eraser: Eraser) -> Statement | None:
+    """A statement goes with the text, unless that is only its speaker's name or the old value which it corrects."""
+    if statement.action == "set" and eraser.finds(statement.replaces):
+        statement = replace(statement, replaces="")
+    if statement.subject != USER:
+        statement = replace(statement, subject=eraser.name(statement.subject))
     said = (statement.attribute, statement.value, statement.replaces, statement.quote, statement.topic)
-    return any(map(eraser.finds, said))
+    return None if any(map(eraser.finds, said)) else statement
 
 
 def _withdrawal(card: Card, eraser: Eraser, size: int) -> Stated | None:

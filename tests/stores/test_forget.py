@@ -90,6 +90,17 @@ def test_a_replaced_value_does_not_come_back(opened):
     assert [card.value for card in chat.facts if "Alder" in card.value or "…" in card.value] == []
 
 
+def test_an_edit_outlasts_its_speakers_name_and_the_value_that_it_replaced(opened, database):
+    chat = opened(database)
+    chat.extend([user("I am allergic to nuts."), user("I am allergic to eggs."), user("I work at Elm.", name="Zed")])
+    chat.correct("nuts", "sesame")
+    chat.correct("Elm", "Fir")
+    chat.forget("nuts")
+    chat.forget("zed")
+    assert {card.value for card in chat.facts} == {"sesame", "eggs", "Fir"}
+    assert "zed" not in tables(database)["ctxlab_facts"]
+
+
 def test_a_removed_card_stays_removed(opened):
     (chat := opened()).extend(story())
     chat.remove("budget")
