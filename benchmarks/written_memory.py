@@ -104,6 +104,7 @@ def main():
     jobs = [("summary", name, (*how, args.tokens), samples) for name, how in SUMMARIES.items()]
     jobs += [("facts", name, how, samples[: args.fact_dialogues]) for name, how in FACTS.items()]
     for layer, name, how, chosen in jobs:
+        measure(chosen[0], layer, *how)  # a warm-up: the first call also loads dictionaries
         for sample in chosen:
             row = measure(sample, layer, *how)
             rows.append({"layer": layer, "writer": name, "conversation": sample.id, **row})

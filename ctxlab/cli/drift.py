@@ -12,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct", help="a hub name or a folder (%(default)s)")
     add("--precisions", nargs="+", metavar="P", help="the reference, then the others (fp16 nf4)")
     add("--lengths", nargs="+", type=options.positive, metavar="N", help="in tokens (1024 2048 4096 8192)")
-    add("--chats", type=options.positive, metavar="N", help="synthetic chats (5)")
+    add("--chats", type=options.positive, metavar="N", help="synthetic chats (4)")
     add("--questions", type=options.positive, metavar="N", help="for each chat and length (18)")
     add("--floor-chats", type=int, metavar="N", help="chats that fp32 also reads, as the noise floor (1)")
     compression = parser.add_mutually_exclusive_group()

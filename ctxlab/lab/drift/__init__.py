@@ -31,7 +31,7 @@ def drift(
     *,
     precisions: Sequence[str] = ("fp16", "nf4"),
     lengths: Sequence[int] = (1024, 2048, 4096, 8192),
-    chats: int = 5,
+    chats: int = 4,
     questions: int = 18,
     floor_chats: int = 1,
     policy: Policy | None = SMALL_WINDOW,

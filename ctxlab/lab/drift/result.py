@@ -117,6 +117,9 @@ class Drift(Result):
             f"Its loss of fact consistency is {_points(loss)}, on {loss.n} questions.",
         ]
         if growth.n:
+            pairs = self._of(name, "full")
+            overall = stats.difference(pairs.correct_reference, pairs.correct, pairs.conversation)
+            said.append(f"Over all lengths it is {_points(overall)}.")
             trend = "grows" if growth.low > 0 else "shrinks" if growth.high < 0 else "shows no clear trend"
             said.append(f"The loss {trend} with length: each doubling adds {_points(growth)}.")
         if (gain := self.recovery()).n:

@@ -59,11 +59,20 @@ class Latency(Result):
         if drift.meta["settings"]["model"] != self.meta["settings"]["model"]:
             raise InputError(f"the drift run is of {drift.meta['settings']['model']}, and this one of another model")
         table = drift.consistency().drop(columns=["log_prob", "log_prob_low", "log_prob_high"])
-        times = []
+        table, times = table[table.precision.isin(self.precisions)], []
         for precision, size in zip(table.precision, table.prompt_tokens, strict=True):
             tokens, seconds = np.log(self._curve(precision, cached=False))
             times.append(np.exp(np.interp(np.log(size), tokens, seconds, left=np.nan, right=np.nan)))
         return table.assign(cold_s=times)
+
+    def trade_off(self, drift: "Drift") -> str:
+        """What each way of reading the longest chat gets right, and how long it makes the user wait."""
+        table = self.against(drift)
+        return " ".join(
+            f"{row['precision']} with the {row['context']} context ({row['prompt_tokens']:,.0f} tokens) answers "
+            f"{row['consistency']:.0%} of the questions after {row['cold_s']:.2g} s."
+            for row in table[table.length == table.length.max()].dropna(subset="cold_s").to_dict("records")
+        )
 
     def plot_against(self, drift: "Drift") -> "Figure":
         from ctxlab.lab.drift.result import named
