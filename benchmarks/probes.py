@@ -74,7 +74,7 @@ def main() -> None:
     parts = {
         "real questions": (rows[~made], "evidence_recall"),
         "probe questions": (rows[asked], "recall"),
-        "probe questions and values (the tuner's score)": (rows[made], "recall"),
+        "probe values": (rows[made & ~asked], "value_kept"),
     }
     means = {name: part.pivot_table(metric, "strategy", "conversation") for name, (part, metric) in parts.items()}
     sizes = ", ".join(f"{len(part) // len(means[name])} {name}" for name, (part, _) in parts.items())

@@ -18,6 +18,7 @@ from matplotlib import font_manager, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from ctxlab.lab.results.tables import label, printable
 
@@ -33,12 +34,13 @@ COLOURS = {
     "bm25": "#009E73",
     "dense": "#CC79A7",
     "summary": "#56B4E9",
-    "window": "#777777",
-    "truncate": "#BBBBBB",
-    "full": "#222222",
+    "window": "#888888",
+    "truncate": "#C4C4C4",
+    "user_only": "#999933",
+    "full": "#444444",
     "tuned": "#882255",
 }
-_SPARE = ("#332288", "#CC6677", "#999933", "#AA4499", "#117733", "#DDCC77", "#661100", "#44AA99")
+_SPARE = ("#332288", "#CC6677", "#AA4499", "#117733", "#DDCC77", "#661100", "#44AA99")
 _MARKERS = "osD^vP<X>*"
 _CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "PingFang SC"),
@@ -169,9 +171,15 @@ def lines(
         places = _numbers(group[x]) if numeric else np.array([steps.index(step) + dodge for step in group[x]])
         values, colour, front = _numbers(group[y]), palette[name], 3 if name == "default" else 2
         across = _errors(group, x) if f"{x}_low" in group else None
-        axes.errorbar(places, values, _errors(group, y), across, "none", ecolor=colour, elinewidth=1.1, alpha=0.5)
+        muted = len(groups) > 5 and "default" in palette and name != "default"  # in a crowd, the subject stands out
+        whiskers = axes.errorbar(places, values, _errors(group, y), across, "none", ecolor=colour, elinewidth=1.1)
+        for whisker in whiskers.lines[2]:
+            whisker.set_alpha(0.25 if muted and joined else 0.55)
+            if numeric and joined:  # side by side, so that none hides another
+                whisker.set_transform(axes.transData + ScaledTranslation(dodge / 3, 0, figure.dpi_scale_trans))
         shape = _MARKERS[number % len(_MARKERS)] + "-" * joined
-        handles += axes.plot(places, values, shape, color=colour, markersize=5 if joined else 7, zorder=front)
+        size = 7 if not joined else 4 if muted else 5.5
+        handles += axes.plot(places, values, shape, color=colour, ms=size, lw=1 if muted else 1.9, zorder=front)
     axes.set(xscale="log" if "x" in log else "linear", yscale="log" if "y" in log else "linear")
     format_axis(axes.yaxis, percent)
     if not numeric:

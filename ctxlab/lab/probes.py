@@ -132,9 +132,9 @@ def _question(
 
     own, prompting = cues(sentence), cues(before.sentences[-1]) if before and before.sentences else []
     if style == "indirect" and prompting and own:  # in the words of the message that this one replies to
-        chosen = list(dict.fromkeys([*prompting[:2], own[len(own) // 2]]))
-    elif style == "loose" and len(own) > 2:  # without its most telling word
-        chosen = draw.sample(own[1:], 2)
+        chosen = list(dict.fromkeys([*prompting[:2], own[-1]]))
+    elif style == "loose" and len(own) > 2:  # by its commonest words, which many other messages share
+        chosen = own[-2:]
     else:
         chosen = own[:3]
     if len(chosen) < 2:

@@ -12,14 +12,7 @@ from ctxlab.lab.tune.split import split
 from ctxlab.models import Model, Reply
 from ctxlab.tokens import load_tokenizer
 
-
-def shortened(sample, size=40):
-    questions = tuple(q for q in sample.questions if q.evidence and max(q.evidence) < size)
-    values = tuple(value for value in sample.values if value.source < size)
-    return sample.model_copy(update={"messages": sample.messages[:size], "questions": questions, "values": values})
-
-
-SAMPLES = [shortened(sample) for sample in load("dev") if sample.language == "en"][:8]
+SAMPLES = load([{"messages": sample.messages[:40]} for sample in load("dev") if sample.language == "en"][:8])
 STARVED = Policy(embedder="none", lend=False).with_shares(system=0.15, facts=0, summaries=0, recall=0)
 
 
@@ -53,7 +46,7 @@ def test_a_poor_policy_is_beaten_on_unseen_conversations(tuned, tmp_path):
 
 
 def test_the_front_is_exactly_the_unbeaten(tuned):
-    points = {n: (-t.recall, t.prompt_tokens, t.prefill_per_turn) for n, t in tuned.trials.iterrows()}
+    points = {n: (-t.recall, -t.value_kept, t.prompt_tokens, t.prefill_per_turn) for n, t in tuned.trials.iterrows()}
     beaten = {n for n, p in points.items() for q in points.values() if q != p and all(map(float.__le__, q, p))}
     assert beaten
     assert set(tuned.front["trial"]) == points.keys() - beaten
@@ -66,6 +59,12 @@ def test_a_gain_that_does_not_hold_returns_the_start(tuned):
     assert result.candidate == tuned.candidate != 0
     assert result.policy == result.base != tuned.policy
     assert result.finding().startswith("No clear gain")
+
+
+def test_recall_is_not_bought_with_the_values(tuned):
+    rows = tuned.rows.copy()
+    rows.loc[rows["probe"] == "value", "value_kept"] = (rows["trial"] != tuned.candidate) * 1.0
+    assert Tuning(rows, tuned.meta).candidate != tuned.candidate
 
 
 def test_the_seed_fixes_the_search():
@@ -97,7 +96,7 @@ def test_one_conversation_is_split_by_where_the_evidence_lies():
 
 
 class Confused(Model):
-    """Knows the answers only when its prompt has no recalled text, so it disagrees with the recall metric."""
+    """Knows the answers only when its prompt is mostly recent turns, so it disagrees with the recall metric."""
 
     name, window, tokenizer = "confused", 4096, load_tokenizer(quarter)
 
@@ -110,12 +109,12 @@ class Confused(Model):
     def complete(self, messages, **options):
         asked = messages[-1]["content"]
         answers = [q.answers[0] for s in SAMPLES for q in s.questions if q.text in asked]
-        plain = len(asked) < 200
+        plain = len(messages) > 8
         return Reply(" ".join(answers) if plain else "no idea", 1, 1, 0.0, 0.0)
 
 
-def test_a_reader_can_veto(tmp_path):
-    result = run(model=Confused(), trials=3, questions=50)
+def test_a_reader_can_veto():
+    result = run(model=Confused(), trials=3, finalists=1, questions=50)
     assert result.gain.low > 0 > result.reader_gain.mean
     assert result.policy == result.base
     assert "did not confirm" in result.finding()

@@ -7,9 +7,9 @@ from ctxlab.lab import metrics
 LABELS = {"recall": "Recall", **metrics.LABELS}
 SHARES = ("recall", *metrics.SHARES)
 RECALL = (
-    "Recall is the share of probes that a prompt could answer. A question counts if its evidence messages are all in "
-    "the prompt, or its answer is, as on a fact card. A stated value counts if it is in the prompt when nothing asks "
-    "for it."
+    "Recall is the share of questions that the prompt could answer: their evidence messages are all in it, or their "
+    "answer is, as on a fact card. Value kept is the share of the user's stated values that are in the prompt when "
+    "nothing asks for them; for data with no questions, recall is that."
 )
 ORIGINS = {
     "synthetic": "The conversations are synthetic, from ctxlab's seeded generator.",
@@ -19,9 +19,10 @@ ORIGINS = {
 
 
 def with_recall(rows: pd.DataFrame) -> pd.DataFrame:
-    """Evidence alone would give facts and summaries no credit, and every search would hand recall the whole budget."""
+    """Evidence alone would give facts and summaries no credit for the answers that they hold."""
     kept = rows.reindex(columns=["evidence_recall", "answer_kept", "value_kept"]).astype(float)
-    return rows.assign(recall=kept.max(axis=1))
+    values = kept.pop("value_kept")
+    return rows.assign(recall=kept.max(axis=1) if kept.notna().any(axis=None) else values, value_kept=values)
 
 
 def answer_metric(origin: str) -> str:

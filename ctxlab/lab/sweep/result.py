@@ -52,7 +52,7 @@ class Sweep(Result):
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        metrics = self._measured(*dict.fromkeys((self.metric, "recall", "evidence_recall", "value_kept", *_COSTS)))
+        metrics = self._measured(*dict.fromkeys((self.metric, "recall", "value_kept", "evidence_recall", *_COSTS)))
         table = self.rows.drop_duplicates("cell").set_index("cell")[self.axes]
         if metrics:
             summary = stats.summarize(self._scored, "cell", metrics, shares=SHARES).set_index("cell")
@@ -106,20 +106,25 @@ class Sweep(Result):
         label, spec = LABELS[metric], ".2f" if metric == "f1" else ".0%"
         best, worst = table[metric].idxmax(), table[metric].idxmin()
         top, bottom = table[metric].max(), table[metric].min()
-        if top == bottom:
-            return " ".join([f"{label} is {top:{spec}} in every cell that was scored.", *failures])
         gap = stats.paired(self._scored, "cell", best, worst, metric, ["probe", "item"])
-        if gap.low > 0:
+        if top == bottom:
+            sentences = [f"{label} is {top:{spec}} in every cell that was scored."]
+        elif gap.low > 0:
             sentences = [f"{label} is highest, at {top:{spec}}, with {self._name(best)}."]
         else:
             sentences = [f"No cell is clearly better than another: {label.lower()} is {bottom:{spec}} to {top:{spec}}."]
-            sentences.append(f"It is highest with {self._name(best)}.")
-        sentences.append(f"It is lowest with {self._name(worst)}, at {bottom:{spec}}, a paired gap of {gap:{spec}}.")
-        if len(self.axes) > 1:
+            sentences.append(f"The highest is with {self._name(best)}.")
+        if top > bottom:
+            sentences.append(f"The lowest is with {self._name(worst)}, a paired gap of {gap:{spec}}.")
+        if top > bottom and len(self.axes) > 1:
             spans = {axis: float((means := self.by(axis)[metric]).max() - means.min()) for axis in self.axes}
             ranked = sorted(spans, key=spans.__getitem__, reverse=True)
             listed = ", ".join(f"{axis} by {spans[axis]:{spec}}" for axis in ranked)
-            sentences.append(f"Averaged over the other axes, it varies with {listed}.")
+            sentences.append(f"Averaged over the other axes, {label.lower()} varies with {listed}.")
+        if "value_kept" in table and not table["value_kept"].equals(table[metric]):
+            kept = table["value_kept"]
+            most = f", the most with {self._name(kept.idxmax())}" if kept.max() > kept.min() else ""
+            sentences.append(f"Values kept unasked run from {kept.min():.0%} to {kept.max():.0%}{most}.")
         if len(table) > 2:
             sentences.append(f"The best of {len(table)} cells is flattered by being picked, so check it on other data.")
         return " ".join(sentences + failures)
@@ -135,7 +140,7 @@ class Sweep(Result):
         if by == "window" and len(varied) == 2 and not pd.api.types.is_numeric_dtype(self._scored[varied[0]]):
             by = varied[0]
         across = [axis for axis in varied if axis != by]
-        metrics = self._measured(self.metric, *(("evidence_recall", "value_kept") if len(across) == 1 else ()), *_COSTS)
+        metrics = self._measured(self.metric, "value_kept", *_COSTS)
         for metric in metrics:
             for axis in across:
                 table = self.by([axis, by] if by else axis, metric)

@@ -18,7 +18,7 @@ from ctxlab.lab.strategies import Layered
 from ctxlab.lab.sweep.grid import reader, strategy_of
 from ctxlab.lab.sweep.workers import Workers
 from ctxlab.lab.tune import space
-from ctxlab.lab.tune.result import START, Tuning, excess, scores
+from ctxlab.lab.tune.result import OBJECTIVES, START, VALUE_LOSS, Tuning, excess, scores, shortfall
 from ctxlab.lab.tune.split import Split, split
 from ctxlab.models import Model
 from ctxlab.policy import Policy
@@ -87,6 +87,7 @@ def tune(
         "tokenizer": load_tokenizer(counting).name,
         "split": parts.facts,
         "base": base,
+        "value_loss": VALUE_LOSS,
     }
     with Workers(jobs, cluster, cache) as workers:
         study = _Study(base, parts, counting, workers, meta)
@@ -153,7 +154,7 @@ class _Study:
     def search(self, trials: int, limits: dict[str, int | None], seed: int, progress: bool) -> None:
         import optuna
 
-        self.measure("search", [START], self.parts.search)
+        start = scores(pd.DataFrame(self.measure("search", [START], self.parts.search))).iloc[0]
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         try:
@@ -163,11 +164,12 @@ class _Study:
                 trial = study.ask()
                 self.changes.append(space.suggest(trial, self.base, shrink=any(limits.values())))
                 score = scores(pd.DataFrame(self.measure("search", [number], self.parts.search))).iloc[0]
-                if score.isna().any():
+                if score[OBJECTIVES].isna().any():
                     study.tell(trial, state=optuna.trial.TrialState.FAIL)
                     continue
                 trial.set_constraint("limits", excess(score, limits))
-                study.tell(trial, score.tolist())
+                trial.set_constraint("values", shortfall(score, start, limits))
+                study.tell(trial, score[OBJECTIVES].tolist())
         finally:
             optuna.logging.set_verbosity(verbosity)
 

@@ -26,9 +26,14 @@ def finding(result: "Tuning") -> str:
     if result.accepted:
         before, after = (row for _, row in result.table().iterrows())
         sentences.append(
-            f"Per turn it sends {after['prompt_tokens']:,.0f} tokens and prefills {after['prefill_per_turn']:,.0f}, "
+            f"Per turn the tuned policy sends {after['prompt_tokens']:,.0f} tokens and "
+            f"prefills {after['prefill_per_turn']:,.0f}, "
             f"against {before['prompt_tokens']:,.0f} and {before['prefill_per_turn']:,.0f}."
         )
+        if "value_kept" in after:
+            sentences.append(
+                f"It keeps {after['value_kept']:.0%} of stated values, against {before['value_kept']:.0%}."
+            )
         if passed := [name for name, cost in LIMITS.items() if settings[name] and after[cost] > settings[name]]:
             sentences.append(f"On the held-out half it passes {' and '.join(passed)}, so set that a little lower.")
     if len(result.importance):
@@ -50,9 +55,11 @@ def _verdict(result: "Tuning") -> list[str]:
             usable = result.trials["prompt_tokens"].notna().any()
             cause = "met the limits" if usable else "could fit every turn into the budget"
             return [f"No policy {cause}, so the {start} is returned.", f"{tried} were tried, and it does not either."]
-        return [f"Nothing beat the {start}, so it is returned.", f"{tried} policies were tried on the search half."]
+        barred = int((~result.trials["within_limits"]).sum())
+        why = f", and {barred} of them broke a limit or kept too few stated values" if barred else ""
+        return [f"Nothing beat the {start}, so it is returned.", f"{tried} policies were tried{why}."]
     before, after = result.table()["recall"]
-    change = f"Held-out recall goes from {before:.1%} to {after:.1%}, a change of {gain:+.1%} over {gain.n:,} probes."
+    change = f"Held-out recall goes from {before:.1%} to {after:.1%}, a change of {gain:+.1%} on {gain.n:,} probes."
     if result.forced:
         return [f"The tuned policy meets the limits, which the {start} does not.", change]
     if result.accepted:
@@ -85,6 +92,10 @@ def method(result: "Tuning") -> str:
         "candidate, the best within the limits, was then run on the held-out half. It is returned only if its paired "
         f"95% interval, clustered by {split['by']}, lies above zero, or the {result.start_name} breaks a limit."
     )
+    if not result.forced:
+        search += (
+            f" One limit is always set: a candidate may keep at most {meta['value_loss'] * 100:g} points fewer values."
+        )
     if model := meta["settings"]["model"]:
         search += f" The reader {model} chose among the finalists, and must score no worse on held-out questions."
     importance = "Importance comes from a random forest fitted to the trials; with few trials it is a rough guide."

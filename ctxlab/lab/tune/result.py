@@ -18,14 +18,15 @@ if TYPE_CHECKING:
 
 START = 0  # the starting policy's trial number
 OBJECTIVES = ["recall", "prompt_tokens", "prefill_per_turn"]
+VALUE_LOSS = 0.05  # left unguarded, a search gives up the fact cards for a little more recall
 _MIN_FOR_IMPORTANCE = 8
 
 
 def scores(rows: pd.DataFrame) -> pd.DataFrame:
     """The objectives by trial; missing for one that failed anywhere. Tokens are per turn of the replay."""
-    rows = with_recall(rows).reindex(columns=["trial", "probe", "status", *OBJECTIVES])
+    rows = with_recall(rows).reindex(columns=["trial", "probe", "status", "value_kept", *OBJECTIVES])
     turns = rows[(rows["probe"] == "replay") & (rows["status"] == "ok")]
-    table = rows.groupby("trial")[["recall"]].mean().join(turns.groupby("trial")[OBJECTIVES[1:]].mean())
+    table = rows.groupby("trial")[["recall", "value_kept"]].mean().join(turns.groupby("trial")[OBJECTIVES[1:]].mean())
     table.loc[rows.loc[rows["status"] == "failed", "trial"].unique()] = np.nan
     return table
 
@@ -34,6 +35,12 @@ def excess(score: Any, limits: Mapping[str, Any]) -> float:
     """By what part of a limit the worse of the two costs passes it; at most 0 within both."""
     pairs = (("prompt_tokens", limits.get("max_tokens")), ("prefill_per_turn", limits.get("max_prefill")))
     return float(max((score[cost] / limit - 1 for cost, limit in pairs if limit), default=0.0))
+
+
+def shortfall(score: Any, start: Any, limits: Mapping[str, Any]) -> float:
+    """By how much a policy keeps too few values. It is excused if the starting policy breaks a limit."""
+    lost = start["value_kept"] - score["value_kept"] - VALUE_LOSS
+    return 0.0 if np.isnan(lost) or excess(start, limits) > 0 else float(lost)
 
 
 class Tuning(Result):
@@ -63,10 +70,12 @@ class Tuning(Result):
     def trials(self) -> pd.DataFrame:
         """Each policy tried, with its scores on the search half and its searched fields."""
         if self.rows.empty:
-            return pd.DataFrame(columns=[*OBJECTIVES, "within_limits", "on_front"])
+            return pd.DataFrame(columns=[*OBJECTIVES, "value_kept", "within_limits", "on_front"])
         table, changes = scores(self.stage("search")), self.meta["changes"]
-        settings, points = self.meta["settings"], table.to_numpy() * [-1, 1, 1]
-        table["within_limits"] = [excess(score, settings) <= 0 for _, score in table.fillna(np.inf).iterrows()]
+        settings, points = self.meta["settings"], table.fillna({"value_kept": 0}).to_numpy() * [-1, -1, 1, 1]
+        table["within_limits"] = table[OBJECTIVES].notna().all(axis=1) & np.array(
+            [max(excess(s, settings), shortfall(s, table.loc[START], settings)) <= 0 for _, s in table.iterrows()]
+        )
         beaten = [((points <= point).all(1) & (points < point).any(1)).any() for point in points]
         table["on_front"] = ~np.array(beaten) & table[OBJECTIVES].notna().all(axis=1)
         start = {name: self.meta["base"][name] for name in changes[-1]}
@@ -74,17 +83,15 @@ class Tuning(Result):
 
     @property
     def front(self) -> pd.DataFrame:
-        """The policies that no other beats on recall, prompt tokens and prefill at once, best recall first."""
+        """The policies that no other beats on recall, values kept, tokens and prefill at once, best first."""
         front = self.trials[self.trials["on_front"].astype(bool)].drop(columns="on_front")
         return front.sort_values(["recall", "prefill_per_turn"], ascending=[False, True], kind="stable").reset_index()
 
     def finalists(self, count: int) -> list[int]:
-        front = self.front
-        return (
-            [int(trial) for trial in front.loc[front["within_limits"].astype(bool), "trial"][:count]]
-            if len(front)
-            else []
-        )
+        """The best trials within the limits: by recall, then values kept, then prefill."""
+        allowed = self.trials[self.trials["within_limits"].astype(bool)]
+        ranked = allowed.sort_values(["recall", "value_kept", "prefill_per_turn"], ascending=[False, False, True])
+        return [int(trial) for trial in ranked.index[:count]]
 
     @cached_property
     def candidate(self) -> int:
@@ -92,7 +99,7 @@ class Tuning(Result):
         read = self.stage("finalists")
         if not read.empty:
             means = read.groupby("trial", sort=False)[answer_metric(self.meta["origin"])].mean()
-            return int(means.index[means.argmax()])
+            return int(means.index[int(means.argmax())])
         return next(iter(self.finalists(1)), START)
 
     def _gain(self, stage: str, metric: str, cluster: str) -> stats.Estimate | None:
@@ -144,7 +151,9 @@ class Tuning(Result):
             return pd.DataFrame([{"strategy": self.start_name, "returned": True}])
         held = not self.stage("held out").empty
         rows = self.stage("held out") if held else self.stage("search").query(f"trial == {START}")
-        table = stats.summarize(rows, "trial", "recall", "unit" if held else "conversation", shares=["recall"])
+        shares = ["recall", "value_kept"] if rows["value_kept"].notna().any() else ["recall"]
+        table = stats.summarize(rows, "trial", shares, "unit" if held else "conversation", shares)
+        table["n"] = rows.groupby("trial", sort=False)["recall"].count().to_numpy()
         if not (read := self.stage("confirmation")).empty:
             answers = stats.summarize(read, "trial", metric := answer_metric(self.meta["origin"]), shares=[metric])
             table = table.merge(answers.drop(columns="n"), on="trial")
@@ -155,18 +164,13 @@ class Tuning(Result):
         return table.assign(n=sizes, data="held out" if held else "search", returned=(trials != START) == self.accepted)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        front = (
-            self.front
-            if any(self.meta["settings"][n] for n in prose.LIMITS)
-            else self.front.drop(columns="within_limits")
-        )
         changed = self.meta["changes"][self.candidate].items()
         fields = [
             {"field": name, self.start_name: f"{self.meta['base'][name]}", "tuned": f"{to}"} for name, to in changed
         ]
         return {
             "What the candidate changes": pd.DataFrame(fields),
-            "The Pareto front, on the search half": front,
+            "The Pareto front, on the search half": self.front,
             "Which fields mattered": self.importance,
         }
 
@@ -189,7 +193,7 @@ class Tuning(Result):
         from ctxlab.lab import plots
 
         label = "Tokens to prefill per turn" if cost == "prefill_per_turn" else "Prompt tokens per turn"
-        figure, axes = plots.chart(f"Recall against {label.lower()}, on the search half", label, "Recall", 4)
+        figure, axes = plots.chart(f"The search: recall by {label.lower()}", label, "Recall", 4)
         groups = {
             "tried": (tried[~tried["on_front"]], "#BBBBBB", "o", 22),
             "Pareto front": (tried[tried["on_front"]], "#555555", "s", 26),
