@@ -23,6 +23,7 @@ VALUES = 30
 MAX_CHARS = 2_000  # of a message; what people ask about later is seldom deep inside a paste
 RARE = 2  # an answer is in at most this many messages
 
+_FEW_REPLIES = 8
 _NUMBER = re.compile(
     r"(?<![0-9A-Za-z])[A-Za-z]{0,6}-?\d[0-9A-Za-z]*(?:[.,:/-]\d+)*"
     r"|[二两三四五六七八九十][一二两三四五六七八九十百千万]{0,8}(?:元|块|点|天|晚|岁|号|年|个人|人|小时|分钟)"
@@ -55,10 +56,10 @@ def _sample(conversation: Conversation, seed: int, count: int) -> Sample:
     frequency = Counter(term for item in said for term in item.stems)
     speakers = {word for item in said for word in words(item.message.name or "")}
     draw = random.Random(f"{seed}:{len(conversation.messages)}:{len(frequency)}")
-    # What people said comes first; a model's replies, longer and less often asked about, fill a quarter at most.
+    # What people said comes first; a model's replies, longer and less often asked about, get a small part.
     people = [place for place, item in enumerate(said) if item.message.from_person]
     replies = [place for place, item in enumerate(said) if not item.message.from_person]
-    places = people + draw.sample(replies, min(len(replies), len(people) // 3))
+    places = people + draw.sample(replies, min(len(replies), max(_FEW_REPLIES, len(people) // 3)))
     draw.shuffle(places)
     asked: dict[str, Question] = {}
     styles = cycle(_STYLES)

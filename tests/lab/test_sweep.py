@@ -111,6 +111,15 @@ def test_a_bad_grid_is_named(grid, message):
         run(grid)
 
 
+def test_a_real_reader_at_two_precisions():
+    pytest.importorskip("bitsandbytes")
+    model = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    result = run({"precision": ["fp32", "nf4"]}, SAMPLES[:1], model=model, tokenizer=None, window=160, questions=1)
+    assert result.metric == "accuracy"
+    assert result.table()[["precision", "n", "status"]].to_numpy().tolist() == [["fp32", 1, "ok"], ["nf4", 1, "ok"]]
+    assert (result.table()["latency_s"] > 0).all()
+
+
 def test_the_command(tmp_path, capsys):
     out = tmp_path / "cells.csv"
     grid = ["--grid", "lend=True,false", "--grid", "facts_share=.2", "--grid", "embedder=none"]

@@ -130,6 +130,11 @@ def test_the_command_on_unlabelled_transcripts(tmp_path, monkeypatch, capsys, si
     assert said in " ".join(capsys.readouterr().out.split())
 
 
+def test_a_system_prompt_that_cannot_fit_is_an_error_not_a_policy():
+    with pytest.raises(CtxlabError, match="no prompt fits"):
+        run([SAMPLES[0].model_copy(update={"system": "Be kind. " * 200})])
+
+
 @pytest.mark.parametrize("options", [{"trials": 0}, {"window": -1}, {"policy": "bm25"}, {"max_tokens": 0.5}])
 def test_bad_settings_are_refused(options):
     with pytest.raises(CtxlabError):

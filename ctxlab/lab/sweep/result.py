@@ -56,8 +56,9 @@ class Sweep(Result):
         table = self.rows.drop_duplicates("cell").set_index("cell")[self.axes]
         if metrics:
             summary = stats.summarize(self._scored, "cell", metrics, shares=SHARES).set_index("cell")
-            tokens = self._scored.groupby("cell")["prompt_tokens"].mean().round()
-            table = table.join(summary.drop(columns="n")).assign(prompt_tokens=tokens, n=summary["n"])
+            cells = self._scored.groupby("cell")
+            tokens = cells["prompt_tokens"].mean().round()
+            table = table.join(summary.drop(columns="n")).assign(prompt_tokens=tokens, n=cells[metrics[0]].count())
         problems: dict[Any, str] = {}
         for (cell, status), rows in self.rows[self.rows["status"] != "ok"].groupby(["cell", "status"]):
             cause = rows["error"].iloc[0] if status == "failed" else f"{len(rows)} probes"

@@ -152,11 +152,17 @@ def _run(batch: Batch, cells: Cells, tokenizers: dict[int, Tokenizer]) -> Finish
     finished = {}
     for (key, _), trial in zip(batch, _counting((trial for _, trial in batch), tokenizers), strict=True):
         try:
-            finished[key] = [{name: value for name, value in row.items() if name != "why"} for row in trial.run()]
+            finished[key] = [_trimmed(row) for row in trial.run()]
         except Exception as error:
             finished[key] = _failure(trial, error)
         _keep(cells, key, trial, finished[key])
     return finished
+
+
+def _trimmed(row: Row) -> Row:
+    """Thousands of cells need no account of each miss, only of a prompt that could not be built."""
+    why = row.pop("why", "")
+    return {**row, "error": why} if row["status"] == "refused" else row
 
 
 def _failure(trial: Trial, error: Exception) -> list[Row]:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from tqdm.auto import tqdm
 
-from ctxlab.errors import CtxlabError, PolicyError
+from ctxlab.errors import BudgetError, CtxlabError, PolicyError
 from ctxlab.lab.compare.reader import ANSWER_TOKENS, Cache
 from ctxlab.lab.compare.trial import Row, Trial
 from ctxlab.lab.data import Sample, load, sample_questions
@@ -154,7 +154,10 @@ class _Study:
     def search(self, trials: int, limits: dict[str, int | None], seed: int, progress: bool) -> None:
         import optuna
 
-        start = scores(pd.DataFrame(self.measure("search", [START], self.parts.search))).iloc[0]
+        rows = self.measure("search", [START], self.parts.search)
+        if all(row["status"] == "refused" for row in rows):
+            raise BudgetError(f"no prompt fits, so tune with a larger window: {rows[0]['error']}")
+        start = scores(pd.DataFrame(rows)).iloc[0]
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         try:

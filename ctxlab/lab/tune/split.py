@@ -46,7 +46,8 @@ def split(samples: Sequence[Sample], budget: int, tokenizer: Any, limit: int, se
         for number, sample in enumerate(used):
             if sample.origin == "probes":
                 whole = Conversation(sample.id, list(sample.messages), list(sample.tools))
-                [sample] = probes.generate([whole], seed=seed, questions=MANY_PROBES // len(used))
+                [more] = probes.generate([whole], seed=seed, questions=MANY_PROBES // len(used))
+                sample = sample.model_copy(update={"questions": more.questions})
             _deal_stretches(parts, sample, number * STRETCHES)
     parts.facts |= {"by": "conversation" if len(used) >= MIN_CONVERSATIONS else "stretch"}
     parts.facts |= {"search": len(parts.search), "held_out": len(parts.held_out)}
