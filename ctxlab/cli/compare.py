@@ -20,6 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="full, truncate, window, user_only, summary, bm25, dense, on_device, service, default or a policy "
         "file, with options as in bm25:order=rank,share=0.25; may be repeated",
     )
+    add("--answer-tokens", type=options.positive, metavar="N", help="the longest reply (32; restart test: 20)")
     add("--tokenizer", metavar="NAME", help="a hub name or folder to count with (the reader's)")
     add("--part", metavar="RANGE", help="which conversations: first, second, a count, or a range such as 5:10")
     add("--questions", type=options.positive, metavar="N", help="draw this many questions")
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     if not args.out and args.data is None:
         args.out = [Path(REPORT)]
     options.protect(args, args.data)
-    settings = ("window", "tokenizer", "part", "questions", "seed", "replay", "full", "cache")
+    settings = ("window", "answer_tokens", "tokenizer", "part", "questions", "seed", "replay", "full", "cache")
     model = args.model or DEFAULT_TOKENIZER
     result = compare(args.data, args.strategy, model=model, **{name: getattr(args, name) for name in settings})
     options.deliver(result, args)

@@ -29,6 +29,7 @@ def compare(
     *,
     model: str | Model | None = DEFAULT_TOKENIZER,
     window: int | None = None,
+    answer_tokens: int | None = None,
     tokenizer: Any = None,
     part: Part = None,
     questions: int | None = None,
@@ -44,13 +45,16 @@ def compare(
     strategies: names, policies or `Strategy` objects, or a dict of them by name. Left out, the built-in ones.
     model: the reader, or None for the metrics that need no model.
     window: the budget in prompt tokens: 2,048, or for the restart test 30% of the history.
+    answer_tokens: the longest reply: 32, or for the restart test 20.
     part, questions, seed: which conversations, and how many of their questions to draw.
     replay: also replay each conversation turn by turn, for the tokens to prefill.
     """
     if full and data is not None:
         raise InputError("full is the size of the restart test, which runs when no data is given")
-    if window is not None and not (isinstance(window, int) and window > 0):
-        raise PolicyError(f"window is a number of tokens above 0, not {window!r}")
+    for name, tokens in (("window", window), ("answer_tokens", answer_tokens)):
+        if tokens is not None and not (isinstance(tokens, int) and tokens > 0):
+            raise PolicyError(f"{name} is a number of tokens above 0, not {tokens!r}")
+    longest = answer_tokens or (restart.ANSWER_TOKENS if data is None else ANSWER_TOKENS)
     reader = None if model is None or str(model).lower() == "none" else resolve(model)
     usual = NAMES if data is not None or not reader else restart.FULL_STRATEGIES if full else restart.QUICK_STRATEGIES
     chosen = resolve_all(usual if strategies is None else strategies)
@@ -66,13 +70,13 @@ def compare(
     if not replay and not any(sample.questions or sample.values for sample in samples):
         raise InputError("these conversations have no questions or stated values to score; are they very short?")
     budget = window or (restart.budget(samples, counting) if data is None else DEFAULT_WINDOW)
-    if reader and budget > reader.window - ANSWER_TOKENS:
+    if reader and budget > reader.window - longest:
         raise PolicyError(
-            f"a window of {budget:,} and an answer of {ANSWER_TOKENS} tokens pass the model's {reader.window:,}"
+            f"a window of {budget:,} and an answer of {longest} tokens pass the model's {reader.window:,}"
         )
 
     trials = [
-        Trial(sample, strategy, budget, counting, reader, replay, include_text=True, cache=cache)
+        Trial(sample, strategy, budget, counting, reader, replay, include_text=True, cache=cache, answer_tokens=longest)
         for sample in samples
         for strategy in chosen
     ]
@@ -85,6 +89,7 @@ def compare(
         strategies=[strategy.name for strategy in chosen],
         model=reader.name if reader else "none",
         window=budget,
+        answer_tokens=answer_tokens,
         tokenizer=tokenizer,
         part=f"{part.start or ''}:{part.stop or ''}" if isinstance(part, slice) else part,
         questions=questions,
@@ -99,7 +104,7 @@ def compare(
         "note": note,
         "tokenizer": load_tokenizer(counting).name,
         "model": reader and reader.identity(),
-        "answer_tokens": ANSWER_TOKENS,
+        "answer_tokens": longest,
     }
     return Comparison(rows, meta)
 

@@ -12,6 +12,7 @@ from ctxlab.lab.data import Sample, generate
 from ctxlab.lab.data.synthetic import MAX_TOPICS, PERIODS
 
 BUDGET_SHARE = 0.3
+ANSWER_TOKENS = 20  # its answers are single values, and decoding is half of a quick run's time
 PUBLISHED_TOKENS = 25_000
 _QUESTION_ROOM = 250  # for the system prompt, dates, a question and its answer
 QUICK_CONVERSATIONS, FULL_CONVERSATIONS = 3, 20

@@ -52,6 +52,7 @@ class Trial:
     replay: bool = False
     include_text: bool = False
     cache: Cache = True
+    answer_tokens: int = ANSWER_TOKENS
 
     @cached_property
     def setting(self) -> Setting:
@@ -67,7 +68,7 @@ class Trial:
             "strategy": self.strategy.identity(),
             "tokenizer": self.setting.tokenizer.fingerprint,
             "model": self.model and self.model.identity(),
-            "options": [self.window, self.replay, self.include_text],
+            "options": [self.window, self.replay, self.include_text, self.answer_tokens],
         }
 
     def run(self, tick: Callable[[], object] = lambda: None) -> list[Row]:
@@ -120,7 +121,7 @@ class Trial:
     def _limit(self) -> float:
         """The longest prompt that the reader takes or, with no reader, that the tokenizer's own model would."""
         if self.model:
-            return self.model.window - ANSWER_TOKENS
+            return self.model.window - self.answer_tokens
         tokenizer = self.setting.tokenizer
         own = tokenizer.backend.model_max_length if isinstance(tokenizer, TemplateTokenizer) else float("inf")
         return max(own, self.window)
@@ -140,7 +141,7 @@ class Trial:
             row |= {"evidence_recall": float(not missing), "answer_kept": _number(text.has_answer(sample, question))}
             row |= self._loss(running, missing[0]) if missing and prompt else {}
         if reader:
-            row |= reader.answer(prompt, self.setting.tools) if prompt else {"reply": ""}
+            row |= reader.answer(prompt, self.setting.tools, self.answer_tokens) if prompt else {"reply": ""}
         return row
 
     def _score(self, answered: Sequence[Row]) -> None:

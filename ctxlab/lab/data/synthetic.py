@@ -32,6 +32,7 @@ BUNDLED_CONVERSATIONS = 24
 _FACT_KINDS = ("corrected", "corrected", "look-alike", "look-alike", "reworded", "reworded", "stated")
 _FIRST_EPISODE = 3  # after the greeting, and two rounds left for values that will be corrected
 _ROUNDS_PER_DAY = 15
+_CLOSER_EVERY = 5  # rounds; if every reply ends in a stock phrase, a small reader answers with stock phrases
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _SLOT = re.compile(r"<(\w+)>")
 
@@ -51,7 +52,7 @@ def generate(
 ) -> list[Sample]:
     """Conversations in turn from each language and scenario.
 
-    A round raises `topics` subjects, of about 55 tokens each, and `chatter` is small talk's share of the filler.
+    A round raises `topics` subjects, of about 50 tokens each, and `chatter` is small talk's share of the filler.
     Each has eleven questions. The first five have their answers in five different periods, and the last has none.
     """
     for kind, name, choices in (("split", split, SPLITS), ("language", language or "en", LANGUAGES)):
@@ -223,5 +224,5 @@ class _Writer:
             parts += [next(smalltalk if self.rng.random() < chatter else routine) for _ in range(topics - len(parts))]
             asked, answered = map("\n".join, zip(*parts, strict=True))
             closed = f"{answered}{self.phrases['separator']}{self._say(self.phrases['closers'])}"
-            for role, text in (("user", asked), ("assistant", closed if place else answered)):
+            for role, text in (("user", asked), ("assistant", closed if place % _CLOSER_EVERY == 1 else answered)):
                 yield {"role": role, "content": text, "time": time.isoformat(timespec="minutes")}

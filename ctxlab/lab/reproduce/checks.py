@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ctxlab.errors import PolicyError
+from ctxlab.lab.compare import Comparison, compare, restart
 from ctxlab.lab.compare.reader import Cache
+from ctxlab.lab.data import Sample
 from ctxlab.lab.results import Result
 from ctxlab.lab.stats import Estimate
 from ctxlab.models import Model
@@ -37,6 +39,15 @@ class Run:
     @property
     def small_model(self) -> Model:
         return self.small or self.reader
+
+    def answered(self, samples: Sequence[Sample], strategies: Any, window: int | None = None) -> Comparison:
+        """As in the restart test, so that the answers to its prompts are shared."""
+        options: dict[str, Any] = {
+            "answer_tokens": restart.ANSWER_TOKENS,
+            "cache": self.cache,
+            "progress": self.progress,
+        }
+        return compare(samples, strategies, model=self.reader, window=window, **options)
 
     def size(self, quick: int, full: int) -> int:
         return full if self.full else quick

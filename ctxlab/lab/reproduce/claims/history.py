@@ -4,7 +4,6 @@ from itertools import accumulate
 from math import log2
 
 from ctxlab.lab import stats
-from ctxlab.lab.compare import compare
 from ctxlab.lab.data import Sample, generate, holds, normal
 from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run, short
 from ctxlab.lab.reproduce.observations import Observations
@@ -26,11 +25,11 @@ def without_filler(sample: Sample) -> Sample:
 
 
 def measure_misses(run: Run) -> Observations:
-    samples = generate(run.size(4, 20), split="test", language="en")
+    samples = generate(run.size(3, 20), split="test", language="en")
     samples = [sample.model_copy(update={"questions": sample.questions[:-1], "values": ()}) for sample in samples]
     rows = []
     for arm, chats in {AMONG: samples, ALONE: list(map(without_filler, samples))}.items():
-        answered = compare(chats, "full", model=run.reader, cache=run.cache, progress=run.progress).rows
+        answered = run.answered(chats, "full").rows
         rows += answered.assign(arm=arm)[["arm", "conversation", "item", "depth", "accuracy"]].to_dict("records")
     method = (
         f"{short(run.reader.name)} answers ten questions on each of {len(samples)} synthetic chats from the full "

@@ -16,7 +16,7 @@ from ctxlab.models.summarizer import ModelSummarizer
 from ctxlab.policy import Policy
 
 ROUNDS = 60
-TOPICS = {"65 tokens a round": 1, "230 tokens a round": 4, "500 tokens a round": 9}
+TOPICS = {"55 tokens a round": 1, "210 tokens a round": 4, "500 tokens a round": 10}
 IMPLIED = "500 tokens a round"
 POLICY = Policy.preset("on_device", background=False)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ctxlab.errors import ModelError
 from ctxlab.lab.cells import Cells
-from ctxlab.lab.compare import Comparison, compare, restart
+from ctxlab.lab.compare import Comparison, restart
 from ctxlab.lab.data import Sample, generate, holds, normal
 from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run, short
 from ctxlab.lab.reproduce.observations import Observations
@@ -45,7 +45,7 @@ def measure_sizes(run: Run) -> Observations:
     rows: list[dict[str, Any]] = []
     for writer in writers.values():
         writer.model.complete([{"role": "user", "content": "Warm up."}], max_tokens=2)
-    for sample, messages in _stretches(count := run.size(8, 40)):
+    for sample, messages in _stretches(count := run.size(6, 40)):
         for arm, writer in writers.items():
             began = perf_counter()
             summary = summarise(writer, messages, "sentence", 64)
@@ -68,7 +68,7 @@ def measure_templates(run: Run) -> Observations:
     cells = Cells(run.cache, code=["models", "tokens", "layers/grounding"])
     writers = {"four questions": True, "summarise this": False}
     rows: list[dict[str, Any]] = []
-    for sample, messages in _stretches(count := run.size(8, 40)):
+    for sample, messages in _stretches(count := run.size(6, 40)):
         for arm, templates in writers.items():
             writer = ModelSummarizer(run.reader, templates=templates)
             key = cells.key("summary", writer.identity(), [message.data for message in messages])
@@ -84,14 +84,13 @@ def judge_templates(result: Observations) -> tuple[str, list[Check]]:
 
 
 def measure_layout(run: Run) -> Comparison:
-    samples = generate(run.size(3, 20), split="test", language="en")
+    samples = restart.conversations(run.size(3, 40))
     policies = {
         "no labels": Policy.preset("service", labels=False),
         "facts last": Policy.preset("service", facts_first=False),
         "service": Policy.preset("service"),
     }
-    window = restart.budget(samples)
-    result = compare(samples, policies, model=run.reader, window=window, cache=run.cache, progress=run.progress)
+    result = run.answered(samples, policies, restart.budget(samples))
     result.meta |= {"synthetic": True, "command": "ctxlab reproduce C11"}
     return result
 
