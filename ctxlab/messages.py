@@ -12,6 +12,7 @@ MessageDict = dict[str, Any]
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
 MAX_MESSAGE_BYTES = 32 * 2**20
+MAX_DEPTH = 64
 _TEXT_PARTS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 
 
@@ -57,6 +58,13 @@ def checked(message: Mapping[str, Any]) -> MessageDict:
     if len(encoded) > MAX_MESSAGE_BYTES:
         raise InputError(f"a message of {len(encoded):,} bytes is over the limit of {MAX_MESSAGE_BYTES:,}")
     data = dict(json.loads(encoded))
+    level: list[Any] = [data]
+    for _ in range(MAX_DEPTH):
+        inside = (item for each in level for item in (each.values() if isinstance(each, dict) else each))
+        if not (level := [item for item in inside if isinstance(item, dict | list)]):
+            break
+    else:
+        raise InputError(f"a message is nested more than {MAX_DEPTH} levels deep")
     if data.get("role") not in ROLES:
         raise InputError(unknown("role", data.get("role"), ROLES))
     _check_content(data)

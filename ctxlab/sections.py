@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 
 from ctxlab.text import squeeze
 
@@ -11,6 +11,7 @@ LABELS = {
     "facts": ("[Facts]", "[事实]"),
     "summaries": ("[Summary of earlier turns]", "[摘要]"),
     "recall": ("[Recalled messages]", "[历史消息]"),
+    "best": ("[Most relevant]", "[最相关]"),
     "updates": ("[Updated facts]", "[事实更新]"),
     "input": ("[Current message]", "[当前消息]"),
 }
@@ -23,6 +24,7 @@ def section(name: str, lines: Sequence[str], *, chinese: bool, labels: bool = Tr
     return "\n".join([LABELS[name][chinese], *lines] if labels and lines else lines)
 
 
+@lru_cache(maxsize=2**12)
 def inert(text: str, special: tuple[str, ...] = ()) -> str:
     """Text on one line, in which no label opens a section and no special token opens a role."""
     text = _LABEL.sub("[\\\\", squeeze(text))

@@ -1,15 +1,16 @@
 """Exact token counts under a model's own chat template.
 
-A tokenizer never merges across a special token. A rendered prompt is therefore cut at those tokens and each
-piece is counted once, so counting the next turn's prompt costs only what is new in it.
+A tokenizer never merges across a special token, and a byte-level one never across a line's start. A rendered
+prompt is therefore cut at those places and each piece is counted once, so counting the next turn's prompt costs only what is new in it.
 """
 
+import copy
 import hashlib
 import json
 import re
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import pairwise
 from os import PathLike, fspath
 from typing import Any
 
@@ -22,6 +23,8 @@ DEFAULT_TOKENIZER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 FRAME_TOKENS = 4  # a message's role and delimiters, when there is no template to measure them in
 
 Tools = Sequence[Mapping[str, Any]] | None
+_LINE_START = re.compile(r"\n(?<=\S\n)()[^\W_]")
+_SPLIT_CHARS = 50_000  # a longer text is no prompt, and its lines would only flush the cache
 _SHORT_CHARS = 2_000  # long texts get a small cache of their own, which bounds its memory
 
 
@@ -30,7 +33,6 @@ class Tokenizer:
 
     def __init__(self, count: Callable[[str], int], name: str = "") -> None:
         self.name = name or getattr(count, "__name__", type(count).__name__)
-        self._count = count
         self._count_short = lru_cache(maxsize=2**15)(count)
         self._count_long = lru_cache(maxsize=32)(count)
         self.special: tuple[str, ...] = ()
@@ -58,15 +60,11 @@ class Tokenizer:
         return list(messages)
 
     def clip(self, text: str, tokens: int, *, from_end: bool = False) -> str:
-        """The longest start (or end) of the text within a number of tokens."""
-        low, high = 0, min(len(text), max(0, tokens) * 16)
-        while low < high:
-            middle = (low + high + 1) // 2
-            if self._count(text[-middle:] if from_end else text[:middle]) <= tokens:
-                low = middle
-            else:
-                high = middle - 1
-        return text[len(text) - low :] if from_end else text[:low]
+        """A start (or end) of the text that nearly fills a number of tokens."""
+        size = min(len(text), max(0, tokens) * 8)
+        while (found := self.count(part := text[len(text) - size :] if from_end else text[:size])) > tokens and size:
+            size = max(0, size * tokens // found)
+        return part
 
 
 class TemplateTokenizer(Tokenizer):
@@ -77,14 +75,23 @@ class TemplateTokenizer(Tokenizer):
     """
 
     def __init__(self, backend: Any) -> None:
-        super().__init__(lambda text: len(self._encode(text)), backend.name_or_path or type(backend).__name__)
+        super().__init__(self._count_new, backend.name_or_path or type(backend).__name__)
         self.backend = backend
-        self._lock = threading.Lock()  # transformers sets truncation on the shared Rust tokenizer at each call
+        if not hasattr(backend, "backend_tokenizer"):
+            raise ModelError(
+                f"{self.name} is not a fast tokenizer; load it with AutoTokenizer, or pass a counting function"
+            )
+        self._rust = copy.copy(backend.backend_tokenizer)  # transformers sets truncation on its own at each call
+        self._rust.no_truncation()
+        self._rust.no_padding()
+        pieces = _cut_at(_LINE_START, probe := "One line.\nand 2\n3 more:\n住在\nend")
+        by_line = [token for piece in pieces for token in self._encode(piece)] == self._encode(probe)
+        self._by_line = by_line and "ByteLevel" in repr(self._rust.pre_tokenizer)
         added = backend.added_tokens_decoder.values()
         self.special = tuple(token.content for token in added if token.special or token.content.startswith("<"))
         cuts = [t.content for t in added if not (t.lstrip or t.single_word or t.normalized or t.content.isspace())]
         cuts = [cut for cut in cuts if cut in backend.get_chat_template() or cut == backend.eos_token]
-        self._cut = re.compile(f"(?={'|'.join(map(re.escape, cuts))})" if cuts else "(?!)")
+        self._cut = re.compile(f"()(?:{'|'.join(map(re.escape, cuts)) or '(?!)'})")
 
         user, reply = {"role": "user", "content": "QUESTION"}, {"role": "assistant", "content": "REPLY"}
         call = {"id": "call12345", "type": "function", "function": {"name": "CALLED", "arguments": "{}"}}
@@ -102,8 +109,12 @@ class TemplateTokenizer(Tokenizer):
         self.frame = -(-(two_more - self.count("QUESTION") - self.count("REPLY")) // 2)
 
     def _encode(self, text: str) -> list[int]:
-        with self._lock:
-            return list(self.backend.encode(text, add_special_tokens=False, verbose=False))
+        return list(self._rust.encode_batch_fast([text], add_special_tokens=False)[0].ids)
+
+    def _count_new(self, text: str) -> int:
+        if self._by_line and len(text) < _SPLIT_CHARS and len(lines := _cut_at(_LINE_START, text)) > 1:
+            return sum(map(self.count, lines))
+        return len(self._encode(text))
 
     def _apply(self, messages: Sequence[MessageDict], tools: Tools) -> str:
         return str(self.backend.apply_chat_template(messages, tools=tools, tokenize=False, add_generation_prompt=True))
@@ -158,7 +169,13 @@ class TemplateTokenizer(Tokenizer):
 
     def count_prompt(self, messages: Sequence[MessageDict], tools: Tools = None, image_tokens: int = 0) -> int:
         media = sum(len(media_parts(message)) for message in messages)
-        return sum(map(self.count, self._cut.split(self.render(messages, tools)))) + image_tokens * media
+        return sum(map(self.count, _cut_at(self._cut, self.render(messages, tools)))) + image_tokens * media
+
+
+def _cut_at(pattern: re.Pattern[str], text: str) -> list[str]:
+    """Cut where the pattern's first group starts. Far faster than splitting on a lookahead."""
+    edges = [0, *(found.start(1) for found in pattern.finditer(text)), len(text)]
+    return [text[start:end] for start, end in pairwise(edges)]
 
 
 def _joined(first: MessageDict, second: MessageDict) -> MessageDict:

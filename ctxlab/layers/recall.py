@@ -39,7 +39,7 @@ _SPREAD = {1: 0.8, 2: 0.6, 3: 0.4, -1: 0.6, -2: 0.4}  # a term also counts, this
 
 _CLOSE_MATCH = 1.5  # in units of the rarest term's weight
 _WEAK_WORDS, _WEAK_MEANING, _WEAK_HITS = 0.25, 0.3, 4  # below both, the question is about something new
-_MAX_HITS = 400
+_TOKENS_PER_HIT = 16  # few messages are shorter, so more hits than this allows would never fit
 
 _ASKS_OF_OTHER = re.compile(
     r"\byou (?:said|say|told|tell|gave|give|recommend|suggest|mention)|[你您][^，,]{0,6}(?:说|推荐|建议|告诉)",
@@ -97,6 +97,7 @@ class _Search:
         named, self.topic = without_names(query.text, names)
         self.named = [index.speakers[name] for name in named]
         self.terms = list(dict.fromkeys(terms(self.topic)))
+        self.most = 16 + policy.budget // _TOKENS_PER_HIT
         self.rarest = index.lexical.rarity(1)
 
     def column(self, values: Any) -> NDArray[Any]:
@@ -108,7 +109,7 @@ class _Search:
     def close_matches(self) -> list[Hit]:
         score = self.lexical(self.terms)
         score[score < _CLOSE_MATCH * self.rarest] = -np.inf
-        return self.ranked(score, _MAX_HITS) if score.max() > 0 else []
+        return self.ranked(score, self.most) if score.max() > 0 else []
 
     def thorough(self) -> list[Hit]:
         score, weak = self.relevance()
@@ -119,7 +120,7 @@ class _Search:
         if self.policy.hop_weight:
             score += self.policy.hop_weight * self.second_hop(score)
         new_subject = weak and self.policy.recall_gate and not (self.named or when.any())
-        return self.ranked(score, _WEAK_HITS if new_subject else _MAX_HITS)
+        return self.ranked(score, _WEAK_HITS if new_subject else self.most)
 
     def ranked(self, score: Scores, limit: int) -> list[Hit]:
         """By chance per token."""
@@ -127,10 +128,12 @@ class _Search:
         chance /= chance.sum()
         dearness = self.column(index.log_cost) - score
         best = np.argpartition(dearness, min(limit, self.size - 1))[:limit]
+        best = best[np.lexsort((-best, dearness[best]))]
+        best = best[chance[best] > 0]
+        message, start, texts = index.message, index.start, index.texts
         return [
-            Hit(index.message[at], index.start[at], index.start[at] + len(index.texts[at]), float(chance[at]))
-            for at in best[np.lexsort((-best, dearness[best]))].tolist()
-            if chance[at]
+            Hit(message[at], start[at], start[at] + len(texts[at]), odds)
+            for at, odds in zip(best.tolist(), chance[best].tolist(), strict=True)
         ]
 
     def relevance(self) -> tuple[Scores, bool]:

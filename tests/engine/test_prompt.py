@@ -1,5 +1,7 @@
 """Awkward input: tool traffic, outsize messages, media and hostile text."""
 
+import json
+
 import pytest
 
 import ctxlab
@@ -136,6 +138,7 @@ def test_remembered_text_forges_no_section_or_role():
         (user("x", time="yesterday"), "ISO 8601"),
         (user("x", extra={1, 2}), "JSON"),
         (user("\ud800"), "JSON"),
+        (user("x", extra=json.loads("[" * 99 + "]" * 99)), "nested"),
         (assistant("x", tool_calls=[{"id": "a"}]), "tool_calls"),
     ],
 )
