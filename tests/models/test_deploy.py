@@ -6,7 +6,6 @@ from langchain_openai import ChatOpenAI
 import ctxlab
 from ctxlab.integrations.langchain import PolicyMiddleware
 from tests.fakes.models import SMALL
-from tests.models.test_endpoint import real_server as real_server
 
 POLICY = ctxlab.Policy(window=300, reply=8, embedder="none")
 ASKED = "What is the capital of France?"

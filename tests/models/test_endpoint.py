@@ -1,12 +1,8 @@
 import json
 import pickle
-import socket
-import subprocess
-import sys
 import threading
 import time
 import traceback
-from pathlib import Path
 
 import pytest
 
@@ -17,34 +13,6 @@ from tests.fakes.models import SMALL, serving
 
 HELLO = [{"role": "user", "content": "What is the capital of France?", "time": "2024-05-24"}]
 KEY = "made-up-key-for-tests"
-
-
-@pytest.fixture(scope="module")
-def real_server(tmp_path_factory):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    command = [
-        Path(sys.executable).with_name("transformers"),
-        "serve",
-        SMALL,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    log = tmp_path_factory.mktemp("serve") / "log"
-    with log.open("w") as out, subprocess.Popen([*command, "--dtype", "float32"], stdout=out, stderr=out) as server:
-        try:
-            deadline = time.monotonic() + 180
-            while True:
-                assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.2)
-            yield Endpoint(SMALL, f"http://127.0.0.1:{port}/v1", counts_with=SMALL)
-        finally:
-            server.kill()
 
 
 def test_a_real_server_replies_as_the_local_model_does(real_server):
