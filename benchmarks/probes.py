@@ -48,7 +48,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--part", default="second")
-    parser.add_argument("--policies", type=int, default=24)
+    parser.add_argument("--policies", type=int, default=20)
     parser.add_argument("--questions", type=int, help="draw this many of the real ones")
     parser.add_argument("--window", type=int, default=1024)
     parser.add_argument("--jobs", type=int)

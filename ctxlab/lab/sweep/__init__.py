@@ -82,7 +82,7 @@ def sweep(
         "origin": samples[0].origin,
         "synthetic": isinstance(data, str) and data in ("dev", "test"),
         "tokenizers": sorted({trial.setting.tokenizer.name for trial in trials[:: len(samples)]}),
-        "base": base.identity()["options"],
+        "base": getattr(base, "policy", base.name),
         "reused": workers.reused,
     }
     return Sweep(rows, meta)
