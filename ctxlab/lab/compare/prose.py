@@ -55,9 +55,13 @@ def finding(result: "Comparison") -> str:
     compared += [max(rivals, key=lambda name: sign * scores[name].mean)] if rivals else []
     said = [f"{LABELS[metric]}: {', against '.join(map(scored, [subject, *compared[:1]]))}."]
     said += [f"The best of the rest is {scored(name)}." for name in compared[1:]]
-    size, unit = scores[subject], {"value_kept": "values", "prefill_per_turn": "replays"}.get(metric, "questions")
-    basis = f"This rests on {size.n:,} {unit} in {size.clusters:,} conversation{'s' * (size.clusters > 1)}."
+    size, unit = scores[subject], {"value_kept": "value", "prefill_per_turn": "replay"}.get(metric, "question")
+    basis = f"This rests on {_counted(size.n, unit)} in {_counted(size.clusters, 'conversation')}."
     return " ".join([*said, *map(gap, compared), basis, *problems])
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def method(result: "Comparison") -> str:
