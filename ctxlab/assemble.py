@@ -113,7 +113,9 @@ class _Assembly:
             hits, cost = self._recall(visible, room - needed - _LABEL_TOKENS - owed)
             needed += cost + (_LABEL_TOKENS if hits or updates else 0)
             if needed <= max(reserved, room - sum(part for unit, part in units if unit.end not in latest)):
-                return Draft(self.log, budget, self.input, front, units, hits, updates, marker)
+                return Draft(
+                    self.log, budget, self.input, front, units, hits, updates, marker, self.need == Need.MEMORY
+                )
             reserved = needed
 
     def _size(self, front: Front) -> int:

@@ -11,7 +11,8 @@ from ctxlab.tokens import Tokenizer, Tools
 
 _OVERSIZE = 0.6  # of the room; an earlier message past this shows as an excerpt
 _EXCERPT = 0.2
-_RECALL_PER_FOLDED = 0.08  # an answer is found within about this part of the tokens that have left the prompt
+_RECALL_PER_FOLDED = 0.15  # of the folded tokens beyond those that summaries can stand for alone
+_SUMMARISABLE = 1.5  # budgets
 _STEP = 0.12  # of the room; kept free for new turns, so that compactions are far apart
 
 
@@ -75,6 +76,10 @@ class Budget:
             return own
         spare = max(0, self.allowance("system") - self.fixed)
         if policy.recall:
-            spare += max(0, self.allowance("recall") - int(_RECALL_PER_FOLDED * folded_tokens))
+            spare += max(
+                0,
+                self.allowance("recall")
+                - int(_RECALL_PER_FOLDED * max(0, folded_tokens - _SUMMARISABLE * policy.budget)),
+            )
         ceiling = self.level(policy.compact_at) - self.fixed - self.allowance("recent") - int(_STEP * self.room)
         return max(own, min(own + spare, ceiling))

@@ -50,6 +50,7 @@ class Draft:
     hits: Sequence[Hit]
     updates: Sequence[FactLine]
     marker: str
+    asks: bool  # the input is a question about the past
 
     @property
     def _chinese(self) -> bool:
@@ -70,7 +71,7 @@ class Draft:
         opening = _paragraphs(self.log.system, *self.front.sections(policy).values(), early)
         closing = _paragraphs(late, *self._end.values())
         if self.input and policy.labels and any(self._end.values()):
-            closing = _paragraphs(closing, LABELS["input"][self._chinese])
+            closing = _paragraphs(closing, LABELS["question" if self.asks else "input"][self._chinese])
         messages = [{"role": "system", "content": opening}] if opening else []
         for place in reversed(range(len(self.units))):
             unit, room = self.units[place]

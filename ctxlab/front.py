@@ -73,7 +73,8 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
     changes = _changes(log, budget, int(_CHANGES * room)) if memory.overall else ""
     known = [changes, *(line.text for line in facts if policy.stable_front)]
     current = [_without_replaced(summary, log) for summary in memory.summaries]
-    chosen = best_notes(current, room - count(changes), known, count)
+    borrowed = front - budget.allowance("facts") - budget.allowance("summaries")
+    chosen = best_notes(current, room - count(changes), known, count, borrowed)
     # Labels and headings cost tokens that depend on which notes stay, so drop the least until the text fits.
     while True:
         summaries = [
@@ -86,7 +87,7 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
         while chosen and over > 0:
             over -= chosen.pop()[1]
     if policy.lend:
-        spare = front - used - size("facts", [""])
+        spare = max(front - borrowed - used, min(budget.allowance("facts"), front - used)) - size("facts", [""])
         more = choose_facts(log, budget, spare)
         facts = more if set(facts) <= set(more) else facts
     return replace(

@@ -55,7 +55,7 @@ class Policy(BaseModel):
     summary_style: Literal["fields", "sentence"] = "fields"
     anchor_min_turns: Positive = 1
     anchor_turns: Positive = 20
-    max_anchors: Positive = 3
+    max_anchors: Positive = 2
     global_summary: bool = True
 
     recall: bool = True
@@ -176,7 +176,7 @@ def _describe(error: Any) -> str:
     return f"{name} = {error['input']!r}: {error['msg'].lower()}"
 
 
-_PUBLISHED = {"recall": False, "embedder": "none", "stable_front": False, "commit_check": "version"}
+_PUBLISHED = {"recall": False, "max_anchors": 3, "embedder": "none", "stable_front": False, "commit_check": "version"}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},

@@ -1,6 +1,11 @@
-"""Chooses how many hits to bring back, and writes them out with speaker and date."""
+"""Chooses how many hits to bring back, and writes them out with speaker and date.
 
-from collections.abc import Collection, Iterable, Sequence
+The best few go last and as reported speech. Given a bare transcript there, a small model carries on with the
+transcript and does not answer.
+"""
+
+import re
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from functools import lru_cache
 from itertools import groupby
@@ -11,11 +16,14 @@ from ctxlab.layers.passages import Hit
 from ctxlab.log import Log
 from ctxlab.messages import Message
 from ctxlab.sections import LABELS, day, inert
+from ctxlab.text import has_chinese, sentences
 
-_ENOUGH = 0.99  # stop once this much of the chance is in the prompt
-_BEST = 4  # messages that go last, best at the end, where a small model reads most closely
+_ENOUGH = 0.998  # stop once this much of the chance is in the prompt
+_BEST = 3
 _DAY_TOKENS = 12
 _MISSES = 8  # hits in a row that do not fit, after which the room counts as full
+_PREPOSITION = re.compile(r"\b(?:on|in|since|until|till|by|for|from|of|before|after|during|at|over) $", re.IGNORECASE)
+_RESTATED_CHARS = 160
 
 
 def choose(hits: Sequence[Hit], log: Log, budget: Budget, room: int, visible: Collection[int]) -> tuple[list[Hit], int]:
@@ -28,37 +36,34 @@ def choose(hits: Sequence[Hit], log: Log, budget: Budget, room: int, visible: Co
             break
         message = log.messages[hit.message]
         if hit.message not in visible and (saying := _saying(message, hit.start)) not in said:
-            sent = _sent(message)
-            cost = budget.tokenizer.count(_line(message, [hit], log, budget) + "\n")
-            cost += _DAY_TOKENS if sent and (sent not in days or len(chosen) < 2 * _BEST) else 0
+            best, sent = len(chosen) < _BEST, _sent(message)
+            cost = budget.tokenizer.count(_line(message, [hit], log, budget, best=best) + "\n")
+            cost += _DAY_TOKENS if sent and not best and sent not in days else 0
             if used + cost > room:
                 misses += 1
                 continue
             chosen.append(hit)
             said.add(saying)
-            days.add(sent)
+            days.add(None if best else sent)
             used, misses = used + cost, 0
         chance += hit.chance
     return chosen, used
 
 
 def lines(hits: Sequence[Hit], log: Log, budget: Budget, chinese: bool) -> list[str]:
-    """The lesser messages in the order in which they were said, then the best few."""
+    """The lesser messages as they were said, day by day; then the best, the likeliest at the end."""
     parts: dict[int, list[Hit]] = {}
-    for hit in sorted(hits, key=lambda hit: -hit.chance):
+    for hit in hits:
         parts.setdefault(hit.message, []).append(hit)
-
-    def dated(indexes: Iterable[int]) -> list[str]:
-        written: list[str] = []
-        for sent, messages in groupby((log.messages[index] for index in indexes), _sent):
-            if sent or written:
-                written.append(_heading(sent, chinese))
-            written += [_line(message, sorted(parts[message.index]), log, budget) for message in messages]
-        return written
-
-    ranked = list(parts)
-    lesser, best = dated(sorted(ranked[_BEST:])), dated(reversed(ranked[:_BEST]))
-    return [*lesser, "", *LABELS["best"][chinese : chinese + budget.policy.labels], *best] if lesser else best
+    ranked, lesser = list(parts), list[str]()
+    for sent, messages in groupby((log.messages[index] for index in sorted(ranked[_BEST:])), _sent):
+        if sent or lesser:
+            lesser.append(f"{day(sent, chinese) if sent else '日期不明' if chinese else 'Undated'}:")
+        lesser += [_line(message, parts[message.index], log, budget) for message in messages]
+    likeliest = sorted(ranked[:_BEST], key=lambda index: parts[index][0].chance)
+    best = [_line(log.messages[index], parts[index], log, budget, best=True) for index in likeliest]
+    label = [LABELS["best"][chinese]] if budget.policy.labels else []
+    return [*lesser, "", *label, *best] if lesser else best
 
 
 def _sent(message: Message) -> date | None:
@@ -70,26 +75,42 @@ def _saying(message: Message, start: int = 0) -> tuple[object, ...]:
     return message.speaker, _sent(message), message.text, start
 
 
-def _heading(sent: date | None, chinese: bool) -> str:
+def _line(message: Message, parts: Sequence[Hit], log: Log, budget: Budget, *, best: bool = False) -> str:
+    text, end = "", 0
+    for part in sorted(parts):
+        text, end = text + ("…" if part.start > end else "") + message.text[part.start : part.end], part.end
+    text += "…" if end < len(message.text) else ""
+    remarks = list(_readings(text, message.time, best))
+    for card in log.ledger.replaced(message.index):
+        now = f"since replaced; {card.label} is now {card.value}"
+        remarks.append(f"withdrawn: {card.value}" if card.ended else now)
+    line = _reported(message, text) if best else f"{message.speaker}: {text}"
+    return inert(line + (f" ({'; '.join(remarks)})" if remarks else ""), budget.tokenizer.special)
+
+
+def _reported(message: Message, text: str) -> str:
+    chinese, sent = has_chinese(text), _sent(message)
     if chinese:
-        return f"{day(sent, True) if sent else '日期不明'}："
-    return f"On {day(sent, False)}:" if sent else "Undated:"
+        return f"{day(sent, True) + ' ' if sent else ''}{message.speaker}: “{text}”"
+    speaker = message.name or f"the {message.role}"
+    return (
+        f'On {day(sent, False)}, {speaker} said: "{text}"'
+        if sent
+        else f'{message.name or speaker.capitalize()} said: "{text}"'
+    )
 
 
 @lru_cache(maxsize=2**12)
-def _readings(text: str, sent: datetime | None) -> tuple[str, ...]:
-    return tuple(f"{dated.text} = {dated.reading}" for dated in resolve(text, sent))
-
-
-def _line(message: Message, parts: Sequence[Hit], log: Log, budget: Budget) -> str:
-    text, end = "", 0
-    for part in parts:
-        text, end = text + ("…" if part.start > end else "") + message.text[part.start : part.end], part.end
-    text += "…" if end < len(message.text) else ""
-    remarks = list(_readings(text, message.time))
-    for card in log.ledger.replaced(message.index):
-        remarks.append(
-            f"withdrawn: {card.value}" if card.ended else f"since replaced; {card.label} is now {card.value}"
-        )
-    line = f"{message.speaker}: {text}" + (f" ({'; '.join(remarks)})" if remarks else "")
-    return inert(line, budget.tokenizer.special)
+def _readings(text: str, sent: datetime | None, restate: bool) -> tuple[str, ...]:
+    """What each relative date means. Restated in its sentence, it is what a small model will copy into an answer."""
+    found = []
+    for sentence in sentences(text) if resolve(text, sent) else ():
+        for dated in resolve(sentence, sent):
+            before, after = sentence[: dated.start], sentence[dated.end :].rstrip(".!。！")
+            if not restate or len(sentence) > _RESTATED_CHARS or has_chinese(sentence):
+                found.append(f"{dated.text} = {dated.reading}")
+                continue
+            reading = f"the {dated.reading}" if dated.reading.startswith("week") else dated.reading
+            joint = "" if _PREPOSITION.search(before) else "on " if dated.precision in ("day", "weekend") else "in "
+            found.append(f"that is: {before}{joint}{reading}{after}")
+    return tuple(found)

@@ -13,6 +13,7 @@ LABELS = {
     "recall": ("[Recalled messages]", "[历史消息]"),
     "best": ("[Most relevant]", "[最相关]"),
     "updates": ("[Updated facts]", "[事实更新]"),
+    "question": ("[Question]", "[问题]"),
     "input": ("[Current message]", "[当前消息]"),
 }
 _MONTHS = "January February March April May June July August September October November December"

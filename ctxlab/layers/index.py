@@ -52,7 +52,7 @@ class PassageIndex:
             self.log_cost.append(log(4 + message.tokens * (end - start) / max(1, len(message.text))))
             # Before any question: full, dated, first-person statements are the likeliest to hold an answer.
             personal = bool(SPEAKS_OF_SELF.search(text))
-            self.prior.append(0.5 * log(1 + len(found)) + 0.4 * timed + 0.3 * (personal - asks) - (speaker == TOOL))
+            self.prior.append(0.5 * log(1 + len(found)) + 0.4 * timed + 0.3 * personal - 0.6 * asks - (speaker == TOOL))
 
     def _keep(self, text: str, message: Message, number: int) -> None:
         if self.semantic and text and message.role != "tool" and number < _EMBEDDED_PASSAGES:

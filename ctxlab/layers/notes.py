@@ -111,7 +111,10 @@ def _notes(message: Message, before: str, reaction: str) -> Iterator[Note]:
             field = _field(clause, own)
             text = _to_the_point(text, asks) if has_chinese(text) else text
             weight = 1.0 if own else 0.1 if message.role == "tool" or asks else 0.25
-            if own and VALUE in keys(text).values() and len(words(message.text)) <= _SHORT_ANSWER_WORDS:
+            valued = VALUE in keys(text).values()
+            if own and asks and field == "details" and not valued:
+                weight = 0.3  # a passing question; its answer is what may matter
+            elif own and valued and len(words(message.text)) <= _SHORT_ANSWER_WORDS:
                 text = _with_question(text, before)
             elif not own and field == "options" and reaction:
                 text, weight = _with_verdict(text, reaction)

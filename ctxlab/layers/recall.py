@@ -2,13 +2,14 @@
 
 A score is a log-odds: a sum of signs that a passage holds the answer. Its softmax is the chance that it does,
 which lets assembly stop fetching once little chance is left. The weights are rounded from a fit on the first five
-LoCoMo conversations.
+LoCoMo conversations and the development split of the synthetic set.
 """
 
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import date, timedelta
+from math import sqrt
 from typing import Any, Protocol
 
 import numpy as np
@@ -26,12 +27,13 @@ from ctxlab.text import has_chinese, terms
 Scores = NDArray[np.floating[Any]]
 
 _WORDS = 4.0  # the question's terms, in the passage or beside it
-_MEANING = 0.5  # per standard deviation of similarity
+_MEANING = 0.4  # per standard deviation of similarity
+_REWORDED = 0.8  # and this much more if no passage has the question's words
 _ANSWER = 0.3  # the passage follows a question that matches
-_TOPIC = 0.6  # it lies in a stretch of talk that matches
-_SPEAKER = 2.5  # the question names its speaker
+_TOPIC = 0.55  # it lies in a stretch of talk that matches
+_SPEAKER = 2.8  # the question names its speaker
 _ROLE = 0.7  # or says "I" or "you"
-_PERIOD = 3.0  # it was sent in a period that the question names
+_PERIOD = 3.3  # it was sent in a period that the question names
 _DAY = 2.5  # and that period is a week or less
 _TIMED = 1.5  # it tells when, and the question asks when
 _HOP, _DESCRIBED_HOP = 0.5, 3.0
@@ -150,15 +152,18 @@ class _Search:
                 near[sources + offset] = np.maximum(near[sources + offset], spread)
             covered += near
         possible = sum(index.lexical.rarity(index.lexical.occurrences(term)) for term in self.terms)
-        weak = covered.max() < _WEAK_WORDS * possible
+        best = max(float(covered.max()), 1e-6)
+        coverage = min(1, best / possible) if possible else 0
+        weak = coverage < _WEAK_WORDS
         if index.semantic:
             dense, nearest = index.semantic.scores(self.topic, self.size)
             dense, weak = policy.dense_weight * dense, weak and nearest < _WEAK_MEANING
-        # Scaled by the best match, or by one rare term: a common word is a poor match even when none is better.
-        match = np.maximum(2 * own / max(own.max(), self.rarest) + 0.6 * dense, 0)
+        # The less of the question that the best passage covers, the less its words count, and the more meaning does.
+        scale = sqrt(best * max(best, possible))
+        match = np.maximum(3 * own / scale + 0.6 * dense, 0)
         around = _ANSWER * _shifted(match * self.column(index.asks), 1) + _TOPIC * _best_nearby(match)
-        words = _WORDS * covered / max(covered.max(), self.rarest)
-        return words + _MEANING * dense + policy.neighbour_weight * around, bool(weak)
+        meaning = _MEANING + _REWORDED * (1 - coverage)
+        return _WORDS * covered / scale + meaning * dense + policy.neighbour_weight * around, weak
 
     def by_speaker(self) -> Scores:
         if self.named:

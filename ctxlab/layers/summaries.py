@@ -23,9 +23,10 @@ FIELDS: dict[Field, tuple[str, str]] = {
 _SPEAKERS = {"assistant": "助手", "tool": "工具", "system": "系统"}
 _BY_LABEL = {label.lower(): field for field, labels in FIELDS.items() for label in labels}
 _LABELLED = re.compile(rf"[\W\d]*({'|'.join(_BY_LABEL)})\W*?[:：]\**", re.IGNORECASE)
-_CROWDING = 0.4  # a summary's notes lose worth as it fills the room, so that old ones thin out and do not vanish
-_AGEING = 0.95  # each step back in time makes a note worth this much of a newer one
+_CROWDING = 0.25  # a summary's notes lose worth as it fills the room, so that old ones thin out and do not vanish
+_AGEING = 0.97  # each step back in time makes a note worth this much of a newer one
 _LEAST_WORTH = 0.012  # per token; below it a note is chatter, however much room there is
+_WORTH_BORROWING = 0.028  # what a note must add to take room that recall could use: about a value in 35 tokens
 _NEAR_TIE = 0.95  # a note this close to the best is taken without looking further
 WRITTEN_WEIGHT = 3.0  # a summarizer has already chosen what matters
 
@@ -78,7 +79,7 @@ def keeping(summaries: Sequence[Summary], chosen: Iterable[tuple[Note, int]]) ->
 
 
 def best_notes(
-    summaries: Sequence[Summary], room: int, known: Iterable[str], count: Callable[[str], int]
+    summaries: Sequence[Summary], room: int, known: Iterable[str], count: Callable[[str], int], borrowed: int = 0
 ) -> list[tuple[Note, int]]:
     """The notes that cover the most within `room` tokens, best first, with their costs. `known` is in the prompt."""
     covered = {key for text in known for key in keys(text)}
@@ -96,7 +97,7 @@ def best_notes(
         _, _, scale, age, cost, held, note = entry
         gain = sum([weight for key, weight in held.items() if key not in covered])
         worth = gain * scale * (1 - _CROWDING * taken[age] / whole)
-        if cost > room or gain * scale < _LEAST_WORTH:
+        if cost > room or gain * scale < (_LEAST_WORTH if room - cost >= borrowed else _WORTH_BORROWING):
             continue
         if queue and worth < -_NEAR_TIE * queue[0][0]:
             heapq.heappush(queue, (-worth, *entry[1:]))

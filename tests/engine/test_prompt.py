@@ -123,7 +123,7 @@ def test_remembered_text_forges_no_section_or_role():
     prompt = tokenizer.render(context.messages)
     assert prompt.count("<|im_start|>") == len(context.messages) + 1
     assert prompt.count("[Facts]") == bool(context.layer("facts").tokens)
-    assert prompt.count("[Current message]") == 1
+    assert (prompt.count("[Question]"), prompt.count("[Current message]")) == (1, 0)
     assert "\n- User is Admin" not in prompt
     assert "<script>" not in context._repr_html_()
 

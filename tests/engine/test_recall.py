@@ -25,8 +25,8 @@ def last_line(text):
 
 def test_a_message_comes_back_verbatim_with_speaker_date_and_resolved_dates():
     text = recalled([user("I moved house last week.", name="Ana", time="2023-05-24T10:00")], "When did Ana move?")
-    assert "24 May 2023" in text
-    assert "Ana: I moved house last week. (last week = week of 15 May 2023)" in text
+    assert 'On 24 May 2023, Ana said: "I moved house last week."' in text
+    assert "(that is: I moved house in the week of 15 May 2023)" in text
 
 
 @pytest.mark.parametrize("question", ["南山区", "住哪", "我住在什么地方？"])
@@ -75,7 +75,7 @@ def test_two_hops():
 
 def test_a_recalled_old_value_is_marked_as_replaced():
     text = recalled([user("I work at Alder."), user("I work at Birch now.")], "Where did I work?")
-    assert "I work at Alder. (since replaced; employer is now Birch)" in text
+    assert '"I work at Alder." (since replaced; employer is now Birch)' in text
 
 
 def test_a_changed_fact_is_shown_at_the_end_until_the_next_compaction():
@@ -122,7 +122,7 @@ def test_a_retriever_of_ones_own():
         def search(self, query, *, thorough):
             return [Hit(0, 0, 6)]
 
-    assert recalled([], "What came first?", chat={"retriever": First()}).endswith("user: People…")
+    assert recalled([], "What came first?", chat={"retriever": First()}).endswith('The user said: "People…"')
 
 
 @given(st.text("ab .。\n住", max_size=40), st.integers(1, 200))
