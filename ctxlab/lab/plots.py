@@ -40,7 +40,7 @@ COLOURS = {
     "full": "#444444",
     "tuned": "#882255",
 }
-_SPARE = ("#332288", "#CC6677", "#AA4499", "#117733", "#DDCC77", "#661100", "#44AA99")
+_SPARE = ("#332288", "#CC6677", "#AA4499", "#117733", "#997700", "#661100", "#44AA99")
 _MARKERS = "osD^vP<X>*"
 _CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "PingFang SC"),

@@ -7,6 +7,7 @@ from ctxlab.lab.sweep.measures import ORIGINS, RECALL
 if TYPE_CHECKING:
     from ctxlab.lab.tune.result import Tuning
 
+_SATURATED, _CHEAPER = 0.95, 0.9
 LIMITS = {"max_tokens": "prompt_tokens", "max_prefill": "prefill_per_turn"}
 
 
@@ -36,6 +37,8 @@ def finding(result: "Tuning") -> str:
             )
         if passed := [name for name, cost in LIMITS.items() if settings[name] and after[cost] > settings[name]]:
             sentences.append(f"On the held-out half it passes {' and '.join(passed)}, so set that a little lower.")
+    else:
+        sentences += _alternatives(result)
     if len(result.importance):
         sentences.append(f"The fields that mattered most were {' and '.join(result.importance['field'][:2])}.")
     if split["by"] == "stretch":
@@ -70,6 +73,19 @@ def _verdict(result: "Tuning") -> list[str]:
     if gain.low > 0:
         return [f"The reader did not confirm the tuned policy, so the {start} is returned.", change]
     return [f"No clear gain on held-out data, so the {start} is returned.", f"The best of {tried} was tested.", change]
+
+
+def _alternatives(result: "Tuning") -> list[str]:
+    """What the search half alone suggests when the start is kept: no room to gain, or the same recall for less."""
+    trials, sentences = result.trials, []
+    start = trials.iloc[0]
+    if start["recall"] >= _SATURATED:
+        sentences.append(f"The {result.start_name} already recalls {start['recall']:.0%}, so there is little to gain.")
+    equal = trials[trials["within_limits"] & (trials["recall"] >= start["recall"])]["prefill_per_turn"]
+    if len(equal) and equal.min() < _CHEAPER * start["prefill_per_turn"]:
+        saved, trial = 1 - equal.min() / start["prefill_per_turn"], equal.idxmin()
+        sentences.append(f"Trial {trial} matched its recall with {saved:.0%} less prefill, on the search half only.")
+    return sentences
 
 
 def method(result: "Tuning") -> str:
