@@ -51,11 +51,11 @@ class Encoder:
     def weight(self, name: str) -> NDArray[np.float32]:
         return np.asarray(self._file.get_tensor(self._prefix + name), dtype=np.float32)
 
-    def states(self, text: str, pair: str | None = None) -> NDArray[np.float32]:
+    def states(self, text: str) -> NDArray[np.float32]:
         """The last layer's state for each token. A text runs alone, so its neighbours cannot change its rounding."""
-        encoded = self.tokenizer.encode(text, pair)
+        encoded = self.tokenizer.encode(text)
         words = np.concatenate([self._words[token : token + 1] for token in encoded.ids], dtype=np.float32)
-        summed = words + self._positions[: len(words)] + self._segments[encoded.type_ids]
+        summed = words + self._positions[: len(words)] + self._segments[0]
         return np.asarray(self._session.run(None, {"x": summed[None]})[0][0])
 
 

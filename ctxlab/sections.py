@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from functools import cache, lru_cache
 
+from ctxlab.layers.dates import MONTHS
 from ctxlab.text import squeeze
 
 LABELS = {
@@ -16,7 +17,6 @@ LABELS = {
     "question": ("[Question]", "[问题]"),
     "input": ("[Current message]", "[当前消息]"),
 }
-_MONTHS = "January February March April May June July August September October November December"
 _NAMES = "|".join(re.escape(label[1:-1]) for pair in LABELS.values() for label in pair)
 _LABEL = re.compile(rf"\[(?=\s*(?:{_NAMES}|state|状态))", re.IGNORECASE)
 
@@ -44,4 +44,4 @@ def day(when: date, chinese: bool) -> str:
     """A date in words, whatever the process's locale."""
     if chinese:
         return f"{when.year}年{when.month}月{when.day}日"
-    return f"{when.day} {_MONTHS.split()[when.month - 1]} {when.year}"
+    return f"{when.day} {MONTHS[when.month - 1]} {when.year}"

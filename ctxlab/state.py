@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 from ctxlab.assemble import Turn, assemble
 from ctxlab.budget import Budget
+from ctxlab.compact.front import refit
 from ctxlab.context import Context
 from ctxlab.errors import InputError, PolicyError
-from ctxlab.front import refit
 from ctxlab.fsm import Dialogue, Machine, Transition
 from ctxlab.layers.facts import RuleExtractor, Statement
 from ctxlab.layers.recall import Retriever

@@ -8,12 +8,12 @@ Room goes in this order: system prompt, input, latest exchange, marker, front, u
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ctxlab import recalled
+from ctxlab.assemble import recalled
+from ctxlab.assemble.draft import Draft, Front, Placed, whole_in
 from ctxlab.budget import Budget
+from ctxlab.compact.front import choose_facts, fact_lines, facts_room
 from ctxlab.context import Context
-from ctxlab.draft import Draft, Front, Placed, whole_in
 from ctxlab.errors import BudgetError
-from ctxlab.front import choose_facts, fact_lines, facts_room
 from ctxlab.layers.need import Need, need_of, query_of
 from ctxlab.layers.passages import Hit
 from ctxlab.log import Log, Unit

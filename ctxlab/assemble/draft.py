@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ctxlab import recalled
+from ctxlab.assemble import recalled
+from ctxlab.assemble.recent import shown
 from ctxlab.budget import Budget
 from ctxlab.context import Layer
 from ctxlab.layers.passages import Hit
@@ -13,7 +14,6 @@ from ctxlab.log import Log, Unit
 from ctxlab.memory import FactLine
 from ctxlab.messages import Message, MessageDict
 from ctxlab.policy import LAYERS, Policy
-from ctxlab.recent import shown
 from ctxlab.sections import LABELS, section
 from ctxlab.text import has_chinese
 
