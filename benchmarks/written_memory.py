@@ -102,7 +102,7 @@ def main():
     samples = [sample for sample in load(args.data, part="second", chains=False) if sample.values]
     samples, rows = samples[:: max(1, len(samples) // args.dialogues)][: args.dialogues], []
     jobs = [("summary", name, (*how, args.tokens), samples) for name, how in SUMMARIES.items()]
-    jobs += [("facts", name, how, samples[: args.fact_dialogues]) for name, how in FACTS.items()]
+    jobs += [("facts", name, how, samples[: args.fact_dialogues]) for name, how in FACTS.items() if args.fact_dialogues]
     for layer, name, how, chosen in jobs:
         measure(chosen[0], layer, *how)  # a warm-up: the first call also loads dictionaries
         for sample in chosen:
