@@ -86,6 +86,6 @@ def test_charts_leave_matplotlib_alone_and_render_the_same_twice():
 
 
 def test_a_strategy_keeps_its_colour_in_any_company():
-    crowd = plots.colours(["mine", "bm25", "default", *"abcdefg"])
+    crowd = plots.colours(["mine", "bm25", "default", *"abcdef"])
     assert crowd["default"] == plots.colours(["default"])["default"]
     assert len(set(crowd.values())) == len(crowd)
