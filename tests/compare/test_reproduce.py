@@ -105,6 +105,10 @@ def test_the_off_track_rule(state, reply, off):
     assert offtrack.off_track(state, reply, "Friday") is off
 
 
+def test_the_rule_mostly_agrees_with_labels_of_real_replies():
+    assert offtrack.agreement().mean > 0.85
+
+
 def test_the_arms_differ_only_in_the_marker():
     model = Scripted(lambda _, messages: "How many?" if "State: clarifying" in str(messages) else "Hm.")
     result = offtrack.measure(model, scenarios=1, cache=False, progress=False)

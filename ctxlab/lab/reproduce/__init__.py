@@ -76,14 +76,15 @@ def reproduce(
 
 
 def redraw(results: Folder = "data/results", figures: Folder = "figures") -> list[Path]:
-    """Draw every figure of every result saved in a folder, from its rows alone, as RESULT_FIGURE.png."""
+    """Draw every figure of every result saved under a folder, from its rows alone, as RESULT_FIGURE.png."""
     from ctxlab.lab.plots import render
 
-    if not (saved := sorted(Path(results).expanduser().glob(f"*{ENDING}"))):
+    root = Path(results).expanduser()
+    if not (saved := sorted(root.rglob(f"*{ENDING}"))):
         raise InputError(f"{results} holds no saved result (NAME{ENDING})")
     folder, written = _made(figures), []
     for path in saved:
-        stem = path.name.removesuffix(ENDING)
+        stem = "_".join(path.relative_to(root).parts).removesuffix(ENDING)
         for name, figure in load(path).figures().items():
             target = folder / f"{name if name.startswith(stem) else f'{stem}_{name}'}.png"
             written.append(write_whole(target, render(figure, "png", dpi=130), private=False))

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -109,9 +109,9 @@ def by_state(result: Observations) -> pd.DataFrame:
     return result.rows.pivot_table("off_track", "arm", "item", sort=False).rename_axis(index=None, columns=None)
 
 
-def agreement(labelled: Sequence[dict[str, Any]] | None = None) -> stats.Estimate:
-    """How often the rule agrees with labels: by default, model-labelled replies of SmolLM2-360M to these cases."""
-    replies = labelled or _data("labelled.toml")["replies"]
+def agreement() -> stats.Estimate:
+    """How often the rule agrees with model-made labels of SmolLM2-360M's replies to these cases."""
+    replies = _data("labelled.toml")["replies"]
     answers = {case.scenario: case.answer for case in cases()}
     agreed = [off_track(r["state"], r["reply"], answers[r["scenario"]]) == r["off_track"] for r in replies]
     return stats.mean(agreed, [reply["scenario"] for reply in replies])

@@ -7,7 +7,7 @@ from ctxlab.lab.reproduce.offtrack import DEFAULT, NONE, PERFECT, PUBLISHED
 
 
 def measure(run: Run) -> Observations:
-    return offtrack.measure(run.reader, cache=run.cache, progress=run.progress)
+    return offtrack.measure(run.reader, run.size(5, 12), cache=run.cache, progress=run.progress)
 
 
 def judge(result: Observations) -> tuple[str, list[Check]]:

@@ -65,9 +65,9 @@ def measure_frequency(run: Run) -> Observations:
 
 
 def judge_frequency(result: Observations) -> tuple[str, list[Check]]:
-    others = " and ".join(f"{result.estimate(arm).mean:.0f} at {arm}" for arm in TOPICS if arm != IMPLIED)
+    others = " and ".join(f"every {result.estimate(arm).mean:.0f} rounds at {arm}" for arm in TOPICS if arm != IMPLIED)
     check = Check(f"Rounds between compactions, at {IMPLIED}", 12.5, result.estimate(IMPLIED), "rounds", 10, 15)
-    return f"{result.method()} C3 implies {IMPLIED}; the interval is {others}.", [check]
+    return f"{result.method()} C3 implies {IMPLIED}. It compacts {others}.", [check]
 
 
 def measure_time(run: Run) -> Observations:

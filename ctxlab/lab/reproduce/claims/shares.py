@@ -30,7 +30,7 @@ def measure(run: Run) -> Comparison:
     chosen = compared("dev", moved)
     best = max(moved, key=lambda name: chosen.estimate(name, "answer_kept").mean)
     result = compared("test", {best: moved[best], PUBLISHED: Policy.preset("service")})
-    result.meta |= {"synthetic": True, "metric": "answer_kept", "command": "ctxlab reproduce C2"}
+    result.meta |= {"synthetic": True, "metric": "answer_kept", "command": f"ctxlab reproduce C2{' --full' * run.full}"}
     return result
 
 
@@ -40,7 +40,8 @@ def judge(result: Comparison) -> tuple[str, list[Check]]:
     setup = (
         f"No model. Each share moved by ten points; the best move on dev ({best}) measured on {gain.n} questions in "
         f"{gain.clusters} test chats, budget {result.rows['window'].iloc[0]:,}. The published split keeps "
-        f"{result.estimate(PUBLISHED, 'answer_kept').mean:.0%} of the answers in the prompt."
+        f"{result.estimate(PUBLISHED, 'answer_kept').mean:.0%} of the answers in the prompt. The preset retrieves "
+        "nothing, so its input share (recall) holds only the question; a system that filled it might not gain."
     )
     return setup, [Check("Answers kept: best nearby split minus the published", 0, gain, "points", at_most=0.02)]
 

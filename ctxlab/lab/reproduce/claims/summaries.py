@@ -91,7 +91,7 @@ def measure_layout(run: Run) -> Comparison:
         "service": Policy.preset("service"),
     }
     result = run.answered(samples, policies, restart.budget(samples))
-    result.meta |= {"synthetic": True, "command": "ctxlab reproduce C11"}
+    result.meta |= {"synthetic": True, "command": f"ctxlab reproduce C11{' --full' * run.full}"}
     return result
 
 
