@@ -58,11 +58,16 @@ def head(*titles):
     print("|---" * len(titles) + "|")
 
 
+def short(estimate, digits):
+    return f"{estimate.mean:{digits}} [{estimate.low:{digits}}, {estimate.high:{digits}}]"
+
+
 def against(label, result, metric, baselines):
     """Each strategy's mean, then the default's paired lead over the best baseline."""
     best = max(baselines, key=lambda name: result.estimate(name, metric).mean)
-    means = [f"{result.estimate(name, metric):.2f}" for name in result.strategies]
-    row(label, result.estimate("default", metric).n, *means, f"{result.difference('default', best, metric):+.2f}")
+    *others, ours = (result.estimate(name, metric) for name in result.strategies)
+    lead = result.difference("default", best, metric)
+    row(label, ours.n, *(f"{other.mean:.2f}" for other in others), short(ours, ".2f"), short(lead, "+.2f"))
 
 
 def locomo(data, part=None):
@@ -70,7 +75,9 @@ def locomo(data, part=None):
 
 
 def chains(data, name, part):
-    files = sorted((data / "sgd").glob("dialogues_*.json")) if name == "SGD" else [data / f"{name.lower()}/val.json.zip"]
+    files = (
+        sorted((data / "sgd").glob("dialogues_*.json")) if name == "SGD" else [data / f"{name.lower()}/val.json.zip"]
+    )
     found = [sample for file in files for sample in load(file, part=part)]
     return [sample.model_copy(update={"id": f"{name} {number}"}) for number, sample in enumerate(found)]
 
@@ -79,15 +86,19 @@ def recall(data):
     strategies = ("window", *FLAT, "default:embedder=none", "default")
     head("LoCoMo", "n", *strategies, "Lead over the best flat")
     for window in (1024, 2048, 4096):
-        for part, label in (("second", "last five"), ("first", "first five (tuned on)")):
-            save = "locomo_recall" if (window, part) == (BUDGET, "second") else None
-            against(f"{window:,}, {label}", run(locomo(data, part), strategies, window, save), "evidence_recall", FLAT)
+        save = "locomo_recall" if window == BUDGET else None
+        against(
+            f"{window:,}, last five", run(locomo(data, "second"), strategies, window, save), "evidence_recall", FLAT
+        )
+    against(f"{BUDGET:,}, first five (tuned on)", run(locomo(data, "first"), strategies), "evidence_recall", FLAT)
 
 
 def unseen(data):
     strategies = ("window", "bm25", *FLAT, "default:embedder=none", "default")
     head("Set", "n", *strategies, "Lead over the best flat")
-    sets = {"MultiWOZ": multiwoz(data / "multiwoz/val.json.zip"), "MemoryBank": memorybank(data / "memorybank")}
+    bank = memorybank(data / "memorybank")
+    sets = {"MultiWOZ": multiwoz(data / "multiwoz/val.json.zip"), "MemoryBank, last eight": bank[7:]}
+    sets["MemoryBank, first seven (tuned on)"] = bank[:7]
     for name, samples in sets.items():
         against(name, run(samples, strategies), "evidence_recall", ("bm25", *FLAT))
 
@@ -95,18 +106,17 @@ def unseen(data):
 def values(data):
     strategies = ("window", "user_only", "on_device", "service", "default")
     head("Chains", "n", *strategies, "Lead over the best baseline")
-    for name, part in (("SGD", "second"), ("CrossWOZ", "second"), ("MultiWOZ", "50:450"), ("SGD", "first"), ("CrossWOZ", "first")):
-        label = f"{name} (tuned on)" if part == "first" else name
-        against(label, run(chains(data, name, part), strategies), "value_kept", strategies[:2])
+    for name, part in (("SGD", "second"), ("CrossWOZ", "second"), ("MultiWOZ", "50:450")):
+        against(name, run(chains(data, name, part), strategies), "value_kept", strategies[:2])
 
 
 def long_chats(data):
     """Task chains are joined in threes, so that they outgrow a 4,096 window many times."""
-    sets = {"LoCoMo": [sample.model_copy(update={"questions": []}) for sample in locomo(data, "second")]}
+    sets = {"LoCoMo": [sample.model_copy(update={"questions": ()}) for sample in locomo(data, "second")]}
     for name in ("SGD", "CrossWOZ"):
-        found = chains(data, name, "second")[:15]
+        found = chains(data, name, "second")[:9]
         sets[name] = [
-            first.model_copy(update={"messages": [m for part in found[at : at + 3] for m in part.messages], "values": []})
+            first.model_copy(update={"messages": sum((part.messages for part in found[at : at + 3]), ()), "values": ()})
             for at, first in list(enumerate(found))[::3]
         ]
     return sets
@@ -117,14 +127,14 @@ def prefill(data):
     head("Chats", "n", *strategies)
     for name, samples in long_chats(data).items():
         result = run(samples, strategies, 4096, replay=True)
-        row(name, len(samples), *(f"{result.estimate(each, 'prefill_per_turn'):,.0f}" for each in strategies))
+        row(name, len(samples), *(short(result.estimate(each, "prefill_per_turn"), ",.0f") for each in strategies))
 
 
 def ablation(data):
     policies = {name: ctxlab.Policy(**fields) for name, fields in ABLATIONS.items()}
-    task = chains(data, "SGD", "second") + chains(data, "CrossWOZ", "second")[:12]
+    task = chains(data, "SGD", "second") + chains(data, "CrossWOZ", "second")[:6]
     results = {
-        "evidence_recall": run(locomo(data, "second"), policies),
+        "evidence_recall": run(sample_questions(locomo(data, "second"), 400, 0), policies),
         "value_kept": run(task, policies),
         "prefill_per_turn": run(long_chats(data)["LoCoMo"], policies, 4096, replay=True),
     }
@@ -134,7 +144,7 @@ def ablation(data):
         for metric, result in results.items():
             digits = ",.0f" if metric == "prefill_per_turn" else ".3f"
             found = result.estimate(name, metric) if name == "default" else result.difference(name, "default", metric)
-            cells.append(format(found, digits if name == "default" else "+" + digits))
+            cells.append(short(found, digits if name == "default" else "+" + digits))
         row(name, *cells)
 
 
@@ -142,10 +152,10 @@ def embedders(data):
     strategies = {name.partition("/")[2]: ctxlab.Policy(embedder=name) for name in (ENGLISH, MULTILINGUAL)}
     strategies["none"] = ctxlab.Policy(embedder="none")
     head("Set", *strategies)
-    sets = {"LoCoMo, first five": locomo(data, "first"), "MemoryBank": memorybank(data / "memorybank")}
+    sets = {"LoCoMo, first five": locomo(data, "first"), "MemoryBank, first seven": memorybank(data / "memorybank")[:7]}
     for name, samples in sets.items():
         result = run(samples, strategies)
-        row(name, *(f"{result.estimate(each):.3f}" for each in strategies))
+        row(name, *(short(result.estimate(each), ".2f") for each in strategies))
 
 
 @cache
@@ -181,7 +191,7 @@ class Reranked(Layered):
 
 
 def reranker(data):
-    samples = sample_questions(locomo(data, "first"), 200, 0)
+    samples = sample_questions(locomo(data, "first"), 150, 0)
     run(samples, ["default"], cache=False)  # embeds the messages, which neither timing should include
     cross_encoder()
     seconds = {}

@@ -14,10 +14,10 @@ LABELS = {
     "recall": ("[Recalled messages]", "[历史消息]"),
     "best": ("[Most relevant]", "[最相关]"),
     "updates": ("[Updated facts]", "[事实更新]"),
-    "question": ("[Question]", "[问题]"),
+    "question": ("Question:", "问题："),
     "input": ("[Current message]", "[当前消息]"),
 }
-_NAMES = "|".join(re.escape(label[1:-1]) for pair in LABELS.values() for label in pair)
+_NAMES = "|".join(re.escape(label[1:-1]) for pair in LABELS.values() for label in pair if label[0] == "[")
 _LABEL = re.compile(rf"\[(?=\s*(?:{_NAMES}|state|状态))", re.IGNORECASE)
 
 

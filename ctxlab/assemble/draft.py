@@ -126,5 +126,6 @@ def _paragraphs(*texts: str) -> str:
 
 def _prefixed(text: str, message: MessageDict) -> MessageDict:
     content = message["content"]
-    joined = f"{text}\n{content}" if isinstance(content, str) else [{"type": "text", "text": text}, *content]
+    gap = " " if text.endswith((":", "：")) else "\n"
+    joined = text + gap + content if isinstance(content, str) else [{"type": "text", "text": text}, *content]
     return {**message, "content": joined}

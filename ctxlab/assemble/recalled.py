@@ -84,7 +84,7 @@ def _line(message: Message, parts: Sequence[Hit], log: Log, budget: Budget, *, b
     for card in log.ledger.replaced(message.index):
         now = f"since replaced; {card.label} is now {card.value}"
         remarks.append(f"withdrawn: {card.value}" if card.ended else now)
-    line = _reported(message, text) if best else f"{message.speaker}: {text}"
+    line = f"- {_reported(message, text)}" if best else f"{message.speaker}: {text}"
     return inert(line + (f" ({'; '.join(remarks)})" if remarks else ""), budget.tokenizer.special)
 
 

@@ -31,7 +31,14 @@ _LOOKS_BACK = re.compile(
     re.IGNORECASE,
 )
 _PAST = re.compile(
-    r"\b(?:did|was|were|had|has)\b(?! you)|\b(?:my|our)\b|[过了](?=什么|哪|多|几|谁)|我们?的", re.IGNORECASE
+    r"\b(?:did|was|were|had|has)\b(?! you)|\b(?:my|our)\b|(?<![不通经难超])过|(?<![好为除算行完])了(?=\w)(?!解)|我们?的|\d月\d+[日号]",
+    re.IGNORECASE,
+)
+# "You recommended a book. What was it?" looks back in one sentence and asks in the next.
+_WE_SAID = re.compile(
+    r"\b(?:I|we) (?:once )?(?:told|mentioned|asked|discussed|talked about)\b|\byou (?:once )?(?:told me|recommended|"
+    r"suggested|gave me)\b|曾经?[和跟向给告]|(?:分享|推荐|告诉|介绍|建议|讨论|提到|聊)[过了]",
+    re.IGNORECASE,
 )
 _ABOUT_NOW = re.compile(
     r"\b(?:you|your|it|its|that|this|there|they|their|them|these|those|book|find|reserve|how about|what about)\b"
@@ -70,6 +77,8 @@ def need_of(text: str, speakers: Iterable[str] = ()) -> Need:
     about_now = _ABOUT_NOW.search(asked or text)
     if not (wanted := terms(asked)):
         return Need.LOOKUP if len(content) <= _KEYWORDS and text[-1].isalnum() and not about_now else Need.HINT
+    if _WE_SAID.search(text):
+        return Need.MEMORY
     if len(wanted) < _FOCUS * len(content):
         return Need.HINT if about_now else Need.LOOKUP
     if about_now and not _PAST.search(asked) and not without_names(asked, speakers)[0]:

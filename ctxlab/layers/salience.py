@@ -22,6 +22,10 @@ _PLAIN = frozenset(
     well see else perfect awesome cool wow glad love hope bye time day lot way appreciate everything information sorry
     excellent amazing wonderful moment guess try suits seems wait""".split()  # noqa: SIM905
 )
+_READING = re.compile(r"\([^()]{0,20}\d{4}[^()]{0,10}\)")  # of a relative date: it adds nothing to the date itself
+_VAGUE_TIMES = frozenset(
+    ["今天", "昨天", "最近", "现在", "平时", "当时", "以前", "下次", "之前", "过去", "未来", "晚上"]
+)
 _AMOUNT = re.compile(r"\d[\d.,:]*(?:[^\W\d]{0,2} ?[-~到至] ?\d[\d.,:]*)?[^\W\d]?")
 _OBJECT = re.compile(r"(?:(?<=[吃喝买])|(?<=[吃喝买]到))(?![到完过饭了的点])[^\W\d的]{2,6}(?=的|$)|\w\w[型式级]")
 _PROPER_TAGS = ("nr", "ns", "nt", "nz", "t", "eng")
@@ -31,6 +35,7 @@ _GRAMMAR_TAGS = ("u", "p", "c", "r", "d", "y", "e", "o", "m", "q", "f")
 @lru_cache(maxsize=2**14)
 def keys(text: str) -> Mapping[str, float]:
     """The weight of each thing that a text says. A run of values is a key too: 4 March is not told by 4 May."""
+    text = _READING.sub("", text)
     return _chinese_keys(text) if has_chinese(text) else _english_keys(text)
 
 
@@ -70,6 +75,12 @@ def _chinese_keys(text: str) -> dict[str, float]:
 
 
 def _may_name(word: str, tag: str) -> bool:
-    if word in STOP_WORDS or word in "想找去吃住玩看说来好先再" or not word.isalnum() or tag.startswith(_GRAMMAR_TAGS):
+    if (
+        word in STOP_WORDS
+        or word in _VAGUE_TIMES
+        or word in "想找去吃住玩看说来好先再"
+        or not word.isalnum()
+        or tag.startswith(_GRAMMAR_TAGS)
+    ):
         return False
     return len(word) == 1 or tag == "vn" or not tag.startswith(("v", "a", "l", "i", "z"))

@@ -109,6 +109,8 @@ def test_nothing_is_recalled_that_is_in_the_prompt_already():
         ("Which hotel has the rooftop pool?", Need.MEMORY),
         ("I am packing for the long journey right now. What did I say about boots?", Need.MEMORY),
         ("你之前推荐的那本书叫什么", Need.MEMORY),
+        ("你给我介绍了一家店，它在哪？", Need.MEMORY),
+        ("You recommended a long novel about whaling ships. What was it?", Need.MEMORY),
     ],
 )
 def test_need(text, need):

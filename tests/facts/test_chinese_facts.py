@@ -60,3 +60,7 @@ def test_no_card(script):
 @pytest.mark.parametrize("later", NOT_A_NEW_JOB)
 def test_a_fact_stands(later):
     assert lines(f"我在腾讯工作 | {later}") == ["在腾讯工作"]
+
+
+def test_the_name_of_a_thing_is_not_the_users():
+    assert lines("我叫张明 | 我做了一道菜，叫回锅肉") == ["名字：张明"]

@@ -115,3 +115,8 @@ def test_no_card(script):
 @pytest.mark.parametrize("later", NOT_A_NEW_JOB.strip().splitlines())
 def test_a_fact_stands(later):
     assert lines(f"I work at Birch. | {later}") == ["User works at Birch"]
+
+
+def test_a_number_booked_for_someone_else_is_not_the_users():
+    assert lines("I booked room 479 for Friday.") == ["User's room number: 479"]
+    assert lines("I booked room 479 for Omar.") == []

@@ -83,6 +83,8 @@ def _declared(clause: Clause, people: People) -> list[Statement]:
     booking = SEEKING.search(text) and not re.search("决定|打算|计划", text) and request(clause, people.speaker)
     if not found and subject and not booking and not (match and match["of"]):
         found = predicate(text, subject)
+    if not match and subject == people.speaker and "叫" in text:  # in 做了一道菜，叫回锅肉 the name is the dish's
+        found = [one for one in found if one.attribute != "名字"]
     if not match:
         people.subject = subject if found else ""
     if pet := next((_COMPANION.fullmatch(one.value) for one in found if one.attribute == "有"), None):

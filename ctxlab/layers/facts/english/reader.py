@@ -50,6 +50,7 @@ _DISCOURSE = Pattern(
     |life|weather|truth|reason|news|worry|fear|feeling|understanding|bad|mistake|best|worst|rest|code(?<=my code)
     |first|last|other|one|today)"""
 )
+_FOR_ANOTHER = re.compile(r" (?:is )?for (?:him|her|them|(?!\w+day\b|To(?:night|morrow))[A-Z][a-z]+\b(?! \d))")
 _LABELLED = Pattern(
     r"""\b(?:(?P<other>your|his|her|their|\w+'s) )?(?P<noun>(?:(?!(?:my|the|an?|our|is|with|for|and|of|your|his|her
     |their|about|on|to)\b)[a-z]+ )?(?:(?:number|no\.|id|code|reference|ref)\b|(?=\#))|(?:order|booking|invoice
@@ -169,7 +170,8 @@ def _presupposed(clause: Clause, speaker: str) -> Iterator[Statement]:
         general = re.match(
             r"(?:error|status|exit|line|page|prime|random|issue)?\b ?(?:number|code|id|ref|reference)?$", noun
         )
-        if not (match["other"] or doubted or general) and shape_of(match["v"]) in ("id", "number", ""):
+        theirs = match["other"] or _FOR_ANOTHER.match(clause.text, match.end())
+        if not (theirs or doubted or general) and shape_of(match["v"]) in ("id", "number", ""):
             noun = noun if re.search(r"(?:number|id|code|reference|ref)$", noun) else f"{noun} number"
             yield replace(named_value(noun, match["v"], speaker), holds="unsure", confidence=0.8)
     if (budget := _BUDGET.search(clause.text)) and not re.search(
