@@ -31,7 +31,8 @@ _LOOKS_BACK = re.compile(
     re.IGNORECASE,
 )
 _PAST = re.compile(
-    r"\b(?:did|was|were|had|has)\b(?! you)|\b(?:my|our)\b|(?<![不通经难超])过|(?<![好为除算行完])了(?=\w)(?!解)|我们?的|\d月\d+[日号]",
+    r"\b(?:did|was|were|had|has)\b(?! you)|\b(?:my|our)\b"
+    r"|(?<![不通经难超])过|(?<![好为除算行完])了(?=\w)(?!解)|我们?的|\d月\d+[日号]",
     re.IGNORECASE,
 )
 # "You recommended a book. What was it?" looks back in one sentence and asks in the next.
@@ -70,15 +71,13 @@ def without_names(text: str, speakers: Iterable[str]) -> tuple[list[str], str]:
 def need_of(text: str, speakers: Iterable[str] = ()) -> Need:
     content = terms(text)
     asked = " ".join(sentence for sentence in sentences(text) if _ASKS.search(sentence))
-    if content and _LOOKS_BACK.search(asked):
+    if content and asked and (_LOOKS_BACK.search(asked) or _WE_SAID.search(text)):
         return Need.MEMORY
     if not content:
         return Need.NONE
     about_now = _ABOUT_NOW.search(asked or text)
     if not (wanted := terms(asked)):
         return Need.LOOKUP if len(content) <= _KEYWORDS and text[-1].isalnum() and not about_now else Need.HINT
-    if _WE_SAID.search(text):
-        return Need.MEMORY
     if len(wanted) < _FOCUS * len(content):
         return Need.HINT if about_now else Need.LOOKUP
     if about_now and not _PAST.search(asked) and not without_names(asked, speakers)[0]:

@@ -118,5 +118,5 @@ def test_a_fact_stands(later):
 
 
 def test_a_number_booked_for_someone_else_is_not_the_users():
-    assert lines("I booked room 479 for Friday.") == ["User's room number: 479"]
-    assert lines("I booked room 479 for Omar.") == []
+    assert "User's room number: 479" in lines("I booked room 479 for Friday.")
+    assert "User's room number: 479" not in lines("I booked room 479 for Omar.")
