@@ -246,7 +246,8 @@ def main() -> None:
     jobs: dict[str, list[tuple[Any, ...]]] = {
         "start": [(start,)],
         "peers": [(peers, clock)],
-        "growth": [(growth, policy, sorted(args.sizes), clock) for policy in POLICIES],
+        # The lexical policy does a part of the default's work, so it is spared the largest size.
+        "growth": [(growth, "default", sorted(args.sizes), clock), (growth, "lexical", sorted(args.sizes)[:2], clock)],
         "shapes": [(shapes, policy, clock) for policy in POLICIES],
     }
     timings = {}

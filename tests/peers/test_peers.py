@@ -88,6 +88,16 @@ def test_the_summariser_reads_what_leaves_and_its_summary_is_sent(name):
     assert "They spoke of walks." in running.prompt(ASK)[0]["content"]
 
 
+@pytest.mark.parametrize("name", SUMMARISING)
+def test_a_real_model_named_in_the_options_writes_the_summary(name):
+    running = resolve(f"{name}:model={SMALL},summary_tokens=4").started(Setting(150, load_tokenizer()))
+    for message in STORY[:10]:
+        running.add(message)
+    heading, _, summary = running.prompt(ASK)[0]["content"].partition(":")
+    assert "summary of the conversation" in heading.lower() and summary.strip()
+    assert running.counts()["summary_calls"] > 0
+
+
 def test_left_to_itself_llamaindex_overruns():
     sample = Sample(id="walks", messages=STORY, questions=[Question(text=ASK["content"], evidence=0)])
     result = ctxlab.compare([sample], ["llamaindex:fit=false"], model=None, window=BUDGET, progress=False)

@@ -14,7 +14,6 @@ from ctxlab.lab.peers.bridge import CountedModel
 from ctxlab.lab.strategies.base import Loss
 from ctxlab.lab.strategies.windows import Verbatim
 from ctxlab.messages import MessageDict, for_prompt, full_text, media_parts
-from ctxlab.models import Model
 from ctxlab.tokens import DEFAULT_TOKENIZER
 
 _HEADING_TOKENS = 24  # the message in which a library wraps its summary
@@ -85,7 +84,7 @@ class TrimMessages(_Messages):
 class _Summarising(_Messages):
     """As in an agent, the library runs before each reply. It is spared the question, which it might summarise."""
 
-    model: str | Model = DEFAULT_TOKENIZER
+    model: Any = DEFAULT_TOKENIZER  # a name or a `Model`
     summary_tokens: int = 192
 
     def start(self) -> None:
