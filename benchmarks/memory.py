@@ -104,10 +104,11 @@ def unseen(data):
 
 
 def values(data):
-    strategies = ("window", "user_only", "on_device", "service", "default")
+    strategies = {name: name for name in ("window", "user_only", "on_device", "service")}
+    strategies["default"] = "default:embedder=none"  # with no question, embeddings are never consulted
     head("Chains", "n", *strategies, "Lead over the best baseline")
     for name, part in (("SGD", "second"), ("CrossWOZ", "second"), ("MultiWOZ", "50:450")):
-        against(name, run(chains(data, name, part), strategies), "value_kept", strategies[:2])
+        against(name, run(chains(data, name, part), strategies), "value_kept", ("window", "user_only"))
 
 
 def long_chats(data):
@@ -123,7 +124,7 @@ def long_chats(data):
 
 
 def prefill(data):
-    strategies = ("window", "summary", "service", "default")
+    strategies = ("window", "summary", "default")
     head("Chats", "n", *strategies)
     for name, samples in long_chats(data).items():
         result = run(samples, strategies, 4096, replay=True)
@@ -135,8 +136,8 @@ def ablation(data):
     task = chains(data, "SGD", "second") + chains(data, "CrossWOZ", "second")[:6]
     results = {
         "evidence_recall": run(sample_questions(locomo(data, "second"), 400, 0), policies),
-        "value_kept": run(task, policies),
-        "prefill_per_turn": run(long_chats(data)["LoCoMo"], policies, 4096, replay=True),
+        "value_kept": run(task, {name: policy.replace(embedder="none") for name, policy in policies.items()}),
+        "prefill_per_turn": run(long_chats(data)["LoCoMo"][:3], policies, 4096, replay=True),
     }
     head("Change", "Evidence recall", "Values kept", "Prefill per turn")
     for name in policies:

@@ -12,14 +12,13 @@ from itertools import groupby
 
 from ctxlab.budget import Budget
 from ctxlab.layers.dates import resolve
-from ctxlab.layers.passages import Hit
+from ctxlab.layers.passages import BEST, Hit
 from ctxlab.log import Log
 from ctxlab.messages import Message
 from ctxlab.sections import LABELS, day, inert
 from ctxlab.text import has_chinese, sentences
 
 _ENOUGH = 0.998  # stop once this much of the chance is in the prompt
-_BEST = 3
 _DAY_TOKENS = 12
 _MISSES = 8  # hits in a row that do not fit, after which the room counts as full
 _PREPOSITION = re.compile(r"\b(?:on|in|since|until|till|by|for|from|of|before|after|during|at|over) $", re.IGNORECASE)
@@ -36,7 +35,7 @@ def choose(hits: Sequence[Hit], log: Log, budget: Budget, room: int, visible: Co
             break
         message = log.messages[hit.message]
         if hit.message not in visible and (saying := _saying(message, hit.start)) not in said:
-            best, sent = len(chosen) < _BEST, _sent(message)
+            best, sent = len(chosen) < BEST, _sent(message)
             cost = budget.tokenizer.count(_line(message, [hit], log, budget, best=best) + "\n")
             cost += _DAY_TOKENS if sent and not best and sent not in days else 0
             if used + cost > room:
@@ -56,11 +55,11 @@ def lines(hits: Sequence[Hit], log: Log, budget: Budget, chinese: bool) -> list[
     for hit in hits:
         parts.setdefault(hit.message, []).append(hit)
     ranked, lesser = list(parts), list[str]()
-    for sent, messages in groupby((log.messages[index] for index in sorted(ranked[_BEST:])), _sent):
+    for sent, messages in groupby((log.messages[index] for index in sorted(ranked[BEST:])), _sent):
         if sent or lesser:
             lesser.append(f"{day(sent, chinese) if sent else '日期不明' if chinese else 'Undated'}:")
         lesser += [_line(message, parts[message.index], log, budget) for message in messages]
-    likeliest = sorted(ranked[:_BEST], key=lambda index: parts[index][0].chance)
+    likeliest = sorted(ranked[:BEST], key=lambda index: parts[index][0].chance)
     best = [_line(log.messages[index], parts[index], log, budget, best=True) for index in likeliest]
     label = [LABELS["best"][chinese]] if budget.policy.labels else []
     return [*lesser, "", *label, *best] if lesser else best

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+BEST = 3  # hits that are fetched whatever their length, and shown last
 WHOLE_BYTES = 1_200
 _PASSAGE_BYTES = 600
 _BREAKS = (re.compile(r".*(?:\n|[.!?]\s|[。！？])", re.DOTALL), re.compile(r".*[\s,，；]", re.DOTALL))

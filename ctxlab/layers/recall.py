@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ctxlab.layers.dates import Period, periods
 from ctxlab.layers.index import ASSISTANT, FIRST_NAMED, SPEAKS_OF_SELF, USER, PassageIndex
 from ctxlab.layers.need import without_names
-from ctxlab.layers.passages import Hit
+from ctxlab.layers.passages import BEST, Hit
 from ctxlab.layers.semantic import Embeds
 from ctxlab.messages import Message
 from ctxlab.policy import Policy
@@ -125,10 +125,12 @@ class _Search:
         return self.ranked(score, _WEAK_HITS if new_subject else self.most)
 
     def ranked(self, score: Scores, limit: int) -> list[Hit]:
-        """By chance per token."""
+        """The likeliest few, then the rest by chance per token."""
         index, chance = self.index, np.exp(score - score.max())
         chance /= chance.sum()
         dearness = self.column(index.log_cost) - score
+        likeliest = np.argpartition(-score, min(BEST, self.size - 1))[:BEST]
+        dearness[likeliest] = -score[likeliest]
         best = np.argpartition(dearness, min(limit, self.size - 1))[:limit]
         best = best[np.lexsort((-best, dearness[best]))]
         best = best[chance[best] > 0]

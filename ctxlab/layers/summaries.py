@@ -112,7 +112,7 @@ def render(notes: Sequence[Note], style: Style) -> str:
     """One sentence, or the four fields. Each goal opens a group, so details stay beside the goal that they serve."""
     if not notes:
         return ""
-    chinese = has_chinese("".join(note.text for note in notes))
+    chinese = 2 * sum(has_chinese(note.text) for note in notes) > len(notes)
     if style == "sentence":
         return _spoken(notes, chinese) + "."
     groups: list[list[Note]] = []
