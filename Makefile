@@ -19,5 +19,5 @@ lint: .venv/dev
 
 .venv/models .venv/dev: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q $(TORCH) -e ".[$(@F)]"
+	$(BIN)/pip install -q --no-compile $(TORCH) -e ".[$(@F)]"
 	touch $@
