@@ -2,7 +2,7 @@
 
 import heapq
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, Protocol
@@ -84,7 +84,8 @@ def best_notes(
     """The notes that cover the most within `room` tokens, best first, with their costs. `known` is in the prompt."""
     covered = {key for text in known for key in keys(text)}
     taken, whole = [0] * len(summaries), max(1, room)
-    queue = []  # by an upper bound on each note's worth, which only falls as more is covered
+    # Ordered by an upper bound on each note's worth, which only falls as more is covered.
+    queue: list[tuple[float, int, float, int, int, Mapping[str, float], Note]] = []
     for age, summary in enumerate(reversed(summaries)):
         for note in reversed(summary.notes):
             cost, held = count(f" {note.text};") + (3 if note.speaker else 0), keys(note.text)
