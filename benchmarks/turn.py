@@ -156,8 +156,9 @@ def growth(policy: str, sizes: list[int], clock: Clock) -> list[Timing]:
 
 
 class Uncached(Tokenizer):
-    def count(self, text: str) -> int:
-        return self._count(text)
+    def __init__(self, count: Callable[[str], int]) -> None:
+        super().__init__(count)
+        self.count = count
 
 
 def peers(clock: Clock) -> list[Timing]:
