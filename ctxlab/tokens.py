@@ -1,7 +1,8 @@
 """Exact token counts under a model's own chat template.
 
-A tokenizer never merges across a special token, and a byte-level one never across a line's start. A rendered
-prompt is therefore cut at those places and each piece is counted once, so counting the next turn's prompt costs only what is new in it.
+A tokenizer never merges across a special token, and a byte-level one never across a line's start. A rendered prompt
+is therefore cut at those places and each piece is counted once, so counting the next turn's prompt costs only what is
+new in it.
 """
 
 import copy
