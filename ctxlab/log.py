@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctxlab.layers.facts import Ledger
 from ctxlab.layers.recall import Retriever
-from ctxlab.messages import Message, content_text
+from ctxlab.messages import SYSTEM_ROLES, Message, content_text
 from ctxlab.text import has_chinese
 
 
@@ -48,7 +48,7 @@ class Log:
 
     def system_with(self, message: Message) -> str:
         """The system prompt once this message is added."""
-        if message.role not in ("system", "developer") or message.index != self.start:
+        if message.role not in SYSTEM_ROLES or message.index != self.start:
             return self.system
         text = content_text(message.data)
         return self.system if text == self.system else "\n\n".join(filter(None, (self.system, text)))
@@ -57,7 +57,7 @@ class Log:
         self.system = self.system_with(message)
         self.messages.append(message)
         self.totals.append(self.totals[-1] + message.tokens)
-        if message.role in ("system", "developer") and message.index == self.start:
+        if message.role in SYSTEM_ROLES and message.index == self.start:
             self.start += 1
             self._units.append(None)
             return

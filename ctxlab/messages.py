@@ -10,7 +10,8 @@ from ctxlab.errors import InputError, unknown
 
 MessageDict = dict[str, Any]
 
-ROLES = ("system", "developer", "user", "assistant", "tool")
+SYSTEM_ROLES = ("system", "developer")
+ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool")
 MAX_MESSAGE_BYTES = 32 * 2**20
 MAX_DEPTH = 64
 _TEXT_PARTS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}

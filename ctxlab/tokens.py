@@ -18,7 +18,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from ctxlab.errors import ModelError
-from ctxlab.messages import MessageDict, content_text, for_prompt, full_text, media_parts
+from ctxlab.messages import SYSTEM_ROLES, MessageDict, content_text, for_prompt, full_text, media_parts
 
 DEFAULT_TOKENIZER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 FRAME_TOKENS = 4  # a message's role and delimiters, when there is no template to measure them in
@@ -135,7 +135,7 @@ class TemplateTokenizer(Tokenizer):
         shaped: list[MessageDict] = []
         for message in messages:
             role = message["role"]
-            if role in ("system", "developer") and not (self._has_late_system if shaped else self._has_system):
+            if role in SYSTEM_ROLES and not (self._has_late_system if shaped else self._has_system):
                 message = {"role": "user", "content": message["content"]}
             elif not self._has_tool_role and (role == "tool" or message.get("tool_calls")):
                 message = {"role": "user" if role == "tool" else role, "content": full_text(message)}

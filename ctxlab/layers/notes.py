@@ -7,7 +7,7 @@ from typing import Literal
 
 from ctxlab.layers.dates import annotate
 from ctxlab.layers.salience import TOPIC, VALUE, keys
-from ctxlab.messages import Message
+from ctxlab.messages import SYSTEM_ROLES, Message
 from ctxlab.text import has_chinese, sentences, words
 
 Field = Literal["goal", "details", "options", "todo"]
@@ -98,7 +98,7 @@ def take_notes(messages: Sequence[Message]) -> list[Note]:
 
 
 def _notes(message: Message, before: str, reaction: str) -> Iterator[Note]:
-    own = message.from_person or message.role in ("system", "developer")
+    own = message.from_person or message.role in SYSTEM_ROLES
     speaker = "" if message.role == "user" and not message.name else message.speaker
     for sentence in sentences(message.text[:_MAX_MESSAGE_CHARS]):
         asks = sentence.endswith(("?", "？"))

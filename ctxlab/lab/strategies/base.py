@@ -14,8 +14,9 @@ from datetime import datetime
 from types import FunctionType
 from typing import Any, ClassVar, NamedTuple, Self
 
+from ctxlab import sections
 from ctxlab.errors import BudgetError
-from ctxlab.messages import MessageDict, content_text, for_prompt
+from ctxlab.messages import SYSTEM_ROLES, MessageDict, content_text, for_prompt
 from ctxlab.tokens import Tokenizer, Tools
 
 
@@ -138,7 +139,7 @@ def _described(option: Any) -> Any:
 
 
 def is_rule(message: MessageDict) -> bool:
-    return message["role"] in ("system", "developer")
+    return message["role"] in SYSTEM_ROLES
 
 
 def paired(messages: Sequence[MessageDict]) -> Sequence[MessageDict]:
@@ -148,5 +149,4 @@ def paired(messages: Sequence[MessageDict]) -> Sequence[MessageDict]:
 
 def day(message: MessageDict) -> str:
     """The date of a message as people write it, or nothing."""
-    time = datetime.fromisoformat(message["time"]) if message.get("time") else None
-    return f"{time.day} {time:%B %Y}" if time else ""
+    return sections.day(datetime.fromisoformat(message["time"]), chinese=False) if message.get("time") else ""
