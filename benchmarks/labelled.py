@@ -1,4 +1,4 @@
-"""Held-out questions with model-labelled evidence, on MemoryBank (Chinese) and MultiWOZ (English).
+"""Questions with model-labelled evidence, on MemoryBank and on task dialogues in English and Chinese.
 
     ctxlab.compare(multiwoz("val.json.zip"), model=None, window=2048)
 
@@ -18,7 +18,7 @@ LABELS = Path(__file__).resolve().parents[1] / "data" / "labels"
 
 
 def labels(name: str) -> list[dict[str, Any]]:
-    """The labels of "memorybank" or "multiwoz", one entry for each conversation."""
+    """The labels of a set, one entry for each conversation."""
     entries: list[dict[str, Any]] = json.loads((LABELS / f"{name}.json").read_text(encoding="utf-8"))["conversations"]
     return entries
 
@@ -47,20 +47,24 @@ def memorybank(folder: str | PathLike[str]) -> list[Sample]:
     return samples
 
 
-def multiwoz(path: str | PathLike[str]) -> list[Sample]:
-    """Eight conversations, each joined from 30 of the last 240 dialogues of the English val.json (or its zip)."""
-    dialogues = {dialogue.id: dialogue for dialogue in load(path, chains=False) if dialogue.origin == "multiwoz"}
+def joined(name: str, *paths: str | PathLike[str]) -> list[Sample]:
+    """Conversations joined from the task dialogues of "multiwoz", "multiwoz-zh", "sgd" or "crosswoz"."""
+    dialogues = {each.id: each for path in paths for each in load(path, chains=False) if each.origin == name}
     samples = []
-    for entry in labels("multiwoz"):
-        if missing := [name for name in entry["dialogues"] if name not in dialogues]:
-            raise InputError(f"{path} lacks the English MultiWOZ dialogue {missing[0]}")
-        messages = [message for name in entry["dialogues"] for message in dialogues[name].messages]
+    for entry in labels(name):
+        if missing := [wanted for wanted in entry["dialogues"] if wanted not in dialogues]:
+            raise InputError(f"{', '.join(map(str, paths))} lacks the {name} dialogue {missing[0]}")
+        messages = [message for wanted in entry["dialogues"] for message in dialogues[wanted].messages]
         questions = [
             Question(text=label["text"], evidence=label["evidence"], kind=f"{label['wording']}-{label['shape']}")
             for label in entry["questions"]
         ]
-        samples.append(_sample("multiwoz", entry, messages, questions))
+        samples.append(_sample(name, entry, messages, questions))
     return samples
+
+
+def multiwoz(path: str | PathLike[str]) -> list[Sample]:
+    return joined("multiwoz", path)
 
 
 def _sample(origin: str, entry: dict[str, Any], messages: list[dict[str, Any]], questions: list[Question]) -> Sample:

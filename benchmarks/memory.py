@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import ctxlab
-from benchmarks.labelled import memorybank, multiwoz
+from benchmarks.labelled import joined, memorybank, multiwoz
 from ctxlab.embed import ENGLISH, MULTILINGUAL, load_embedder
 from ctxlab.lab.data import load, sample_questions
 from ctxlab.lab.strategies import Layered
@@ -97,8 +97,14 @@ def unseen(data):
     strategies = ("window", "bm25", *FLAT, "default:embedder=none", "default")
     head("Set", "n", *strategies, "Lead over the best flat")
     bank = memorybank(data / "memorybank")
-    sets = {"MultiWOZ": multiwoz(data / "multiwoz/val.json.zip"), "MemoryBank, last eight": bank[7:]}
-    sets["MemoryBank, first seven (tuned on)"] = bank[:7]
+    sets = {
+        "MultiWOZ": multiwoz(data / "multiwoz/val.json.zip"),
+        "Chinese MultiWOZ": joined("multiwoz-zh", data / "multiwoz/zh_human_val.json.zip"),
+        "MemoryBank, last eight": bank[7:],
+        "SGD (tuned on)": joined("sgd", *sorted((data / "sgd").glob("dialogues_*.json"))),
+        "CrossWOZ (tuned on)": joined("crosswoz", data / "crosswoz/val.json.zip"),
+        "MemoryBank, first seven (tuned on)": bank[:7],
+    }
     for name, samples in sets.items():
         against(name, run(samples, strategies), "evidence_recall", ("bm25", *FLAT))
 
@@ -170,7 +176,7 @@ class Reranking(HybridRetriever):
     """Adds half of a cross-encoder's logit to the log-odds of the best 60 hits."""
 
     def search(self, query, *, thorough):
-        hits, (tokenizer, network) = super().search(query, thorough=thorough), cross_encoder()
+        hits, (tokenizer, network) = list(super().search(query, thorough=thorough)), cross_encoder()
         texts = [self.texts[hit.message] for hit in hits[:60]]
         pairs = tokenizer([query.text] * len(texts), texts, padding=True, truncation=True, return_tensors="pt")
         chances = np.array([hit.chance for hit in hits[:60]])

@@ -6,6 +6,7 @@ Each measurement has a fresh process. No sentence occurs twice, so no cache of t
 """
 
 import argparse
+import gc
 import json
 import random
 import re
@@ -108,6 +109,7 @@ class Talk:
 
 def timed(name: str, step: Callable[[Any], object], items: Iterator[Any], number: int, clock: Clock) -> Timing:
     times = []
+    gc.collect()  # what the set-up left behind is no part of any step
     for item in islice(items, number):
         started = clock()
         step(item)

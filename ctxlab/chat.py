@@ -18,6 +18,7 @@ from ctxlab.memory import Compaction
 from ctxlab.messages import MessageDict, checked, full_text
 from ctxlab.policy import Policy
 from ctxlab.prefill import start_prefill
+from ctxlab.rebuild import forked
 from ctxlab.redact import Redactor
 from ctxlab.state import State, checked_instructions
 from ctxlab.stores import ChatId, Place, open_store
@@ -165,6 +166,14 @@ class Chat:
     def reply(self, message: str | Mapping[str, Any], model: "Model") -> str:
         """`stream`, returning the whole reply."""
         return "".join(self.stream(message, model))
+
+    def fork(self, policy: Policy | None = None, *, retriever: Retriever | None = None) -> "Chat":
+        """A copy in memory, as if the same conversation had been held under `policy`. It calls no model."""
+        twin = Chat(self.policy if policy is None else policy, tokenizer=self.tokenizer, retriever=retriever)
+        with self._viewing() as state:
+            twin._store.adopt(forked(state, twin.policy))
+        twin.machine = twin._store.state.setup.machine
+        return twin
 
     def find(self, text: str) -> list[int]:
         """The indexes of the messages that hold a text, in any letter case: for when exact wording matters."""

@@ -112,6 +112,11 @@ class Policy(BaseModel):
         return self.window - self.reply
 
     @property
+    def embeds(self) -> bool:
+        """Whether recall needs the embedder."""
+        return self.recall and self.embedder != "none" and self.dense_weight > 0
+
+    @property
     def shares(self) -> dict[str, float]:
         return {layer: getattr(self, f"{layer}_share") for layer in LAYERS}
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ctxlab import compact
 from ctxlab.erase import Eraser
+from ctxlab.fsm import Machine
 from ctxlab.layers.facts import Card, Statement
 from ctxlab.layers.facts.wording import USER
 from ctxlab.layers.notes import take_notes
@@ -18,7 +19,8 @@ from ctxlab.layers.summaries import Summary
 from ctxlab.layers.written import Writer
 from ctxlab.memory import Compaction, Memory
 from ctxlab.messages import Message, full_text
-from ctxlab.state import Setup, State, Stated
+from ctxlab.policy import Policy
+from ctxlab.state import READING_FIELDS, Entry, Setup, State, Stated
 
 _NO_MESSAGE = -1  # marks a change to the facts alone
 
@@ -32,12 +34,32 @@ class Past(NamedTuple):
 
 def rebuilt(setup: Setup, past: Past, changed: Set[int] = frozenset()) -> State:
     """`changed` holds the indexes of messages that were not as they are now when the memory was written."""
-    state = State(setup)
     # Redaction starts from the redacted text, so a secret stays hidden though its cue or its pattern is gone.
     texts = [message.text for message in past.messages] if setup.policy.redact else []
-    entries = state.read([message.data for message in past.messages], texts)
+    entries = State(setup).read([message.data for message in past.messages], texts)
     changed = changed | {old.index for old, new in zip(past.messages, entries, strict=True) if old.text != new[0].text}
-    kept = defaultdict(list)
+    return _replayed(setup, past, entries, changed)
+
+
+def forked(state: State, policy: Policy) -> State:
+    """The same chat under a policy. What was read from its messages is kept, if the policy would read them alike."""
+    old, past = state.setup, Past(state.log.messages, state.statements, state.memory, state.compactions)
+    usual = old.machine is Machine.default(old.policy.pass_through)
+    setup = replace(old, policy=policy, machine=Machine.default(policy.pass_through) if usual else old.machine)
+    if any(getattr(policy, name) != getattr(old.policy, name) for name in READING_FIELDS):
+        return rebuilt(setup, past)
+    found = defaultdict(list)
+    for stated in state.statements:
+        if stated.origin == "rule":
+            found[stated.at - 1].append(stated)
+    entries = [Entry(message, found.get(message.index, ()), state.dialogue, ()) for message in past.messages]
+    twin = _replayed(setup, past, entries, frozenset())
+    twin.trace += state.trace
+    return twin
+
+
+def _replayed(setup: Setup, past: Past, entries: Sequence[Entry], changed: Set[int]) -> State:
+    state, kept = State(setup), defaultdict(list)
     for stated in past.statements:
         source = stated.statement.source
         if stated.origin == "manual" or (stated.origin == "model" and changed.isdisjoint((source - 1, source))):

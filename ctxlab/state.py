@@ -25,6 +25,7 @@ from ctxlab.text import has_chinese, words
 from ctxlab.tokens import TemplateTokenizer, Tokenizer, Tools, load_tokenizer
 
 ERASED = "[…]"  # stands where `forget` took text out
+READING_FIELDS = ("redact", "facts", "pass_through", "image_tokens")  # all of a policy that `State.read` heeds
 _ECHO_MESSAGES = 3  # a secret is looked for again this many messages after it, or after the question for it
 
 Origin = Literal["rule", "model", "manual"]

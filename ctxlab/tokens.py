@@ -1,8 +1,8 @@
 """Exact token counts under a model's own chat template.
 
-A tokenizer never merges across a special token, and a byte-level one never across a line's start. A rendered prompt
-is therefore cut at those places and each piece is counted once, so counting the next turn's prompt costs only what is
-new in it.
+A tokenizer never merges across a special token, and a byte-level one never across the start of a line or the end of a
+word. A rendered prompt is therefore cut at those places and each piece is counted once, so counting the next turn's
+prompt costs only what is new in it.
 """
 
 import copy
@@ -25,7 +25,9 @@ FRAME_TOKENS = 4  # a message's role and delimiters, when there is no template t
 
 Tools = Sequence[Mapping[str, Any]] | None
 _LINE_START = re.compile(r"\n(?<=\S\n)()[^\W_]")
+_WORD_END = re.compile(r" (?<=\S )")
 _SPLIT_CHARS = 50_000  # a longer text is no prompt, and its lines would only flush the cache
+_PROBE = 'One line of the text.\nand 2  by the way, "it is"\n3 more: 1 000\n住在 南山\nend'
 _SHORT_CHARS = 2_000  # long texts get a small cache of their own, which bounds its memory
 
 
@@ -85,10 +87,12 @@ class TemplateTokenizer(Tokenizer):
         self._rust = copy.copy(backend.backend_tokenizer)  # transformers sets truncation on its own at each call
         self._rust.no_truncation()
         self._rust.no_padding()
-        pieces = _cut_at(_LINE_START, probe := "One line.\nand 2\n3 more:\n住在\nend")
-        by_line = [token for piece in pieces for token in self._encode(piece)] == self._encode(probe)
-        self._by_line = by_line and "ByteLevel" in repr(self._rust.pre_tokenizer)
         added = backend.added_tokens_decoder.values()
+        lines, words = _cut_at(_LINE_START, _PROBE), re.split("(?= )(?<! )", _PROBE)
+        self._by_line = self._cuts_alike(lines)
+        spans_words = any(token.rstrip or _WORD_END.search(token.content) for token in added)
+        self._by_word = self._cuts_alike(words) and not spans_words
+        self._count_word = lru_cache(maxsize=2**16)(lambda word: len(self._encode(f" {word}")))
         self.special = tuple(token.content for token in added if token.special or token.content.startswith("<"))
         cuts = [t.content for t in added if not (t.lstrip or t.single_word or t.normalized or t.content.isspace())]
         cuts = [cut for cut in cuts if cut in backend.get_chat_template() or cut == backend.eos_token]
@@ -112,9 +116,15 @@ class TemplateTokenizer(Tokenizer):
     def _encode(self, text: str) -> list[int]:
         return list(self._rust.encode_batch_fast([text], add_special_tokens=False)[0].ids)
 
+    def _cuts_alike(self, pieces: Sequence[str]) -> bool:
+        apart = [token for piece in pieces for token in self._encode(piece)]
+        return "ByteLevel" in repr(self._rust.pre_tokenizer) and apart == self._encode("".join(pieces))
+
     def _count_new(self, text: str) -> int:
         if self._by_line and len(text) < _SPLIT_CHARS and len(lines := _cut_at(_LINE_START, text)) > 1:
             return sum(map(self.count, lines))
+        if self._by_word and len(text) < _SHORT_CHARS and len(words := _WORD_END.split(text)) > 1:
+            return self.count(words[0]) + sum(map(self._count_word, words[1:]))
         return len(self._encode(text))
 
     def _apply(self, messages: Sequence[MessageDict], tools: Tools) -> str:

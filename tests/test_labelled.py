@@ -24,13 +24,18 @@ def test_memorybank_labels_are_indexes_only() -> None:
             assert_cites(evidence, entry["messages"])
 
 
-def test_multiwoz_questions_cover_each_conversation() -> None:
-    entries = labels("multiwoz")
-    assert [len(entry["dialogues"]) for entry in entries] == [30] * 8
-    assert len({name for entry in entries for name in entry["dialogues"]}) == 240
+@pytest.mark.parametrize(
+    ("name", "chats", "links", "asked"),
+    [("multiwoz", 8, 30, 15), ("multiwoz-zh", 8, 15, 20), ("sgd", 6, 19, 24), ("crosswoz", 8, 9, 18)],
+)
+def test_written_questions_cover_each_conversation(name: str, chats: int, links: int, asked: int) -> None:
+    entries = labels(name)
+    dialogues = [dialogue for entry in entries for dialogue in entry["dialogues"]]
+    assert len(entries) == chats
+    assert len(set(dialogues)) == len(dialogues) >= chats * links
     for entry in entries:
         questions = entry["questions"]
-        assert len({question["text"] for question in questions}) == 15
+        assert len({question["text"] for question in questions}) == asked
         assert {4 * question["evidence"][0] // entry["messages"] for question in questions} == {0, 1, 2, 3}
         assert {question["wording"] for question in questions} == {"direct", "reworded"}
         for question in questions:
@@ -66,5 +71,5 @@ def test_other_data_than_was_labelled_is_refused(tmp_path: Path) -> None:
     with pytest.raises(InputError, match="its labels are for"):
         memorybank(tmp_path)
     (tmp_path / "val.json").write_text(json.dumps({"other": {"log": [{"text": "Hello"}]}}))
-    with pytest.raises(InputError, match="lacks the English MultiWOZ dialogue"):
+    with pytest.raises(InputError, match="lacks the multiwoz dialogue"):
         multiwoz(tmp_path / "val.json")

@@ -3,6 +3,7 @@
 The prompt is a stable front (system prompt, facts, summaries), the recent turns, and a volatile end (the state
 marker, recall, fact updates) inside the current user message. A KV cache holds everything before that end.
 Room goes in this order: system prompt, input, latest exchange, marker, front, updates, recall, earlier turns.
+Summaries that borrow recall's room come after recall, like the earlier turns, when a question is about the past.
 """
 
 from collections.abc import Sequence
@@ -14,11 +15,13 @@ from ctxlab.budget import Budget
 from ctxlab.compact.front import choose_facts, fact_lines, facts_room
 from ctxlab.context import Context
 from ctxlab.errors import BudgetError
-from ctxlab.layers.need import Need, need_of, query_of
-from ctxlab.layers.passages import Hit
+from ctxlab.layers.need import Need, need_of, query_of, wants_overview
+from ctxlab.layers.passages import Hit, Ranking
 from ctxlab.log import Log, Unit
 from ctxlab.memory import FactLine, Memory
 from ctxlab.messages import Message
+from ctxlab.sections import LABELS
+from ctxlab.text import has_chinese
 
 _LEAST_EXCERPT = 32
 _LABEL_TOKENS = 20
@@ -50,6 +53,7 @@ def assemble(memory: Memory, log: Log, budget: Budget, turn: Turn) -> Context:
                 f"the {what} takes {last.tokens} tokens and the system prompt {budget.fixed}; the budget is {limit}"
             )
         room -= max(tokens - limit, (budget.room - room) // 2)
+    hits = assembly.hits or ()
     return Context(
         messages,
         tokens,
@@ -60,7 +64,7 @@ def assemble(memory: Memory, log: Log, budget: Budget, turn: Turn) -> Context:
         folded=memory.folded,
         excerpts=draft.excerpts(),
         need=assembly.need.name.lower() if budget.policy.recall else "off",
-        ranking=tuple(hit.message for hit in assembly.hits or ()),
+        ranking=tuple(hits.messages if isinstance(hits, Ranking) else (hit.message for hit in hits)),
     )
 
 
@@ -86,10 +90,15 @@ class _Assembly:
         if not self.policy.stable_front:
             facts = choose_facts(log, budget, facts_room(memory, log, budget) - _LABEL_TOKENS // 2)
             self.front = replace(self.front, facts=facts, chinese=log.chinese)
+        own = sum(map(budget.allowance, ("system", "facts", "summaries")))
+        if self.policy.recall and self.policy.facts_first and self._size(self.front) > own:
+            self.front = replace(self.front, borrowing=True)
         self.need = Need.NONE
         if self.input and log.retriever and self.policy.recall and self.policy.recall_share:
             self.need = need_of(query_of(self.input.text), log.names) if self.policy.recall_gate else Need.MEMORY
         self.hits: Sequence[Hit] | None = None
+        chinese = has_chinese(self.input.text) if self.input else log.chinese
+        self.labels = sum(budget.tokenizer.count(LABELS[name][chinese]) + 2 for name in ("recall", "best", "input"))
 
     def draft(self, room: int) -> Draft:
         budget, front, marker = self.budget, self.front, ""
@@ -101,22 +110,29 @@ class _Assembly:
         while self._size(front) > room and (front.facts or front.summaries):  # only an outsize input cuts into it
             fewer = front.facts if front.summaries else front.facts[: len(front.facts) * 3 // 4]
             front = replace(front, facts=fewer, summaries=front.summaries[1:])
-        room -= self._size(front)
         owed = max(0, budget.allowance("recent") - sum(latest.values()))
+        if front.borrowing and self.input and self.need.asks and not wants_overview(self.input.text):
+            front = self._giving_way(front, room - owed - self.labels, whole_in(self._with_earlier(latest, owed)))
+        room -= self._size(front)
         # Recall displaces earlier turns, which it may then have to bring back, so repeat until both settle.
         reserved = 0
         while True:
             units = self._with_earlier(latest, room - reserved)
             visible = whole_in(units)
-            updates = self._updates(front, visible, min(room - _LABEL_TOKENS, int(_UPDATES * budget.room)))
+            updates = self._updates(front, visible, min(room - self.labels, int(_UPDATES * budget.room)))
             needed = sum(budget.tokenizer.count(line.text) + 1 for line in updates)
-            hits, cost = self._recall(visible, room - needed - _LABEL_TOKENS - owed)
-            needed += cost + (_LABEL_TOKENS if hits or updates else 0)
+            hits, cost = self._recall(visible, room - needed - self.labels - owed)
+            needed += cost + (self.labels if hits or updates else 0)
             if needed <= max(reserved, room - sum(part for unit, part in units if unit.end not in latest)):
-                return Draft(
-                    self.log, budget, self.input, front, units, hits, updates, marker, self.need == Need.MEMORY
-                )
+                return Draft(self.log, budget, self.input, front, units, hits, updates, marker, self.need.asks)
             reserved = needed
+
+    def _giving_way(self, front: Front, room: int, visible: set[int]) -> Front:
+        """The front without as many of its oldest summaries as stand in the way of the hits worth fetching."""
+        _, wanted = self._recall(visible, room - self._size(replace(front, summaries=())))
+        while front.summaries and self._size(front) + wanted > room:
+            front = replace(front, summaries=front.summaries[1:])
+        return front
 
     def _size(self, front: Front) -> int:
         return sum(self.budget.tokenizer.count(text) + 2 for text in front.sections(self.policy).values() if text)
@@ -136,7 +152,7 @@ class _Assembly:
         room -= parts[last.end]
         # The exchange before may take what the front and recall leave, or else the recent share.
         spare = room - front
-        if self.need == Need.MEMORY and self.memory.folded:
+        if self.need.asks and self.memory.folded:
             spare = min(spare, int(_BESIDE_RECALL * budget.room))
         spare = min(room, max(spare, budget.allowance("recent")))
         before = [unit for unit in self.units[1:3] if unit.end not in parts]
@@ -179,11 +195,11 @@ class _Assembly:
     def _recall(self, visible: set[int], room: int) -> tuple[list[Hit], int]:
         log, budget, asked = self.log, self.budget, self.input
         everything = len(log.messages) - log.start + bool(self.turn.question)
-        if not (asked and log.retriever and self.need.value) or len(visible) == everything:
+        if not (asked and log.retriever and self.need.share) or len(visible) == everything:
             return [], 0
         if self.hits is None:
             # A question without a time is asked now, which in this chat is when the last message was sent.
             query = Message(asked.index, "user", query_of(asked.text), asked.name, asked.time or log.messages[-1].time)
             self.hits = log.retriever.search(query, thorough=self.need != Need.HINT)
-        room = min(room, int(self.need.value * budget.room), room if self.policy.lend else budget.allowance("recall"))
-        return recalled.choose(self.hits, log, budget, room, visible)
+        room = min(room, int(self.need.share * budget.room), room if self.policy.lend else budget.allowance("recall"))
+        return recalled.choose(self.hits, log, budget, room, visible, self.need.hits)

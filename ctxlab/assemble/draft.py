@@ -26,6 +26,7 @@ class Front:
     facts: Sequence[FactLine]
     summaries: Sequence[Summary]
     chinese: bool
+    borrowing: bool = False  # the summaries use recall's room, so they stand apart from the system message
 
     def sections(self, policy: Policy) -> dict[str, str]:
         parts = {"facts": [line.text for line in self.facts], "summaries": [each.text for each in self.summaries]}
@@ -57,6 +58,10 @@ class Draft:
         return has_chinese(self.input.text) if self.input else self.log.chinese
 
     @cached_property
+    def _front(self) -> dict[str, str]:
+        return self.front.sections(self.budget.policy)
+
+    @cached_property
     def _end(self) -> dict[str, str]:
         parts = {
             "recall": recalled.lines(self.hits, self.log, self.budget, self._chinese),
@@ -68,22 +73,30 @@ class Draft:
     def messages(self) -> list[MessageDict]:
         policy = self.budget.policy
         early, late = (self.marker, "") if policy.marker == "system" else ("", self.marker)
-        opening = _paragraphs(self.log.system, *self.front.sections(policy).values(), early)
+        front = dict(self._front)
+        lent = front.pop("summaries") if self.front.borrowing else ""
+        opening = _paragraphs(self.log.system, *front.values(), early)
         closing = _paragraphs(late, *self._end.values())
         if self.input and policy.labels and any(self._end.values()):
             closing = _paragraphs(closing, LABELS["question" if self.asks else "input"][self._chinese])
-        messages = [{"role": "system", "content": opening}] if opening else []
+        messages = []
         for place in reversed(range(len(self.units))):
             unit, room = self.units[place]
             written = shown(unit, self.budget, room, last=place == 0)
             messages += [_prefixed(closing, written[0])] if closing and unit.first is self.input else written
+        if lent and messages and messages[0]["role"] == "user":
+            messages[0] = _prefixed(f"{lent}\n", messages[0])
+        elif lent:
+            messages.insert(0, {"role": "user", "content": lent})
+        if opening:
+            messages.insert(0, {"role": "system", "content": opening})
         if closing and not self.input:
             messages.append({"role": "system", "content": closing})
         return self.budget.tokenizer.conform(messages)
 
     def layers(self, tokens: int) -> tuple[Layer, ...]:
         """The recent turns are charged with whatever of the prompt's `tokens` the other layers do not hold."""
-        budget, log, front = self.budget, self.log, self.front.sections(self.budget.policy)
+        budget, log, front = self.budget, self.log, self._front
         noted = [note.source for summary in self.front.summaries for note in summary.notes]
         recent = [message for unit, _ in reversed(self.units) for message in unit.messages]
         held: dict[str, tuple[Iterable[int], list[str]]] = {

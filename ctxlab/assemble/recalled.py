@@ -12,40 +12,47 @@ from itertools import groupby
 
 from ctxlab.budget import Budget
 from ctxlab.layers.dates import resolve
+from ctxlab.layers.facts import Card
 from ctxlab.layers.passages import BEST, Hit
 from ctxlab.log import Log
 from ctxlab.messages import Message
 from ctxlab.sections import LABELS, day, inert
 from ctxlab.text import has_chinese, sentences
 
-_ENOUGH = 0.998  # stop once this much of the chance is in the prompt
-_DAY_TOKENS = 12
+_LEAST_CHANCE = 0.01  # a hit is fetched if a whole budget of hits as dear would add this much chance
 _MISSES = 8  # hits in a row that do not fit, after which the room counts as full
 _PREPOSITION = re.compile(r"\b(?:on|in|since|until|till|by|for|from|of|before|after|during|at|over) $", re.IGNORECASE)
 _RESTATED_CHARS = 160
 
 
-def choose(hits: Sequence[Hit], log: Log, budget: Budget, room: int, visible: Collection[int]) -> tuple[list[Hit], int]:
+def choose(
+    hits: Sequence[Hit], log: Log, budget: Budget, room: int, visible: Collection[int], most: float
+) -> tuple[list[Hit], int]:
     """The best hits that are not in the prompt already, and about what they cost."""
     chosen: list[Hit] = []
-    said = {_saying(log.messages[index]) for index in visible if index < len(log.messages)}
-    days, used, chance, misses = set(), 0, 0.0, 0
+    messages, policy, count = log.messages, budget.policy, budget.tokenizer.count
+    said = {_saying(messages[index]) for index in visible if index < len(messages)}
+    least = _LEAST_CHANCE / policy.budget if policy.recall_gate else 0
+    days, used, misses = set[date | None]([None]), 0, 0
     for hit in hits:
-        if (chance >= _ENOUGH and budget.policy.recall_gate) or misses > _MISSES:
+        if len(chosen) >= most or misses > _MISSES:
             break
-        message = log.messages[hit.message]
-        if hit.message not in visible and (saying := _saying(message, hit.start)) not in said:
-            best, sent = len(chosen) < BEST, _sent(message)
-            cost = budget.tokenizer.count(_line(message, [hit], log, budget, best=best) + "\n")
-            cost += _DAY_TOKENS if sent and not best and sent not in days else 0
-            if used + cost > room:
-                misses += 1
-                continue
-            chosen.append(hit)
-            said.add(saying)
-            days.add(None if best else sent)
-            used, misses = used + cost, 0
-        chance += hit.chance
+        message = messages[hit.message]
+        if hit.message in visible or (saying := _saying(message, hit.start)) in said:
+            continue
+        best = len(chosen) < BEST
+        cost = count(_line(message, [hit], log, budget, best=best)) + 1
+        if 0 < hit.chance < least * cost:
+            break
+        if (sent := None if best else _sent(message)) not in days:
+            cost += count(_heading(sent, log.chinese)) + 1
+        if used + cost > room:
+            misses += 1
+            continue
+        chosen.append(hit)
+        said.add(saying)
+        days.add(sent)
+        used, misses = used + cost, 0
     return chosen, used
 
 
@@ -57,12 +64,16 @@ def lines(hits: Sequence[Hit], log: Log, budget: Budget, chinese: bool) -> list[
     ranked, lesser = list(parts), list[str]()
     for sent, messages in groupby((log.messages[index] for index in sorted(ranked[BEST:])), _sent):
         if sent or lesser:
-            lesser.append(f"{day(sent, chinese) if sent else '日期不明' if chinese else 'Undated'}:")
+            lesser.append(_heading(sent, chinese))
         lesser += [_line(message, parts[message.index], log, budget) for message in messages]
     likeliest = sorted(ranked[:BEST], key=lambda index: parts[index][0].chance)
     best = [_line(log.messages[index], parts[index], log, budget, best=True) for index in likeliest]
     label = [LABELS["best"][chinese]] if budget.policy.labels else []
     return [*lesser, "", *label, *best] if lesser else best
+
+
+def _heading(sent: date | None, chinese: bool) -> str:
+    return f"{day(sent, chinese) if sent else '日期不明' if chinese else 'Undated'}:"
 
 
 def _sent(message: Message) -> date | None:
@@ -79,17 +90,32 @@ def _line(message: Message, parts: Sequence[Hit], log: Log, budget: Budget, *, b
     for part in sorted(parts):
         text, end = text + ("…" if part.start > end else "") + message.text[part.start : part.end], part.end
     text += "…" if end < len(message.text) else ""
-    remarks = list(_readings(text, message.time, best))
-    for card in log.ledger.replaced(message.index):
-        now = f"since replaced; {card.label} is now {card.value}"
-        remarks.append(f"withdrawn: {card.value}" if card.ended else now)
-    line = f"- {_reported(message, text)}" if best else f"{message.speaker}: {text}"
-    return inert(line + (f" ({'; '.join(remarks)})" if remarks else ""), budget.tokenizer.special)
+    changes = tuple(map(_change, log.ledger.replaced(message.index)))
+    return _written(message.role, message.name, message.time, text, changes, best, budget.tokenizer.special)
 
 
-def _reported(message: Message, text: str) -> str:
-    chinese, sent = has_chinese(text), _sent(message)
-    if chinese:
+def _change(card: Card) -> str:
+    return f"withdrawn: {card.value}" if card.ended else f"since replaced; {card.label} is now {card.value}"
+
+
+@lru_cache(maxsize=2**12)
+def _written(
+    role: str,
+    name: str | None,
+    time: datetime | None,
+    text: str,
+    changes: tuple[str, ...],
+    best: bool,
+    special: tuple[str, ...],
+) -> str:
+    message, remarks = Message(0, role, text, name, time), (*_readings(text, time, best), *changes)
+    line = f"- {_reported(message)}" if best else f"{message.speaker}: {text}"
+    return inert(line + (f" ({'; '.join(remarks)})" if remarks else ""), special)
+
+
+def _reported(message: Message) -> str:
+    text, sent = message.text, _sent(message)
+    if has_chinese(text):
         return f"{day(sent, True) + ' ' if sent else ''}{message.speaker}: “{text}”"
     speaker = message.name or f"the {message.role}"
     return (
@@ -99,7 +125,6 @@ def _reported(message: Message, text: str) -> str:
     )
 
 
-@lru_cache(maxsize=2**12)
 def _readings(text: str, sent: datetime | None, restate: bool) -> tuple[str, ...]:
     """What each relative date means. Restated in its sentence, it is what a small model will copy into an answer."""
     found = []

@@ -105,9 +105,9 @@ def _without_replaced(summary: Summary, log: Log) -> Summary:
     """Drop the notes that state a lasting fact's old value. An earlier booking's details stay true of it."""
 
     def outdated(note: Note) -> bool:
-        return any(
+        return bool(cards := log.ledger.replaced(note.source)) and any(
             earlier.source == note.source and fold(earlier.value) in fold(note.text)
-            for card in log.ledger.replaced(note.source)
+            for card in cards
             if card.kind not in _PASSING
             for earlier in card.history
         )

@@ -23,6 +23,7 @@ _TELLS_WHEN = re.compile(
     r"|[昨今明前后]天|[上下这]个?[周月]|[去今明]年|最近|\d[年月日号]",
     re.IGNORECASE,
 )
+_DIGIT = re.compile(r"\d")
 _EMBEDDED_PASSAGES = 16  # per message; the rest of a pasted document is found by its words
 
 
@@ -32,8 +33,8 @@ class PassageIndex:
         self.semantic = SemanticIndex(embedder) if embedder else None
         self.speakers = {"user": USER, "assistant": ASSISTANT, "tool": TOOL, "system": 3, "developer": 3}
         self.texts: list[str] = []
-        self.message, self.start, self.speaker, self.day = (array("i") for _ in range(4))
-        self.prior, self.log_cost, self.asks, self.timed = (array("f") for _ in range(4))
+        self.message, self.start, self.end, self.speaker, self.day = (array("i") for _ in range(5))
+        self.prior, self.log_cost, self.asks, self.timed, self.figure = (array("f") for _ in range(5))
 
     def add(self, message: Message) -> None:
         name = message.name if message.name and message.from_person else message.role
@@ -45,14 +46,16 @@ class PassageIndex:
             self.lexical.add(found)
             self.message.append(message.index)
             self.start.append(start)
+            self.end.append(end)
             self.speaker.append(speaker)
             self.day.append(message.time.toordinal() if message.time else 0)
             self.asks.append(asks)
             self.timed.append(timed)
+            self.figure.append(bool(_DIGIT.search(text)))
             self.log_cost.append(log(4 + message.tokens * (end - start) / max(1, len(message.text))))
             # Before any question: full, dated, first-person statements are the likeliest to hold an answer.
             personal = bool(SPEAKS_OF_SELF.search(text))
-            self.prior.append(0.5 * log(1 + len(found)) + 0.4 * timed + 0.3 * personal - 0.6 * asks - (speaker == TOOL))
+            self.prior.append(0.5 * log(1 + len(found)) + 0.4 * timed + 0.3 * personal - 0.8 * asks - (speaker == TOOL))
 
     def _keep(self, text: str, message: Message, number: int) -> None:
         if self.semantic and text and message.role != "tool" and number < _EMBEDDED_PASSAGES:
@@ -65,7 +68,6 @@ class PassageIndex:
             **self.lexical.dump(),
             **{name: np.array(column) for name, column in self._columns().items()},
             "speakers": np.frombuffer(json.dumps(self.speakers).encode(), np.uint8),
-            "sizes": np.array([len(text) for text in self.texts]),
         }
 
     def load(self, dumped: Mapping[str, NDArray[Any]], messages: Sequence[Message]) -> None:
@@ -75,9 +77,9 @@ class PassageIndex:
         for name, column in self._columns().items():
             column.frombytes(dumped[name].astype(column.typecode).tobytes())
         number = 0
-        for index, start, size in zip(self.message, self.start, dumped["sizes"].tolist(), strict=True):
+        for index, start, end in zip(self.message, self.start, self.end, strict=True):
             number = number + 1 if start else 0
-            self._keep(messages[index].text[start : start + size], messages[index], number)
+            self._keep(messages[index].text[start:end], messages[index], number)
 
     def _columns(self) -> "dict[str, array[Any]]":
         return {name: column for name, column in vars(self).items() if isinstance(column, array)}

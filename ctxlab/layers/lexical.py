@@ -34,15 +34,26 @@ class LexicalIndex:
         """The inverse document frequency of a term that so many documents hold."""
         return log(1 + max(0.5, len(self) - documents + 0.5) / (documents + 0.5))
 
-    def scores(self, terms: Iterable[str] | Mapping[str, float]) -> NDArray[np.float32]:
-        """Each document's score for the terms, which may carry weights."""
+    def matches(self, term: str, before: int) -> tuple[NDArray[np.intc], NDArray[np.float32]]:
+        """The documents before a place that hold a term, and its score in each."""
+        occurrences = np.array(self._postings.get(term, ()), np.intc)
+        changes = np.ones(len(occurrences) + 1, bool)
+        changes[1:-1] = occurrences[1:] != occurrences[:-1]
+        (edges,) = changes.nonzero()  # where each document's run of occurrences starts, and the last one ends
+        documents, rarity = occurrences[edges[:-1]], self.rarity(len(edges) - 1)
+        kept = documents.searchsorted(before)
+        documents, counts = documents[:kept], (edges[1:] - edges[:-1])[:kept]
+        lengths = np.frombuffer(self._lengths, np.intc)[documents]
+        norm = self.k1 * (1 - self.b) + lengths * (self.k1 * self.b * len(self) / max(1, self._total))
+        return documents, (rarity * (self.k1 + 1) * counts / (counts + norm)).astype(np.float32)
+
+    def scores(self, terms: Iterable[str]) -> NDArray[np.float32]:
+        """Each document's score for the terms."""
         scores = np.zeros(len(self), dtype=np.float32)
-        lengths = np.array(self._lengths, dtype=np.float32)
-        for term, weight in (terms if isinstance(terms, Mapping) else dict.fromkeys(terms, 1.0)).items():
+        for term in dict.fromkeys(terms):
             if term in self._postings:
-                documents, counts = np.unique(np.array(self._postings[term]), return_counts=True)
-                norm = self.k1 * (1 - self.b + self.b * lengths[documents] * len(self) / self._total)
-                scores[documents] += weight * self.rarity(len(documents)) * counts * (self.k1 + 1) / (counts + norm)
+                documents, found = self.matches(term, len(self))
+                scores[documents] += found
         return scores
 
     def dump(self) -> dict[str, NDArray[Any]]:

@@ -1,33 +1,52 @@
-"""How much an input needs the past. Recall spends tokens, and the KV cache, in proportion."""
+"""How much an input needs the past. Recall spends tokens, and the KV cache, in proportion.
+
+Signs add up to the log-odds that the input asks about something said before. Their weights are rounded from a fit that
+tells such questions from the ordinary user turns of the tuned-on data, in both languages.
+"""
 
 import re
 from collections.abc import Iterable
 from enum import Enum
+from math import inf
 
-from ctxlab.text import has_chinese, sentences, terms
+from ctxlab.text import has_chinese, sentences, terms, words
 
 
 class Need(Enum):
-    """The value is the most of the budget that recall may take."""
+    """The most that recall may take: a share of the budget, and a number of hits.
 
-    NONE = 0.0
-    HINT = 0.04  # a statement: only what matches it closely
-    LOOKUP = 0.08  # a new request, a follow-up, or a question among other talk
-    MEMORY = 1.0  # a question about what was said: the recall layer's whole share
+    What answers a question that does not point back is nearly always among the first twenty hits.
+    """
+
+    NONE = 0.0, 0
+    HINT = 0.04, 2  # a statement: only what matches it closely
+    LOOKUP = 0.08, 4  # a new request, a follow-up, or a question among other talk
+    DOUBT = 0.25, 7  # a question with signs both ways
+    QUESTION = 1.0, 20  # a plain question, which may be about the chat or about the world
+    MEMORY = 1.0, inf  # a question that points back
+
+    def __init__(self, share: float, hits: float) -> None:
+        self.share, self.hits = share, hits
+
+    @property
+    def asks(self) -> bool:
+        """Whether recall comes before the earlier turns, and before summaries that borrow its room."""
+        return self.share == 1
 
 
 _ASKS = re.compile(
     r"[?？]\W{0,3}$|^\W{0,3}(?:(?:please|and|so|ok|okay),? )?(?:(?:what|which|who|whose|when|where|why|how)\b(?! an? )|"
     r"(?:did|do|does|is|are|was|were|have|has|can|could) (?:I|we|you|my|the)\b|tell me|remind me|list|name|describe|"
-    r"summari[sz]e|repeat|recall|give me|show me|explain)\b"
-    r"|什么|啥|哪|谁|多少|多久|多大|几[个点月号天岁位次]|怎[么样]|如何|[为何]何|何时|是否|有没有|[吗呢]\W{0,3}$|告诉我|说说|描述|列出|总结|介绍|解释",
+    r"summari[sz]e|repeat|recall|give me|show me|explain|compare)\b|\bagain,? please\W{0,3}$"
+    r"|什么|啥|哪|谁|多少|多久|多大|几[个点月号天岁位次分块]|怎[么样]|如何|[为何]何|何时|是否|有没有|[吗呢]\W{0,3}$|告诉我|说说|描述|列出|总结|介绍|解释"
+    r"|再[说发给]|[发给]我一?下",
     re.IGNORECASE,
 )
 _LOOKS_BACK = re.compile(
     r"\b(?:remember|remind|recall|earlier|previous(?:ly)?|last time|again|mention(?:ed)?|"
     r"(?:I|we|you) (?:said|told|gave|asked|agreed|discussed|talked|recommended|suggested)|did (?:I|we)|"
     r"(?:was|were|is|are|what's) (?:my|our)|did you (?:say|tell|give|recommend|suggest))\b"
-    r"|记得|之前|以前|曾经?|上次|刚才|当时|前面|提[到过]|[说讲聊荐绍议]过|(?:推荐|说|定|选)的|来着",
+    r"|记得|之前|以前|曾经?|上次|刚才|当时|前面|提[到过]|[说讲聊荐绍议]过|(?:推荐|说|定|选)的|来着|一开始|最初|再[说发]",
     re.IGNORECASE,
 )
 _PAST = re.compile(
@@ -41,13 +60,25 @@ _WE_SAID = re.compile(
     r"suggested|gave me)\b|曾经?[和跟向给告]|(?:分享|推荐|告诉|介绍|建议|讨论|提到|聊)[过了]",
     re.IGNORECASE,
 )
-_ABOUT_NOW = re.compile(
-    r"\b(?:you|your|it|its|that|this|there|they|their|them|these|those|book|find|reserve|how about|what about)\b"
-    r"|[你您它]|[这那][家个里儿边些]|[帮给]我|推荐|[想要]找",
+_ADDRESSES = re.compile(r"\b(?<!did )(?:you|your)\b|[你您]", re.IGNORECASE)
+_POINTS = re.compile(
+    r"\b(?:it|its|this|they|their|them|these|those|here)\b|[它该此]|他家|这[家个里儿边些]", re.IGNORECASE
+)
+_REQUESTS = re.compile(
+    r"\b(?:book|find|reserve|look(?:ing)? for|search|any|other|another|else|how about|what about)\b"
+    r"|推荐(?!的)|找|有没有|有什么|有哪些|其[他它]|别的",
     re.IGNORECASE,
 )
-_FOCUS = 0.6  # the share of an input's terms that must be in its questions
-_KEYWORDS = 4  # an input of so few terms and no closing mark is a search, such as "hotel name"
+_REACTS = re.compile(
+    r"^\W{0,3}(?:(?:ok(?:ay)?|yes|yeah|no|sure|great|good|thanks?|wow|hi|hey|that|sounds|awesome)\b"
+    r"|[好嗯恩哦行太对]|可以|是的|谢谢|你好|那就|不错|知道了)",
+    re.IGNORECASE,
+)
+_SINGLES_OUT = re.compile(r"\b(?:that|the) [\w ]{1,30} (?:I|we|you|with|in|at|from)\b|.那[家个边位次本]", re.IGNORECASE)
+_SIGNS = ((_SINGLES_OUT, 1.2), (_ADDRESSES, -1.6), (_POINTS, -2.2), (_REQUESTS, -1.6), (_REACTS, -1.6))
+_OVERVIEW = re.compile(r"\b(?:summar|recap|sum up|overview|so far)|总结|概括|回顾|梳理", re.IGNORECASE)
+_LEAST_ODDS = ((2.0, Need.MEMORY), (1.0, Need.QUESTION), (-0.5, Need.DOUBT), (-inf, Need.LOOKUP))
+_KEYWORDS = 8  # an input of so few words and no closing mark is a search, such as "hotel name"
 MAX_QUERY_CHARS = 2_000
 
 
@@ -68,18 +99,24 @@ def without_names(text: str, speakers: Iterable[str]) -> tuple[list[str], str]:
     return named, text
 
 
+def wants_overview(text: str) -> bool:
+    """Summaries answer such an input better than any few messages do."""
+    return _OVERVIEW.search(text) is not None
+
+
 def need_of(text: str, speakers: Iterable[str] = ()) -> Need:
-    content = terms(text)
-    asked = " ".join(sentence for sentence in sentences(text) if _ASKS.search(sentence))
-    if content and asked and (_LOOKS_BACK.search(asked) or _WE_SAID.search(text)):
-        return Need.MEMORY
-    if not content:
+    if not (content := terms(text)):
         return Need.NONE
-    about_now = _ABOUT_NOW.search(asked or text)
-    if not (wanted := terms(asked)):
-        return Need.LOOKUP if len(content) <= _KEYWORDS and text[-1].isalnum() and not about_now else Need.HINT
-    if len(wanted) < _FOCUS * len(content):
-        return Need.HINT if about_now else Need.LOOKUP
-    if about_now and not _PAST.search(asked) and not without_names(asked, speakers)[0]:
-        return Need.LOOKUP
-    return Need.MEMORY
+    if not (asked := " ".join(sentence for sentence in sentences(text) if _ASKS.search(sentence))):
+        searches = text[-1].isalnum() and len(words(text)) <= _KEYWORDS
+        return Need.LOOKUP if searches and not (_REACTS.search(text) or _POINTS.search(text)) else Need.HINT
+    if _LOOKS_BACK.search(asked) or _WE_SAID.search(text):
+        return Need.MEMORY
+    odds = (
+        3 * len(terms(asked)) / len(content)
+        + 2 * bool(_PAST.search(asked))
+        + 2.5 * bool(without_names(asked, speakers)[0])
+        + sum(weight for sign, weight in _SIGNS if sign.search(text))
+        - 1.5
+    )
+    return next(need for least, need in _LEAST_ODDS if odds >= least)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
 from typing import Literal
 
 from ctxlab.layers.dates import annotate
@@ -14,6 +16,7 @@ Field = Literal["goal", "details", "options", "todo"]
 
 _MAX_NOTE_BYTES = 240
 _MAX_MESSAGE_CHARS = 4_000  # of a pasted document or tool result, notes cover the start; recall covers it all
+_NEIGHBOUR_CHARS = 300
 _SHORT_ANSWER_WORDS = 3
 
 
@@ -93,14 +96,22 @@ def take_notes(messages: Sequence[Message]) -> list[Note]:
     for position, message in enumerate(messages):
         before = messages[position - 1].text if position else ""
         after = messages[position + 1] if position + 1 < len(messages) else None
-        notes += _notes(message, before, after.text if after and after.role == "user" else "")
+        reaction = after.text if after and after.role == "user" else ""
+        said = (message.index, message.role, message.text[:_MAX_MESSAGE_CHARS], message.name, message.time)
+        notes += _remembered(said, before[-_NEIGHBOUR_CHARS:], reaction[:_NEIGHBOUR_CHARS])
     return notes
+
+
+@lru_cache(maxsize=2**12)
+def _remembered(said: tuple[int, str, str, str | None, datetime | None], before: str, after: str) -> tuple[Note, ...]:
+    """Each fork of a chat folds the same messages."""
+    return tuple(_notes(Message(*said), before, after))
 
 
 def _notes(message: Message, before: str, reaction: str) -> Iterator[Note]:
     own = message.from_person or message.role in SYSTEM_ROLES
     speaker = "" if message.role == "user" and not message.name else message.speaker
-    for sentence in sentences(message.text[:_MAX_MESSAGE_CHARS]):
+    for sentence in sentences(message.text):
         asks = sentence.endswith(("?", "？"))
         for clause in _CLAUSE.split(sentence):
             text = _trimmed(clause)
@@ -151,14 +162,14 @@ def _field(clause: str, own: bool) -> Field:
 
 def _with_question(answer: str, before: str) -> str:
     """A bare answer means nothing without its question."""
-    asked = [sentence for sentence in sentences(before[-300:]) if sentence.endswith(("?", "？"))]
+    asked = [sentence for sentence in sentences(before) if sentence.endswith(("?", "？"))]
     return f"{_trimmed(asked[-1])} {answer}" if asked else answer
 
 
 def _with_verdict(offer: str, reaction: str) -> tuple[str, float]:
     chinese = has_chinese(offer)
-    if _REJECTS.search(reaction[:300]):
+    if _REJECTS.search(reaction):
         return offer + ("（未采纳）" if chinese else " (rejected)"), 0.15
-    if _ACCEPTS.search(reaction[:300]):
+    if _ACCEPTS.search(reaction):
         return offer + ("（已接受）" if chinese else " (accepted)"), 0.45
     return offer, 0.3

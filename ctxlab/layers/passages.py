@@ -1,7 +1,9 @@
 """The pieces in which messages are indexed and recalled: a whole message, or a slice of a long one."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 BEST = 3  # hits that are fetched whatever their length, and shown last
 WHOLE_BYTES = 1_200
@@ -16,6 +18,25 @@ class Hit(NamedTuple):
     start: int
     end: int
     chance: float = 0.0
+
+
+@dataclass(frozen=True)
+class Ranking(Sequence[Hit]):
+    """Hits as columns. Most of a search's hits are never looked at, so each is made only when it is reached."""
+
+    messages: Sequence[int] = ()
+    starts: Sequence[int] = ()
+    ends: Sequence[int] = ()
+    chances: Sequence[float] = ()
+
+    def __len__(self) -> int:
+        return len(self.messages)
+
+    def __iter__(self) -> Iterator[Hit]:
+        return map(Hit, self.messages, self.starts, self.ends, self.chances)
+
+    def __getitem__(self, place: Any) -> Any:
+        return list(self)[place]
 
 
 def spans(text: str) -> list[tuple[int, int]]:

@@ -1,11 +1,12 @@
 """Ranks old messages for an input.
 
 A score is a log-odds: a sum of signs that a passage holds the answer. Its softmax is the chance that it does,
-which lets assembly stop fetching once little chance is left. The weights are rounded from a fit on the first five
-LoCoMo conversations and the development split of the synthetic set.
+which lets assembly stop fetching once little chance is left. The weights are rounded from a fit on the tuned-on
+data of docs/results.md.
 """
 
 import re
+from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import date, timedelta
@@ -18,7 +19,7 @@ from numpy.typing import NDArray
 from ctxlab.layers.dates import Period, periods
 from ctxlab.layers.index import ASSISTANT, FIRST_NAMED, SPEAKS_OF_SELF, USER, PassageIndex
 from ctxlab.layers.need import without_names
-from ctxlab.layers.passages import BEST, Hit
+from ctxlab.layers.passages import BEST, Hit, Ranking
 from ctxlab.layers.semantic import Embeds
 from ctxlab.messages import Message
 from ctxlab.policy import Policy
@@ -26,8 +27,19 @@ from ctxlab.text import has_chinese, terms
 
 Scores = NDArray[np.floating[Any]]
 
-_WORDS = 4.0  # the question's terms, in the passage or beside it
-_MEANING = 0.4  # per standard deviation of similarity
+# All of a policy that a search heeds.
+SEARCH_FIELDS = (
+    "budget",
+    "dense_weight",
+    "neighbour_weight",
+    "speaker_weight",
+    "date_weight",
+    "hop_weight",
+    "recall_gate",
+)
+
+_WORDS = 5.5  # the question's terms, in the passage or beside it
+_MEANING = 0.35  # per standard deviation of similarity
 _REWORDED = 0.8  # and this much more if no passage has the question's words
 _ANSWER = 0.3  # the passage follows a question that matches
 _TOPIC = 0.55  # it lies in a stretch of talk that matches
@@ -36,8 +48,10 @@ _ROLE = 0.7  # or says "I" or "you"
 _PERIOD = 3.3  # it was sent in a period that the question names
 _DAY = 2.5  # and that period is a week or less
 _TIMED = 1.5  # it tells when, and the question asks when
+_FIGURE = 1.5  # it holds a figure, and the question asks for one
 _HOP, _DESCRIBED_HOP = 0.5, 3.0
-_SPREAD = {1: 0.8, 2: 0.6, 3: 0.4, -1: 0.6, -2: 0.4}  # a term also counts, this much, for a passage so far after it
+# A term also counts, this much, for a passage so far after it: people name a thing once, and then talk about it.
+_SPREAD = {1: 0.9, 2: 0.85, 3: 0.75, 4: 0.65, 5: 0.5, 6: 0.4, -1: 0.6, -2: 0.4}
 
 _CLOSE_MATCH = 1.5  # in units of the rarest term's weight
 _WEAK_WORDS, _WEAK_MEANING, _WEAK_HITS = 0.25, 0.3, 4  # below both, the question is about something new
@@ -49,6 +63,11 @@ _ASKS_OF_OTHER = re.compile(
 )
 _ASKS_WHEN = re.compile(
     r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:day|date|month|year)\b|什么时[候间]|何时|哪一?[天年]|多久|几[月号]",
+    re.IGNORECASE,
+)
+_ASKS_FIGURE = re.compile(
+    r"\bhow (?:much|many|old|far)\b|\bwhat time\b|\b(?:number|phone|price|cost|fare|fee|address|code|rating)s?\b"
+    r"|多少|几[点分块个位]|电话|号码|价[格位钱]|地址|评分|编号",
     re.IGNORECASE,
 )
 _DESCRIBES = re.compile(
@@ -84,7 +103,7 @@ class HybridRetriever:
         if self.index.semantic:
             self.index.semantic.catch_up()
 
-    def search(self, query: Message, *, thorough: bool) -> list[Hit]:
+    def search(self, query: Message, *, thorough: bool) -> Sequence[Hit]:
         search = _Search(self.index, self.policy, query)
         if not search.size:
             return []
@@ -102,29 +121,31 @@ class _Search:
         self.most = 16 + policy.budget // _TOKENS_PER_HIT
         self.rarest = index.lexical.rarity(1)
 
-    def column(self, values: Any) -> NDArray[Any]:
-        return np.array(values)[: self.size]
+    def column(self, values: "array[Any]") -> NDArray[Any]:
+        return np.frombuffer(values[: self.size], values.typecode)
 
     def lexical(self, wanted: Sequence[str]) -> Scores:
         return self.index.lexical.scores(wanted)[: self.size]
 
-    def close_matches(self) -> list[Hit]:
+    def close_matches(self) -> Ranking:
         score = self.lexical(self.terms)
         score[score < _CLOSE_MATCH * self.rarest] = -np.inf
-        return self.ranked(score, self.most) if score.max() > 0 else []
+        return self.ranked(score, self.most) if score.max() > 0 else Ranking()
 
-    def thorough(self) -> list[Hit]:
+    def thorough(self) -> Ranking:
         score, weak = self.relevance()
         when = self.in_period()
         score += self.column(self.index.prior) + self.by_speaker() + self.policy.date_weight * when
         if _ASKS_WHEN.search(self.query.text):
             score += self.policy.date_weight * _TIMED * self.column(self.index.timed)
+        if _ASKS_FIGURE.search(self.query.text):
+            score += _FIGURE * self.column(self.index.figure)
         if self.policy.hop_weight:
             score += self.policy.hop_weight * self.second_hop(score)
         new_subject = weak and self.policy.recall_gate and not (self.named or when.any())
         return self.ranked(score, _WEAK_HITS if new_subject else self.most)
 
-    def ranked(self, score: Scores, limit: int) -> list[Hit]:
+    def ranked(self, score: Scores, limit: int) -> Ranking:
         """The likeliest few, then the rest by chance per token."""
         index, chance = self.index, np.exp(score - score.max())
         chance /= chance.sum()
@@ -134,25 +155,21 @@ class _Search:
         best = np.argpartition(dearness, min(limit, self.size - 1))[:limit]
         best = best[np.lexsort((-best, dearness[best]))]
         best = best[chance[best] > 0]
-        message, start, texts = index.message, index.start, index.texts
-        return [
-            Hit(message[at], start[at], start[at] + len(texts[at]), odds)
-            for at, odds in zip(best.tolist(), chance[best].tolist(), strict=True)
-        ]
+        messages, starts, ends = (self.column(each)[best].tolist() for each in (index.message, index.start, index.end))
+        return Ranking(messages, starts, ends, chance[best].tolist())
 
     def relevance(self) -> tuple[Scores, bool]:
         """How well each passage, read with its neighbours, matches the question; and whether even the best is weak."""
         index, policy = self.index, self.policy
         own, covered, dense = (np.zeros(self.size, np.float32) for _ in range(3))
+        offsets = np.array([0, *_SPREAD])
+        weights = np.array([1, *(min(1, weight * policy.neighbour_weight) for weight in _SPREAD.values())], np.float32)
         for term in self.terms:
-            found = self.lexical([term])
-            own += found
-            places, near = np.flatnonzero(found), found.copy()
-            for offset, weight in _SPREAD.items():
-                sources = places[(places + offset >= 0) & (places + offset < self.size)]
-                spread = found[sources] * min(1, weight * policy.neighbour_weight)
-                near[sources + offset] = np.maximum(near[sources + offset], spread)
-            covered += near
+            places, found = index.lexical.matches(term, self.size)
+            own[places] += found
+            near = np.zeros(self.size + len(offsets), np.float32)  # what spreads past either end lands in the padding
+            np.maximum.at(near, (places[:, None] + offsets).ravel(), (found[:, None] * weights).ravel())
+            covered += near[: self.size]
         possible = sum(index.lexical.rarity(index.lexical.occurrences(term)) for term in self.terms)
         best = max(float(covered.max()), 1e-6)
         coverage = min(1, best / possible) if possible else 0
@@ -175,7 +192,9 @@ class _Search:
         else:
             speakers = [self.index.speakers.get(self.query.speaker, USER)]
             weight = _ROLE * bool(SPEAKS_OF_SELF.search(self.query.text))
-        return self.policy.speaker_weight * weight * np.isin(self.column(self.index.speaker), speakers)
+        weights = np.zeros(len(self.index.speakers), np.float32)
+        weights[speakers] = self.policy.speaker_weight * weight
+        return weights[self.column(self.index.speaker)]
 
     def in_period(self) -> Scores:
         if not (asked := periods(self.query.text, self.query.time)):

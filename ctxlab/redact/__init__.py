@@ -3,16 +3,18 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 
 from ctxlab.errors import PolicyError
 from ctxlab.redact import cues, shapes
-from ctxlab.redact.spans import NOTE, Span, lower, note, plain, unescaped
+from ctxlab.redact.spans import NOTE, REQUEST_CHARS, Span, lower, note, plain, unescaped
 from ctxlab.text import has_chinese
 
 __all__ = ["NOTE", "Redactor", "Span", "redact"]
 
 _SHORTEST_ECHO = 4  # a shorter secret, such as a CVV, would also match prices and room numbers
+_REMEMBERED_CHARS = 2**18
 _MOST_ECHOES = 32  # each costs a pass over the text
 
 
@@ -62,12 +64,20 @@ class Redactor:
         return "".join(pieces) + text[end:]
 
     def _scan(self, text: str, previous: str) -> list[Span]:
-        lowered = lower(text)
-        spans = [*shapes.find(text, lowered, previous), *cues.find(text, lowered, previous)]
-        for kind, pattern in self._patterns:
-            group = "secret" if "secret" in pattern.groupindex else 0
-            spans += [Span(*match.span(group), kind) for match in pattern.finditer(text) if match[group]]
-        return spans
+        scan = _scan_again if len(text) < _REMEMBERED_CHARS else _scan
+        return list(scan(text, previous[-REQUEST_CHARS:], self._patterns))
+
+
+def _scan(text: str, previous: str, extra: tuple[tuple[str, re.Pattern[str]], ...]) -> tuple[Span, ...]:
+    lowered = lower(text)
+    spans = [*shapes.find(text, lowered, previous), *cues.find(text, lowered, previous)]
+    for kind, pattern in extra:
+        group = "secret" if "secret" in pattern.groupindex else 0
+        spans += [Span(*match.span(group), kind) for match in pattern.finditer(text) if match[group]]
+    return tuple(spans)
+
+
+_scan_again = lru_cache(maxsize=32)(_scan)  # a message is looked at again with each of the next few
 
 
 def _compiled(kind: str, pattern: str | re.Pattern[str]) -> tuple[str, re.Pattern[str]]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ctxlab.text import sentences
 
 NOTE = r"\[(?:[^\[\]\n]{1,40} given|已提供[^\[\]\n]{1,40})\]"
+REQUEST_CHARS = 300  # of a message's end, where a request for a secret is looked for
 
 _REQUEST = (
     r"[?:]$|\b(?:enter|provide|give|tell|send|share|need|type|confirm|choose|read|here is|here's)\b"
@@ -64,7 +65,7 @@ def lower(text: str) -> str:
 
 def last_request(previous: str) -> str:
     """The closing sentences of a message that ask for something or announce it, as "Here is my PIN:" does."""
-    return " ".join(part for part in sentences(previous[-300:])[-3:] if pattern(_REQUEST).search(part))
+    return " ".join(part for part in sentences(previous[-REQUEST_CHARS:])[-3:] if pattern(_REQUEST).search(part))
 
 
 @cache

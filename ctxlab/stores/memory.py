@@ -17,7 +17,7 @@ class Store:
 
     def __init__(self, setup: Setup, retriever: Retriever | None) -> None:
         self._retriever = retriever
-        self._adopt(State(setup))
+        self.adopt(State(setup))
 
     def sync(self) -> None:
         """Take in what other handles have written."""
@@ -39,15 +39,16 @@ class Store:
 
     def forget(self, eraser: Eraser) -> None:
         if (state := forgotten(self.state, eraser)) is not self.state:
-            self._adopt(state)
+            self.adopt(state)
 
     def delete(self) -> None:
-        self._adopt(State(self.state.setup))
+        self.adopt(State(self.state.setup))
 
     def close(self) -> None:
         """Release the database. The state stays readable."""
 
-    def _adopt(self, state: State) -> None:
+    def adopt(self, state: State) -> None:
+        """Hold this state from now on, with a new recall index."""
         state.index(self._empty_retriever(state.setup))
         self.state = state
 
@@ -56,8 +57,8 @@ class Store:
             self._retriever.clear()
             return self._retriever
         policy = setup.policy
-        dense = policy.embedder != "none" and policy.dense_weight
-        return HybridRetriever(policy, self._embedder(policy.embedder) if dense else None) if policy.recall else None
+        embedder = self._embedder(policy.embedder) if policy.embeds else None
+        return HybridRetriever(policy, embedder) if policy.recall else None
 
     def _embedder(self, name: str) -> Embeds:
         return load_embedder(name)

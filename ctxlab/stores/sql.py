@@ -205,7 +205,7 @@ class SqlStore(Store):
 
     def _load(self, rows: Rows, setup: Setup, stale: bool) -> None:
         if stale:
-            self._adopt(rebuilt(setup, loading.past_of(rows)))
+            self.adopt(rebuilt(setup, loading.past_of(rows)))
         else:
             state = State(setup)
             self._snapshot = loading.load(rows, state, self._empty_retriever(setup))

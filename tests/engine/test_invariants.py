@@ -92,6 +92,25 @@ def test_a_question_is_whole_and_changes_nothing(messages, question):
     assert (chat.context().messages, chat.facts, chat.state) == before
 
 
+@given(conversations, presets, presets, st.integers(400, 900), st.booleans(), st.sampled_from(PHRASES))
+def test_a_fork_is_the_chat_that_its_policy_would_have_made(messages, before, after, window, facts, question):
+    first, direct = small_chat(preset=before, facts=facts), small_chat(window, preset=after)
+    for chat in (first, direct):
+        chat.extend([*messages, assistant("Done.")])
+        chat.pin("seat", "12A")
+    fork = first.fork(direct.policy)
+    assert fork.context(question) == direct.context(question)
+    assert (fork.facts, fork.trace, fork.machine) == (direct.facts, direct.trace, direct.machine)
+    fork.add(user("I work at Elm."))
+    assert first.history == direct.history == fork.history[:-1]
+
+
+@given(st.lists(st.sampled_from([" ", "  ", "\n", "\t", "\xa0", "a", "It", "'s", "7", ".", "住", "<|im_end|>"])))
+def test_counting_in_pieces_equals_counting_whole(parts):
+    tokenizer, text = load_tokenizer(), "".join(parts)
+    assert tokenizer.count(text) == len(tokenizer.backend.encode(text, add_special_tokens=False))
+
+
 @given(st.lists(st.sampled_from(PHRASES), min_size=60, max_size=120))
 def test_the_front_changes_only_at_a_compaction(phrases):
     chat, fronts = small_chat(500), {}

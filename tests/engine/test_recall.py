@@ -106,7 +106,12 @@ def test_nothing_is_recalled_that_is_in_the_prompt_already():
         ("I had a lovely walk by the river today.", Need.HINT),
         ("Can you book a table for two?", Need.LOOKUP),
         ("这家店的电话是多少？", Need.LOOKUP),
-        ("Which hotel has the rooftop pool?", Need.MEMORY),
+        ("Sounds good", Need.HINT),
+        ("Can you eat outside at the Red Lion?", Need.DOUBT),
+        ("Which hotel offers a rooftop pool?", Need.QUESTION),
+        ("Which hotel had the rooftop pool?", Need.MEMORY),
+        ("湖边那家面馆几点开门？", Need.MEMORY),
+        ("面馆的地址再发我一下", Need.MEMORY),
         ("I am packing for the long journey right now. What did I say about boots?", Need.MEMORY),
         ("你之前推荐的那本书叫什么", Need.MEMORY),
         ("你给我介绍了一家店，它在哪？", Need.MEMORY),
@@ -115,6 +120,40 @@ def test_nothing_is_recalled_that_is_in_the_prompt_already():
 )
 def test_need(text, need):
     assert need_of(text) == need
+
+
+def bookings(window=900):
+    """A chat so dense in values that its summaries borrow most of recall's room."""
+    chat = small_chat(window)
+    for n in range(60):
+        chat.extend([user(f"Seat {100 + n} goes to Guest{n} on Deck{n}."), assistant(f"The cabin fee is {500 + n}.")])
+    return chat
+
+
+def test_a_question_takes_back_the_room_that_summaries_borrowed():
+    chat = bookings()
+    idle, asked = chat.context("Go on."), chat.context("What were the cabin fees?")
+    assert idle.layer("summaries").tokens > 2 * idle.layer("summaries").allowance
+    assert asked.layer("recall").tokens > asked.budget - idle.layer("summaries").tokens
+    assert asked.messages[0] == idle.messages[0]
+    assert [message["role"] for message in idle.messages[:3]] == ["system", "user", "assistant"]
+
+
+@pytest.mark.parametrize("text", ["Summarise what we said about the cabins.", "Can you find a cabin for me?"])
+def test_summaries_stay_for_an_overview_and_for_a_new_request(text):
+    chat = bookings()
+    assert chat.context(text).layer("summaries") == chat.context("Go on.").layer("summaries")
+
+
+def test_a_plain_question_fetches_less_than_one_that_points_back():
+    chat = bookings(1200)
+    plain, back = (chat.context(f"What {verb} the cabin fee?").layer("recall") for verb in ("is", "was"))
+    assert len(plain.sources) == Need.QUESTION.hits < len(back.sources)
+
+
+def test_a_figure_is_found_some_turns_after_its_subject():
+    said = [user("Tell me about the Heron Inn."), assistant("It is quiet."), user("And?"), assistant("It is $90.")]
+    assert "$90" in recalled([said], "How much was the Heron Inn?")
 
 
 def test_a_retriever_of_ones_own():

@@ -19,7 +19,7 @@ from ctxlab.lab.data import Question, Sample
 from ctxlab.lab.metrics import PromptText, new_tokens
 from ctxlab.lab.strategies import Setting, Strategy
 from ctxlab.lab.strategies.base import is_rule
-from ctxlab.messages import MessageDict, checked, full_text
+from ctxlab.messages import MessageDict, checked, content_text, full_text
 from ctxlab.models import Model
 from ctxlab.redact import Redactor
 from ctxlab.tokens import TemplateTokenizer, load_tokenizer
@@ -31,6 +31,8 @@ INSTRUCTIONS = {
     "en": "Answer the question from the conversation, with a short phrase.",
     "zh": "请根据对话，用简短的词语回答问题。",
 }
+# LoCoMo's F1 expects a phrase, and a small reader heeds only what it read last. This follows every strategy's prompt.
+SHORT_ANSWER = "\nAnswer with a short phrase, using exact words from the conversation.\nShort answer:"
 NEUTRAL = {"en": "Okay, please go on.", "zh": "好的，请继续。"}
 
 
@@ -90,12 +92,9 @@ class Trial:
     def _told(self) -> Strategy:
         """The strategy after the last message. One that cannot fit the system prompt refuses every question."""
         try:
-            running = self.strategy.started(self.setting)
-            for message in deepcopy(self.sample.messages):
-                running.add(message)
+            return self.strategy.told(self.setting, self.sample.messages)
         except BudgetError as error:
             return _Refusing(error)
-        return running
 
     def _prompt(self, build: Callable[[], Any]) -> tuple[list[MessageDict], Row]:
         """The prompt with its size and status. One that could not be built, or that no model could read, is empty."""
@@ -121,7 +120,8 @@ class Trial:
     def _limit(self) -> float:
         """The longest prompt that the reader takes or, with no reader, that the tokenizer's own model would."""
         if self.model:
-            return self.model.window - self.answer_tokens
+            reminded = any(question.scoring != "plain" for question in self.sample.questions)
+            return self.model.window - self.answer_tokens - reminded * self.setting.tokenizer.count(SHORT_ANSWER)
         tokenizer = self.setting.tokenizer
         own = tokenizer.backend.model_max_length if isinstance(tokenizer, TemplateTokenizer) else float("inf")
         return max(own, self.window)
@@ -141,6 +141,8 @@ class Trial:
             row |= {"evidence_recall": float(not missing), "answer_kept": _number(text.has_answer(sample, question))}
             row |= self._loss(running, missing[0]) if missing and prompt else {}
         if reader:
+            if prompt and question.scoring != "plain":
+                prompt[-1] = {**prompt[-1], "content": content_text(prompt[-1]) + SHORT_ANSWER}
             row |= reader.answer(prompt, self.setting.tools, self.answer_tokens) if prompt else {"reply": ""}
         return row
 

@@ -8,7 +8,7 @@ import hashlib
 import json
 import marshal
 from collections.abc import Callable, Iterable, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
 from types import FunctionType
@@ -57,6 +57,13 @@ class Strategy:
         running.setting, running.history = setting, []
         running.system = setting.system
         running.start()
+        return running
+
+    def told(self, setting: Setting, messages: Sequence[MessageDict]) -> Self:
+        """A copy that has taken a whole conversation, and will only be asked for prompts."""
+        running = self.started(setting)
+        for message in deepcopy(messages):
+            running.add(message)
         return running
 
     def start(self) -> None:

@@ -1,10 +1,13 @@
 """ctxlab's own compressor as a strategy. It drives the real `Chat`, so what is measured is what is deployed."""
 
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from ctxlab.chat import Chat
-from ctxlab.lab.strategies.base import Loss, Strategy
+from ctxlab.lab.strategies.base import Loss, Setting, Strategy
+from ctxlab.lab.strategies.reading import chat_after
 from ctxlab.messages import MessageDict
 from ctxlab.policy import Policy
 
@@ -19,12 +22,22 @@ class Layered(Strategy):
     def start(self) -> None:
         setting = self.setting
         self.chat = Chat(
-            self.policy.replace(window=setting.budget, reply=0, background=False),
+            self._policy(setting),
             system=setting.system,
             tokenizer=setting.tokenizer,
             tools=setting.tools,
             summarizer=self.summarizer,
         )
+
+    def told(self, setting: Setting, messages: Sequence[MessageDict]) -> Self:
+        if self.summarizer or type(self) is not Layered:  # a subclass may build its own chat
+            return super().told(setting, messages)
+        running = copy(self)
+        running.chat = chat_after(messages, self._policy(setting), setting)
+        return running
+
+    def _policy(self, setting: Setting) -> Policy:
+        return self.policy.replace(window=setting.budget, reply=0, background=False)
 
     def add(self, message: MessageDict) -> None:
         self.chat.add(message)

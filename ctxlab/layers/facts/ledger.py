@@ -68,7 +68,9 @@ class Ledger:
 
     def replaced(self, message_index: int) -> list[Card]:
         """Cards, ended ones included, that no longer have a value which this message gave them."""
-        cards = (self._cards[key] for key in self._replaced.get(message_index, ()) if key in self._cards)
+        if message_index not in self._replaced:
+            return []
+        cards = (self._cards[key] for key in self._replaced[message_index] if key in self._cards)
         return [
             card
             for card in cards
