@@ -216,9 +216,11 @@ def load_tokenizer(source: Any = None) -> Tokenizer:
 
 @cache
 def _pretrained(name: str) -> Tokenizer:
-    from transformers import AutoTokenizer
+    import transformers
 
+    # AutoTokenizer imports torch, which takes seconds and 300 MB, so it is spared where the class is known.
+    loader = transformers.GPT2Tokenizer if name == DEFAULT_TOKENIZER else transformers.AutoTokenizer
     try:
-        return load_tokenizer(AutoTokenizer.from_pretrained(name))
+        return load_tokenizer(loader.from_pretrained(name))
     except (OSError, ValueError) as error:
         raise ModelError(f"cannot load the tokenizer {name!r}: {str(error).splitlines()[0]}") from error

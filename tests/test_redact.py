@@ -298,6 +298,15 @@ def test_tool_arguments_stay_valid_json(layers):
     }
 
 
+@pytest.mark.parametrize(
+    "said", ["My driver's license number is D1234567.", "密码是hunter22", "The access token is x9y8z7w6."]
+)
+@pytest.mark.parametrize("filler", ["Nothing here. ", "A key card pins the code. "])
+def test_a_long_text_is_redacted_as_a_short_one_is(said, filler):
+    assert redact(said) != said
+    assert redact(f"{filler * 60}{said}\n{filler * 60}") == f"{filler * 60}{redact(said)}\n{filler * 60}"
+
+
 def test_the_note_is_in_the_language_of_the_text():
     assert redact("my password is abc123") == "my password is [password given]"
     assert redact("密码是abc123") == "密码是[已提供密码]"

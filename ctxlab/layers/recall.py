@@ -54,6 +54,7 @@ _HOP, _DESCRIBED_HOP = 0.5, 3.0
 _SPREAD = {1: 0.9, 2: 0.85, 3: 0.75, 4: 0.65, 5: 0.5, 6: 0.4, -1: 0.6, -2: 0.4}
 
 _CLOSE_MATCH = 1.5  # in units of the rarest term's weight
+_CLOSE_SHARE = 0.35  # of the statement's own weight; a long one shares a few words with everything
 _WEAK_WORDS, _WEAK_MEANING, _WEAK_HITS = 0.25, 0.3, 4  # below both, the question is about something new
 _TOKENS_PER_HIT = 16  # few messages are shorter, so more hits than this allows would never fit
 
@@ -120,6 +121,7 @@ class _Search:
         self.terms = list(dict.fromkeys(terms(self.topic)))
         self.most = 16 + policy.budget // _TOKENS_PER_HIT
         self.rarest = index.lexical.rarity(1)
+        self.possible = sum(index.lexical.rarity(index.lexical.occurrences(term)) for term in self.terms)
 
     def column(self, values: "array[Any]") -> NDArray[Any]:
         return np.frombuffer(values[: self.size], values.typecode)
@@ -129,7 +131,7 @@ class _Search:
 
     def close_matches(self) -> Ranking:
         score = self.lexical(self.terms)
-        score[score < _CLOSE_MATCH * self.rarest] = -np.inf
+        score[score < max(_CLOSE_MATCH * self.rarest, _CLOSE_SHARE * self.possible)] = -np.inf
         return self.ranked(score, self.most) if score.max() > 0 else Ranking()
 
     def thorough(self) -> Ranking:
@@ -170,8 +172,7 @@ class _Search:
             near = np.zeros(self.size + len(offsets), np.float32)  # what spreads past either end lands in the padding
             np.maximum.at(near, (places[:, None] + offsets).ravel(), (found[:, None] * weights).ravel())
             covered += near[: self.size]
-        possible = sum(index.lexical.rarity(index.lexical.occurrences(term)) for term in self.terms)
-        best = max(float(covered.max()), 1e-6)
+        best, possible = max(float(covered.max()), 1e-6), self.possible
         coverage = min(1, best / possible) if possible else 0
         weak = coverage < _WEAK_WORDS
         if index.semantic:
@@ -194,7 +195,7 @@ class _Search:
             weight = _ROLE * bool(SPEAKS_OF_SELF.search(self.query.text))
         weights = np.zeros(len(self.index.speakers), np.float32)
         weights[speakers] = self.policy.speaker_weight * weight
-        return weights[self.column(self.index.speaker)]
+        return weights.take(self.column(self.index.speaker))
 
     def in_period(self) -> Scores:
         if not (asked := periods(self.query.text, self.query.time)):

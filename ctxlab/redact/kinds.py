@@ -22,6 +22,7 @@ class Cue(NamedTuple):
     kind: Kind
 
 
+_LONGEST_CUE = 40
 _SHORT_NUMBER = r"(?:\d{3,8}|\d{2,4}(?:[ -]\d{2,4}){1,2}|\d(?:[ -]\d){2,7})(?![ -]?\d)"
 _KEY = r"[\w+/~-][\w+/=.~-]{%d,}[\w=]"
 _MIXED = r"(?=[\w+/=.~-]{0,60}\d)"
@@ -90,7 +91,20 @@ def _searches() -> list[tuple[Kind, list[str], re.Pattern[str]]]:
 def cues(text: str, lowered: str) -> Iterator[Cue]:
     for kind, stems, names in _searches():
         if any(map(lowered.__contains__, stems)):
-            yield from (Cue(*match.span(), kind) for match in names.finditer(lowered) if _counts(text, match))
+            matches = (match for around in _around(stems, lowered) for match in names.finditer(lowered, *around))
+            yield from (Cue(*match.span(), kind) for match in matches if _counts(text, match))
+
+
+def _around(stems: list[str], lowered: str) -> list[list[int]]:
+    """The stretches in which a cue can lie, so that a long text is not searched whole."""
+    if len(lowered) < 10 * _LONGEST_CUE:
+        return [[0, len(lowered)]]
+    stretches: list[list[int]] = []
+    for place in sorted(found.start() for stem in stems for found in re.finditer(stem, lowered)):
+        if not stretches or place - _LONGEST_CUE > stretches[-1][1]:
+            stretches.append([max(0, place - _LONGEST_CUE), 0])
+        stretches[-1][1] = place + _LONGEST_CUE
+    return stretches
 
 
 def _counts(text: str, match: re.Match[str]) -> bool:

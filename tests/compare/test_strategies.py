@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxlab import CtxlabError, Policy
+from ctxlab.lab.compare.trial import setting_for
 from ctxlab.lab.data import load
 from ctxlab.lab.strategies import NAMES, Setting, Strategy, resolve, resolve_all
 from ctxlab.messages import full_text
@@ -154,3 +155,16 @@ def test_a_users_identity_follows_options_and_code():
     assert defined(False)().identity() == defined(False)().identity()
     assert defined(False)().identity() != defined(True)().identity()
     assert defined(False)().identity() != defined(False)(last=4).identity()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["default", "default:dense_weight=0", "default:neighbour_weight=0,recall_gate=false", "on_device", "service"],
+)
+def test_a_shared_reading_gives_the_prompts_of_a_chat_that_was_told_one_message_at_a_time(name):
+    [sample] = load("dev", part=1)
+    setting = setting_for(sample, 700)
+    shared, alone = resolve(name).told(setting, sample.messages), Strategy.told(resolve(name), setting, sample.messages)
+    for question in sample.questions:
+        asked = {"role": "user", "content": question.text}
+        assert shared.prompt(asked) == alone.prompt(asked)

@@ -10,9 +10,9 @@ from ctxlab.layers.passages import Hit, spans
 from tests.fakes.chats import assistant, chatter, chinese_chatter, small_chat, user, whole
 
 
-def recalled(said, question, filler=chatter, **fields):
+def recalled(said, question, filler=chatter, window=260, **fields):
     """What comes back when `said` is buried in chatter and there is room for only a few messages."""
-    chat = small_chat(260, **fields)
+    chat = small_chat(window, **fields)
     for messages in said:
         chat.extend([*filler(12), *(messages if isinstance(messages, list) else [messages])])
     chat.extend(filler(30))
@@ -134,7 +134,8 @@ def test_a_question_takes_back_the_room_that_summaries_borrowed():
     chat = bookings()
     idle, asked = chat.context("Go on."), chat.context("What were the cabin fees?")
     assert idle.layer("summaries").tokens > 2 * idle.layer("summaries").allowance
-    assert asked.layer("recall").tokens > asked.budget - idle.layer("summaries").tokens
+    left = idle.budget - sum(idle.layer(name).tokens for name in ("system", "facts", "summaries"))
+    assert asked.layer("recall").tokens > left
     assert asked.messages[0] == idle.messages[0]
     assert [message["role"] for message in idle.messages[:3]] == ["system", "user", "assistant"]
 
@@ -149,6 +150,13 @@ def test_a_plain_question_fetches_less_than_one_that_points_back():
     chat = bookings(1200)
     plain, back = (chat.context(f"What {verb} the cabin fee?").layer("recall") for verb in ("is", "was"))
     assert len(plain.sources) == Need.QUESTION.hits < len(back.sources)
+
+
+def test_a_statement_brings_back_only_what_it_is_mostly_about():
+    said = [user("The heron nests by the weir.")]
+    assert "heron" in recalled(said, "I saw the heron at the weir.", window=600)
+    long = "I cycled past the heron and the weir, bought bread, posted letters, phoned Mother and mended fences."
+    assert recalled(said, long, window=600) == ""
 
 
 def test_a_figure_is_found_some_turns_after_its_subject():

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from ctxlab.errors import ModelError
-from ctxlab.tokens import load_tokenizer
+from ctxlab.tokens import DEFAULT_TOKENIZER, load_tokenizer
 from tests.fakes.chats import assistant, call, chatter, count_pieces, result, small_chat, user
 
 TURN = "<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n"
@@ -57,6 +57,16 @@ def test_a_folder_and_a_bare_tokenizer_count_like_the_hub_name(tmp_path):
     named.backend.save_pretrained(tmp_path)
     assert load_tokenizer(tmp_path).count_prompt([user("你好")]) == named.count_prompt([user("你好")])
     assert load_tokenizer(named.backend.backend_tokenizer).count("你好 there") == named.count("你好 there")
+
+
+def test_the_default_tokenizer_is_the_one_that_transformers_picks_and_loads_no_torch():
+    from transformers import AutoTokenizer
+
+    ours, theirs = load_tokenizer().backend, AutoTokenizer.from_pretrained(DEFAULT_TOKENIZER)
+    assert ours.backend_tokenizer.to_str() == theirs.backend_tokenizer.to_str()
+    assert ours.chat_template == theirs.chat_template
+    script = "import sys, ctxlab; ctxlab.Chat().context('Hi'); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
 
 
 def test_a_bad_tokenizer_is_named(tmp_path):

@@ -117,6 +117,16 @@ def test_a_fact_stands(later):
     assert lines(f"I work at Birch. | {later}") == ["User works at Birch"]
 
 
+@pytest.mark.parametrize("where", ["Slack", "AWS", "GitHub", "Linux", "Marketing", "Paddle for billing"])
+def test_a_move_to_a_product_is_no_new_home(where):
+    assert "User lives in Leeds" in lines(f"I live in Leeds. | We moved to {where}.")
+
+
+@pytest.mark.parametrize("where", ["Windsor", "McAllen", "Appleton", "Bristol"])
+def test_a_move_to_a_place_is(where):
+    assert lines(f"I live in Leeds. | We moved to {where}.") == [f"User lives in {where}"]
+
+
 def test_a_number_booked_for_someone_else_is_not_the_users():
     assert "User's room number: 479" in lines("I booked room 479 for Friday.")
     assert "User's room number: 479" not in lines("I booked room 479 for Omar.")

@@ -2,18 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from ctxlab.lab.data.origins import described
 from ctxlab.lab.metrics import LABELS, SHARES
 
 if TYPE_CHECKING:
     from ctxlab.lab.compare.result import Comparison
 
-_ORIGINS = {
-    "synthetic": "The conversations are synthetic, from ctxlab's seeded generator.",
-    "locomo": "The data is LoCoMo (Maharana et al. 2024, CC BY-NC 4.0), categories 1 to 4, scored by its own F1.",
-    "longmemeval": "The data is LongMemEval (Wu et al. 2025). Answers are matched by their words, not by a judge.",
-    "probes": "The transcripts had no labels, so the questions and values are probes that ctxlab generated from them.",
-    "own": "The labels came with the conversations.",
-}
 _DEFINITIONS = {
     "accuracy": "A reply is accurate if it names the answer and no look-alike value, or says that it does not know "
     "when the conversation holds no answer.",
@@ -66,8 +60,7 @@ def _counted(count: int, thing: str) -> str:
 
 def method(result: "Comparison") -> str:
     meta, rows = result.meta, result.rows
-    origin = meta.get("origin", "own")
-    data = [_ORIGINS.get(origin, f"The data is {origin}, with its publishers' slot labels."), meta.get("note", "")]
+    data = [described(meta.get("origin", "own")), meta.get("note", "")]
     setup = [
         f"Each strategy is given the messages one by one, then each question, with a budget of "
         f"{rows['window'].iloc[0]:,} prompt tokens. It sees no answers or labels. The lab counts every prompt under "
@@ -82,6 +75,8 @@ def method(result: "Comparison") -> str:
             f"The reader is {model['name']}{f' in {precision}' if (precision := model.get('precision')) else ''}, "
             f"decoding greedily for at most {meta['answer_tokens']} tokens."
         )
+    if reminder := meta.get("reminder"):
+        setup.append(f"It reads this after every strategy's prompt, outside the budget: “{reminder}”")
     if "reused" in rows and (reused := rows["reused"].eq(True).sum()):
         setup.append(f"{reused:,} answers came from the disk cache, with the timings of the run that computed them.")
     metrics = [_DEFINITIONS[name] for name in result.measured(*_DEFINITIONS)]

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ctxlab.lab import stats
 from ctxlab.lab.compare import prose
+from ctxlab.lab.data.origins import answer_metric
 from ctxlab.lab.metrics import LABELS, SHARES
 from ctxlab.lab.results import Result
 
@@ -30,10 +31,9 @@ class Comparison(Result):
 
     @property
     def metric(self) -> str:
-        """The main measure. Where answers are free text, as in LoCoMo, F1 says more than exact mention does."""
-        usual = "f1" if self.meta.get("origin") in ("locomo", "longmemeval") else "accuracy"
-        answers = (self.meta.get("metric", usual),)
-        return (self.measured(*answers, "evidence_recall", "value_kept", "prefill_per_turn") or ["prompt_tokens"])[0]
+        """The main measure."""
+        answers = self.meta.get("metric", answer_metric(self.meta.get("origin")))
+        return (self.measured(answers, "evidence_recall", "value_kept", "prefill_per_turn") or ["prompt_tokens"])[0]
 
     def estimate(self, strategy: str, metric: str | None = None) -> stats.Estimate:
         """A strategy's mean, with its interval. Prompt tokens are those of the questions, if there are any."""

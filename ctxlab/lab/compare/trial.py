@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from statistics import fmean
 from typing import Any
 
@@ -34,6 +34,10 @@ INSTRUCTIONS = {
 # LoCoMo's F1 expects a phrase, and a small reader heeds only what it read last. This follows every strategy's prompt.
 SHORT_ANSWER = "\nAnswer with a short phrase, using exact words from the conversation.\nShort answer:"
 NEUTRAL = {"en": "Okay, please go on.", "zh": "好的，请继续。"}
+
+
+def is_reminded(question: Question) -> bool:
+    return question.scoring.startswith("locomo")
 
 
 def setting_for(sample: Sample, window: int, tokenizer: Any = None) -> Setting:
@@ -120,7 +124,7 @@ class Trial:
     def _limit(self) -> float:
         """The longest prompt that the reader takes or, with no reader, that the tokenizer's own model would."""
         if self.model:
-            reminded = any(question.scoring != "plain" for question in self.sample.questions)
+            reminded = any(map(is_reminded, self.sample.questions))
             return self.model.window - self.answer_tokens - reminded * self.setting.tokenizer.count(SHORT_ANSWER)
         tokenizer = self.setting.tokenizer
         own = tokenizer.backend.model_max_length if isinstance(tokenizer, TemplateTokenizer) else float("inf")
@@ -141,7 +145,7 @@ class Trial:
             row |= {"evidence_recall": float(not missing), "answer_kept": _number(text.has_answer(sample, question))}
             row |= self._loss(running, missing[0]) if missing and prompt else {}
         if reader:
-            if prompt and question.scoring != "plain":
+            if prompt and is_reminded(question):
                 prompt[-1] = {**prompt[-1], "content": content_text(prompt[-1]) + SHORT_ANSWER}
             row |= reader.answer(prompt, self.setting.tools, self.answer_tokens) if prompt else {"reply": ""}
         return row
@@ -205,7 +209,7 @@ class Trial:
         layer, reason = running.why(index)
         row = {"lost_by": layer, "why": f"message {index}: {reason}" if reason else f"message {index}"}
         if self.include_text:
-            row["evidence"] = self._clean(full_text(self.sample.messages[index]))[:300]
+            row["evidence"] = self._clean(full_text(self.sample.messages[index]), longest=300)
         return row
 
     def _depth(self, indexes: Sequence[int]) -> float | None:
@@ -214,16 +218,20 @@ class Trial:
 
     @cached_property
     def _secrets(self) -> list[str]:
-        texts = list(map(full_text, self.sample.messages))
-        find = Redactor().find
-        found = {text[s.start : s.end] for at, text in enumerate(texts) for s in find(text, texts[max(0, at - 3) : at])}
-        return sorted(found, key=len, reverse=True)
+        return _secrets_in(tuple(map(full_text, self.sample.messages)))
 
-    def _clean(self, text: str) -> str:
+    def _clean(self, text: str, longest: int | None = None) -> str:
         """A reply can repeat a secret without the words that gave it away, so the conversation's own are sought."""
         for secret in self._secrets:
             text = text.replace(secret, "[secret]")
-        return Redactor().redact(text)
+        return Redactor().redact(text[: 10 * longest] if longest else text)[:longest]
+
+
+@lru_cache(maxsize=1)  # a conversation's trials follow one another
+def _secrets_in(texts: tuple[str, ...]) -> list[str]:
+    find = Redactor().find
+    found = {text[s.start : s.end] for at, text in enumerate(texts) for s in find(text, texts[max(0, at - 3) : at])}
+    return sorted(found, key=len, reverse=True)
 
 
 @dataclass

@@ -15,6 +15,7 @@ from ctxlab.messages import MessageDict, content_text, full_text
 from ctxlab.text import has_chinese, squeeze, terms
 
 ORDERS = ("time", "rank", "reverse")
+_DATE_TOKENS = 20  # more than a date's line takes
 _LABELS = {False: ("From the conversation:", "Question: "), True: ("对话摘录：", "问题：")}
 
 
@@ -54,9 +55,10 @@ class Retriever(Strategy):
         raise NotImplementedError
 
     def prompt(self, question: MessageDict) -> list[MessageDict]:
-        scores = self.scores(content_text(question)) if self.lines else np.zeros(0)
-        self._ranking = np.argsort(scores, kind="stable")[::-1].tolist()  # the later of two equals comes first
         room = self.share * self.room(self._build([], question))
+        all_fit = self.order == "time" and sum(self._costs) + _DATE_TOKENS * len(set(self._days)) < room
+        scores = self.scores(content_text(question)) if self.lines and not all_fit else np.zeros(len(self.lines))
+        self._ranking = np.argsort(scores, kind="stable")[::-1].tolist()  # the later of two equals comes first
         hits: list[int] = []
         dated = {""}
         for index in self._ranking:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from ctxlab.errors import InputError
 from ctxlab.lab import stats
+from ctxlab.lab.data.origins import answer_metric, described
 from ctxlab.lab.results import Result
-from ctxlab.lab.sweep.measures import LABELS, ORIGINS, RECALL, SHARES, answer_metric, with_recall
+from ctxlab.lab.sweep.measures import LABELS, RECALL, SHARES, with_recall
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -162,7 +163,7 @@ class Sweep(Result):
     def method(self) -> str:
         meta, conversations = self.meta, self._scored["conversation"].nunique()
         setup = [
-            ORIGINS.get(meta["origin"], ""),
+            described(meta["origin"]),
             f"Each of {len(self._table):,} cells was run on the same {conversations:,} conversations, with prompts "
             f"counted by {' and '.join(meta['tokenizers'])}. A window is in prompt tokens.",
         ]

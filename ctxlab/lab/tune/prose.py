@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from ctxlab.lab.sweep.measures import ORIGINS, RECALL
+from ctxlab.lab.data.origins import described
+from ctxlab.lab.sweep.measures import RECALL
 
 if TYPE_CHECKING:
     from ctxlab.lab.tune.result import Tuning
@@ -91,7 +92,7 @@ def _alternatives(result: "Tuning") -> list[str]:
 def method(result: "Tuning") -> str:
     meta, split, base = result.meta, result.meta["split"], result.base
     data = (
-        f"{ORIGINS.get(meta['origin'], '')} Of {split['given']:,} conversations, {split['long']:,} outgrow the budget "
+        f"{described(meta['origin'])} Of {split['given']:,} conversations, {split['long']:,} outgrow the budget "
         f"of {base.budget:,} tokens (a window of {base.window:,} less {base.reply:,} for the reply, counted by "
         f"{meta['tokenizer']}), and {split['used']:,} were used."
     ).strip()

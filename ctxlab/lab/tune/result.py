@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ctxlab.lab import stats
+from ctxlab.lab.data.origins import answer_metric
 from ctxlab.lab.results import Result
-from ctxlab.lab.sweep.measures import answer_metric, with_recall
+from ctxlab.lab.sweep.measures import with_recall
 from ctxlab.lab.tune import prose
 from ctxlab.policy import Policy
 

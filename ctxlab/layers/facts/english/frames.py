@@ -13,7 +13,12 @@ _NO_TRADE = r"""(?!(?:[\w-]+ ){0,3}(?:believer|lover|sucker|loser|beginner|membe
     |better|supporter|survivor|sleeper|eater|drinker|person|fan|optimist|pessimist|perfectionist|procrastinator
     |learner|reader|\w+ian(?<!cian)(?<!rian))\b)"""
 _PLACE = r"(?!(?:an?|the|my|our|fear|hope|constant|denial|peace|bed|step|plan|version|production)\b)"
-_NO_PRODUCT = r"(?!\w+ ?\d|(?!(?:UK|USA?|LA|NYC?|SF|DC|UAE|NZ)\b)(?-i:[A-Z]{2,})\b)"  # "we moved to AWS"
+# People also move to products and departments: by the name's shape (AWS, GitHub), by a common name, or by what for.
+_NO_PRODUCT = r"""(?!\w+ ?\d|(?!(?:UK|USA?|LA|NYC?|SF|DC|UAE|NZ)\b)(?-i:[A-Z]{2,})\b|(?-i:(?!Ma?c|De|La)\w*[a-z][A-Z])
+    |(?:slack|teams|zoom|discord|signal|telegram|notion|jira|figma|gmail|outlook|google|microsoft|azure|apple|android
+    |mac(?:book)?|windows|linux|ubuntu|chrome|firefox|spotify|shopify|stripe|salesforce|postgres|python|rust|react
+    |kubernetes|docker|vim|emacs|verizon|vodafone|sales|marketing|finance|engineering|management)\b
+    |\w+ for (?:\w+ ){0,2}(?:chat|messaging|e-?mail|hosting|billing|payments|notes|calls|tracking|storage)\b)"""
 _DETERMINED = r"(?:an?|\d+|one|two|three|four|five|six) "
 _FOOD = r"(?:eat|drink|have(?= (?:gluten|dairy|nuts|sugar|caffeine|alcohol)))(?:s|ing)?"
 

@@ -1,0 +1,18 @@
+"""What a result says of where its conversations came from, and how answers to their questions are scored."""
+
+_DESCRIPTIONS = {
+    "synthetic": "The conversations are synthetic, from ctxlab's seeded generator.",
+    "locomo": "The data is LoCoMo (Maharana et al. 2024, CC BY-NC 4.0), categories 1 to 4, scored by its own F1.",
+    "longmemeval": "The data is LongMemEval (Wu et al. 2025). Answers are matched by their words, not by a judge.",
+    "probes": "The transcripts had no labels, so the questions and values are probes that ctxlab generated from them.",
+    "own": "The labels came with the conversations.",
+}
+
+
+def described(origin: str) -> str:
+    return _DESCRIPTIONS.get(origin, f"The data is {origin}, with its publishers' slot labels.")
+
+
+def answer_metric(origin: str | None) -> str:
+    """Where answers are free text, F1 says more than exact mention does."""
+    return "f1" if origin in ("locomo", "longmemeval") else "accuracy"
