@@ -2,7 +2,7 @@
 
     python -m benchmarks.answers locomo10.json STAGE...
 
-Replies are kept as they come, so a stopped run resumes. On one core `locomo` takes about an hour, `settings` half
+Replies are kept as they come, so a stopped run resumes. On one core `locomo` takes 45 minutes, `settings` half
 that, and the others a few minutes each.
 """
 
@@ -21,7 +21,7 @@ TRIED = (
     "bm25:b=0.3,share=0.33",
     "dense:order=reverse,share=0.33",
 )
-CHOSEN = ("bm25:b=0.3,order=reverse", "bm25:b=0.3,order=reverse,share=0.33", "dense:order=reverse,share=0.33")
+CHOSEN = ("bm25:b=0.3,order=reverse,share=0.15", "bm25:b=0.3,order=reverse,share=0.33", TRIED[-1])
 
 
 def table(result, *metrics):

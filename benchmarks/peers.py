@@ -185,7 +185,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", help="run these strategies, and keep the others' recorded rows")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--summarizer", default="HuggingFaceTB/SmolLM2-360M-Instruct")
-    parser.add_argument("--questions", type=int, default=60, help="for the reader; half as many on the openings")
+    parser.add_argument("--questions", type=int, default=50, help="for the reader; half as many on the openings")
     parser.add_argument("--out", type=Path, default=Path("data/results/peers"))
     args = parser.parse_args()
     if args.stages and not args.data:
