@@ -21,7 +21,7 @@ TRIED = (
     "bm25:b=0.3,share=0.33",
     "dense:order=reverse,share=0.33",
 )
-CHOSEN = ("bm25:b=0.3,order=reverse,share=0.15", "bm25:b=0.3,order=reverse,share=0.33", TRIED[-1])
+BEST = "bm25:b=0.3,order=reverse,share=0.15"
 
 
 def table(result, *metrics):
@@ -38,7 +38,7 @@ def settings(path):
 
 
 def locomo(path):
-    result = ctxlab.compare(path, [*CHOSEN, "default"], window=BUDGET, part="second", questions=400)
+    result = ctxlab.compare(path, [BEST, "default"], window=BUDGET, part="second")
     result.save(RESULTS / "locomo_answers.json.gz")
     table(result, "f1", "evidence_recall")
 
