@@ -8,7 +8,7 @@ stage prints a Markdown table, and saves its held-out rows in data/results. Fini
 
 import argparse
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -182,11 +182,15 @@ class Reranking(HybridRetriever):
         chances = np.array([hit.chance for hit in hits[:60]])
         moved = chances * np.exp(network.requires_grad_(False)(**pairs).logits[:, 0].numpy() / 2)
         best = [hit._replace(chance=new) for hit, new in zip(hits, moved * chances.sum() / moved.sum(), strict=False)]
-        return sorted(best, key=lambda hit: -hit.chance / (40 + hit.end - hit.start)) + hits[60:]
+        return sorted(best + hits[60:], key=lambda hit: -hit.chance / (40 + hit.end - hit.start))
 
     def add(self, message):
         super().add(message)
         vars(self).setdefault("texts", {})[message.index] = f"{message.speaker}: {message.text}"
+
+
+class Plain(Layered):
+    """A subclass shares no searches with earlier runs, so its time is its own."""
 
 
 @dataclass
@@ -202,7 +206,7 @@ def reranker(data):
     run(samples, ["default"], cache=False)  # embeds the messages, which neither timing should include
     cross_encoder()
     seconds = {}
-    for strategy in (Layered(name="default"), replace(Reranked(), name="reranked")):
+    for strategy in (Plain(name="default"), Reranked(name="reranked")):
         began = time.process_time()
         seconds[strategy.name] = run(samples, [strategy], cache=False), time.process_time() - began
     (plain, base), (reranked, slow) = seconds.values()

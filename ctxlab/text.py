@@ -4,6 +4,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 import Stemmer
 
@@ -11,8 +12,9 @@ HAN = "\u3400-\u9fff"
 _HAN = re.compile(f"[{HAN}]")
 _RUN = re.compile(rf"[{HAN}]+|\d+(?:[.,:]\d+)+|[^\W_{HAN}]+(?:'[a-z]{{1,2}}\b)?")
 _SENTENCE_END = re.compile(
-    r"(?<=[。！？；\n])(?![。！？”」])|(?<=[!?])(?=\s|[^\x00-\x7f])"
-    r"|(?<=\.)(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|No|vs|Mt)\.)(?<!\bMrs\.)(?<!\b[apei]\.[mge]\.)(?=\s)"
+    r"[.!?。！？；\n]"  # opening with the marks lets the search skip to them
+    r"(?:(?<=[。！？；\n])(?![。！？”」])|(?<=[!?])(?=\s|[^\x00-\x7f])"
+    r"|(?<=\.)(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|No|vs|Mt)\.)(?<!\bMrs\.)(?<!\b[apei]\.[mge]\.)(?=\s))"
 )
 
 STOP_WORDS = frozenset(
@@ -38,6 +40,7 @@ _IRREGULAR = dict(
     slept:sleep sold:sell spent:spend spoke:speak stole:steal stolen:steal swam:swim taken:take taught:teach
     thought:think told:tell took:take went:go won:win wore:wear written:write wrote:write""".split()  # noqa: SIM905
 )
+_SHORT_CHARS = 2_000
 _stemmer = Stemmer.Stemmer("english")
 _stemmer_lock = threading.Lock()  # a Stemmer holds state between calls
 
@@ -57,17 +60,25 @@ def fold(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for piece in _SENTENCE_END.split(text) if (sentence := piece.strip())]
+    edges = [0, *[end.end() for end in _SENTENCE_END.finditer(text)], len(text)]
+    return [sentence for start, end in pairwise(edges) if (sentence := text[start:end].strip())]
 
 
 def words(text: str) -> list[str]:
     """Folded words and numbers, without punctuation. Chinese is segmented into words."""
+    return list(_recent_words(text)) if len(text) < _SHORT_CHARS else _words(text)
+
+
+def _words(text: str) -> list[str]:
     runs = _RUN.findall(fold(text))
     if not has_chinese(text):
         return runs
     import rjieba  # loads its dictionary, which English text never needs
 
     return [word for run in runs for word in (rjieba.cut(run) if _HAN.match(run) else [run])]
+
+
+_recent_words = lru_cache(maxsize=2**10)(_words)  # facts, recall and notes each read the same message
 
 
 @lru_cache(maxsize=2**17)

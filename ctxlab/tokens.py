@@ -108,6 +108,8 @@ class TemplateTokenizer(Tokenizer):
         self._has_late_system = "RULES" in self._try([user, reply, system, user])
         self._alternates = not (self._try([user, user]) and self._try([reply, user]))
         self._has_tool_role = "RESULT" in self._try(calling)
+        roles = self._has_system and self._has_late_system and self._has_tool_role
+        self._takes_any_order = roles and not self._alternates
         self._shows_calls = "CALLED" in self._try(calling)
         self._shows_schemas = "SCHEMA" in self._try([user], [{"type": "function", "function": schema}])
         two_more = self.count_prompt([user, reply, user]) - self.count_prompt([user])
@@ -142,6 +144,8 @@ class TemplateTokenizer(Tokenizer):
         return f"{super().fingerprint}:{len(self.backend)}:{template}"
 
     def conform(self, messages: Sequence[MessageDict]) -> list[MessageDict]:
+        if self._takes_any_order:
+            return list(messages)
         shaped: list[MessageDict] = []
         for message in messages:
             role = message["role"]
@@ -179,13 +183,13 @@ class TemplateTokenizer(Tokenizer):
         return self._encode(self.render(messages, tools))
 
     def count_prompt(self, messages: Sequence[MessageDict], tools: Tools = None, image_tokens: int = 0) -> int:
-        media = sum(len(media_parts(message)) for message in messages)
+        media = sum([len(media_parts(message)) for message in messages]) if image_tokens else 0
         return sum(map(self.count, _cut_at(self._cut, self.render(messages, tools)))) + image_tokens * media
 
 
 def _cut_at(pattern: re.Pattern[str], text: str) -> list[str]:
     """Cut where the pattern's first group starts. Far faster than splitting on a lookahead."""
-    edges = [0, *(found.start(1) for found in pattern.finditer(text)), len(text)]
+    edges = [0, *[found.start(1) for found in pattern.finditer(text)], len(text)]
     return [text[start:end] for start, end in pairwise(edges)]
 
 

@@ -93,9 +93,11 @@ class _Assembly:
         own = sum(map(budget.allowance, ("system", "facts", "summaries")))
         if self.policy.recall and self.policy.facts_first and self._size(self.front) > own:
             self.front = replace(self.front, borrowing=True)
-        self.need = Need.NONE
+        self.need, self.displaces = Need.NONE, False
         if self.input and log.retriever and self.policy.recall and self.policy.recall_share:
-            self.need = need_of(query_of(self.input.text), log.names) if self.policy.recall_gate else Need.MEMORY
+            need = need_of(query := query_of(self.input.text), log.names)
+            self.need = need if self.policy.recall_gate else Need.MEMORY
+            self.displaces = self.front.borrowing and need.asks and not wants_overview(query)
         self.hits: Sequence[Hit] | None = None
         chinese = has_chinese(self.input.text) if self.input else log.chinese
         self.labels = sum(budget.tokenizer.count(LABELS[name][chinese]) + 2 for name in ("recall", "best", "input"))
@@ -111,7 +113,7 @@ class _Assembly:
             fewer = front.facts if front.summaries else front.facts[: len(front.facts) * 3 // 4]
             front = replace(front, facts=fewer, summaries=front.summaries[1:])
         owed = max(0, budget.allowance("recent") - sum(latest.values()))
-        if front.borrowing and self.input and self.need.asks and not wants_overview(self.input.text):
+        if self.displaces:
             front = self._giving_way(front, room - owed - self.labels, whole_in(self._with_earlier(latest, owed)))
         room -= self._size(front)
         # Recall displaces earlier turns, which it may then have to bring back, so repeat until both settle.

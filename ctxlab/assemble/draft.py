@@ -112,7 +112,7 @@ class Draft:
         sizes["system"] = min(tokens, sizes["system"] + budget.fixed)
         sizes["recent"] = tokens - sum(sizes.values())
         held["system"][1].insert(0, log.system)
-        previews = "\n".join(f"{message.speaker}: {message.text[:_PREVIEW_CHARS]}" for message in recent)
+        previews = "\n".join([f"{message.speaker}: {message.text[:_PREVIEW_CHARS]}" for message in recent])
         held["recent"] = ([message.index for message in recent if message.index < len(log.messages)], [previews])
         return tuple(
             Layer(

@@ -41,7 +41,9 @@ def choose(
         if hit.message in visible or (saying := _saying(message, hit.start)) in said:
             continue
         best = len(chosen) < BEST
-        cost = count(_line(message, [hit], log, budget, best=best)) + 1
+        cost = count(
+            _line(message, [hit], log, budget, best=best) + "\n"
+        )  # as the prompt will hold it, so counted once
         if 0 < hit.chance < least * cost:
             break
         if (sent := None if best else _sent(message)) not in days:
@@ -86,12 +88,16 @@ def _saying(message: Message, start: int = 0) -> tuple[object, ...]:
 
 
 def _line(message: Message, parts: Sequence[Hit], log: Log, budget: Budget, *, best: bool = False) -> str:
+    text = message.text if parts[0].end - parts[0].start == len(message.text) else _excerpt(message.text, parts)
+    changes = tuple(map(_change, cards)) if (cards := log.ledger.replaced(message.index)) else ()
+    return _written(message.role, message.name, message.time, text, changes, best, budget.tokenizer.special)
+
+
+def _excerpt(whole: str, parts: Sequence[Hit]) -> str:
     text, end = "", 0
     for part in sorted(parts):
-        text, end = text + ("…" if part.start > end else "") + message.text[part.start : part.end], part.end
-    text += "…" if end < len(message.text) else ""
-    changes = tuple(map(_change, log.ledger.replaced(message.index)))
-    return _written(message.role, message.name, message.time, text, changes, best, budget.tokenizer.special)
+        text, end = text + ("…" if part.start > end else "") + whole[part.start : part.end], part.end
+    return text + ("…" if end < len(whole) else "")
 
 
 def _change(card: Card) -> str:

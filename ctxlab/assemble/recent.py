@@ -12,6 +12,9 @@ from ctxlab.tokens import Tokenizer
 
 def shown(unit: Unit, budget: Budget, room: int, *, last: bool) -> list[MessageDict]:
     """A unit's messages, in about `room` tokens. Only the `last` unit of a prompt may await results."""
+    data = unit.first.data
+    if len(data) == 2 and unit.tokens <= room and unit.first.role != "tool" and isinstance(data.get("content"), str):
+        return [dict(data)]  # most units: only a role and a text
     messages = _paired([for_prompt(message.data) for message in unit.messages], last)
     if unit.tokens <= room:
         return messages

@@ -28,6 +28,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # or it complains of a torch that is not needed
     words = list(sys.argv[1:] if argv is None else argv)
     parser = _Parser(prog="ctxlab", description="Fit long conversations into a token budget, and measure the loss.")
     parser.add_argument("--version", action="version", version=f"ctxlab {__version__}")

@@ -112,7 +112,8 @@ def _without_replaced(summary: Summary, log: Log) -> Summary:
             for earlier in card.history
         )
 
-    return replace(summary, notes=tuple(note for note in summary.notes if not outdated(note)))
+    kept = [note for note in summary.notes if not outdated(note)]
+    return summary if len(kept) == len(summary.notes) else replace(summary, notes=tuple(kept))
 
 
 def _changes(log: Log, budget: Budget, room: int) -> str:
@@ -127,10 +128,10 @@ def _changes(log: Log, budget: Budget, room: int) -> str:
 def _written(summary: Summary, log: Log, budget: Budget, changes: str) -> Summary:
     body = " ".join(filter(None, (render(summary.notes, budget.policy.summary_style), changes)))
     if not body:
-        return replace(summary, text="", tokens=0)
+        return Summary(summary.first, summary.last, summary.notes)
     first, last = (bisect_left(log.turns, index + 1) for index in (summary.first, summary.last))
     heading = f"第{max(1, first)}-{last}轮" if log.chinese else f"Turns {max(1, first)}-{last}"
     if sent := log.messages[summary.last].time:
         heading += f"，至{day(sent, True)}" if log.chinese else f", to {day(sent, False)}"
     text = inert(f"{heading}. {body}", budget.tokenizer.special)
-    return replace(summary, text=text, tokens=budget.tokenizer.count(text))
+    return Summary(summary.first, summary.last, summary.notes, text, budget.tokenizer.count(text))

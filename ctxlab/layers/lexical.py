@@ -16,6 +16,7 @@ class LexicalIndex:
         self._postings: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))  # one entry per occurrence
         self._lengths = array("i")
         self._total = 0
+        self._norms = np.empty(0)  # of each document's length, until the next one is added
 
     def __len__(self) -> int:
         return len(self._lengths)
@@ -34,18 +35,19 @@ class LexicalIndex:
         """The inverse document frequency of a term that so many documents hold."""
         return log(1 + max(0.5, len(self) - documents + 0.5) / (documents + 0.5))
 
-    def matches(self, term: str, before: int) -> tuple[NDArray[np.intc], NDArray[np.float32]]:
+    def matches(self, term: str, before: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
         """The documents before a place that hold a term, and its score in each."""
-        occurrences = np.array(self._postings.get(term, ()), np.intc)
-        changes = np.ones(len(occurrences) + 1, bool)
-        changes[1:-1] = occurrences[1:] != occurrences[:-1]
-        (edges,) = changes.nonzero()  # where each document's run of occurrences starts, and the last one ends
-        documents, rarity = occurrences[edges[:-1]], self.rarity(len(edges) - 1)
-        kept = documents.searchsorted(before)
-        documents, counts = documents[:kept], (edges[1:] - edges[:-1])[:kept]
-        lengths = np.frombuffer(self._lengths, np.intc)[documents]
-        norm = self.k1 * (1 - self.b) + lengths * (self.k1 * self.b * len(self) / max(1, self._total))
-        return documents, (rarity * (self.k1 + 1) * counts / (counts + norm)).astype(np.float32)
+        if len(self._norms) != len(self):
+            self._norms = self.k1 * (1 - self.b) + np.array(self._lengths) * (
+                self.k1 * self.b * len(self) / max(1, self._total)
+            )
+        counts = np.bincount(np.array(self._postings.get(term, ()), np.intp))
+        (documents,) = counts.nonzero()
+        weight = self.rarity(len(documents)) * (self.k1 + 1)
+        if len(counts) > before:
+            documents = documents[: documents.searchsorted(before)]
+        counts = counts[documents]
+        return documents, (weight * counts / (counts + self._norms[documents])).astype(np.float32)
 
     def scores(self, terms: Iterable[str]) -> NDArray[np.float32]:
         """Each document's score for the terms."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from ctxlab.errors import PolicyError
 from ctxlab.redact import cues, shapes
-from ctxlab.redact.spans import NOTE, REQUEST_CHARS, Span, lower, note, plain, unescaped
+from ctxlab.redact.spans import NOTE, REQUEST_CHARS, Span, last_request, lower, note, plain, unescaped
 from ctxlab.text import has_chinese
 
 __all__ = ["NOTE", "Redactor", "Span", "redact"]
@@ -65,19 +65,20 @@ class Redactor:
 
     def _scan(self, text: str, previous: str) -> list[Span]:
         scan = _scan_again if len(text) < _REMEMBERED_CHARS else _scan
-        return list(scan(text, previous[-REQUEST_CHARS:], self._patterns))
+        return list(scan(text, _request_in(previous[-REQUEST_CHARS:]), self._patterns))
 
 
-def _scan(text: str, previous: str, extra: tuple[tuple[str, re.Pattern[str]], ...]) -> tuple[Span, ...]:
+def _scan(text: str, request: str, extra: tuple[tuple[str, re.Pattern[str]], ...]) -> tuple[Span, ...]:
     lowered = lower(text)
-    spans = [*shapes.find(text, lowered, previous), *cues.find(text, lowered, previous)]
+    spans = [*shapes.find(text, lowered, request), *cues.find(text, lowered, request)]
     for kind, pattern in extra:
         group = "secret" if "secret" in pattern.groupindex else 0
         spans += [Span(*match.span(group), kind) for match in pattern.finditer(text) if match[group]]
     return tuple(spans)
 
 
-_scan_again = lru_cache(maxsize=32)(_scan)  # a message is looked at again with each of the next few
+# A message is looked at again with each of the next few.
+_scan_again, _request_in = lru_cache(maxsize=32)(_scan), lru_cache(maxsize=32)(last_request)
 
 
 def _compiled(kind: str, pattern: str | re.Pattern[str]) -> tuple[str, re.Pattern[str]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ctxlab.redact.kinds import Cue, Kind, cues
 from ctxlab.redact.passwords import is_placeholder, read_password
-from ctxlab.redact.spans import NOTE, Span, last_request, lower, pattern
+from ctxlab.redact.spans import NOTE, Span, lower, pattern
 
 _FILLER = r"""(?:[ \t*]|\\?["'](?= ?[:=])){0,40}+"""
 _OWNER = (
@@ -40,11 +40,11 @@ _ANSWER_OPENING = (
 )
 
 
-def find(text: str, lowered: str, previous: str) -> Iterator[Span]:
+def find(text: str, lowered: str, request: str) -> Iterator[Span]:
     for cue in cues(text, lowered):
         yield from _after(text, cue)
         yield from _before(text, cue)
-    if request := last_request(previous):
+    if request:
         for cue in {cue.kind: cue for cue in cues(request, lower(request))}.values():
             yield from _answer(text, request, cue)
 

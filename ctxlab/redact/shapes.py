@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ctxlab.redact.spans import Span, last_request, pattern
+from ctxlab.redact.spans import Span, pattern
 
 _VENDOR_KEYS = (
     r"sk-(?=[\w-]{0,200}\d|[a-z]{16})[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|whsec_\w{20,}|gh[pousr]_\w{20,}"
@@ -39,6 +39,7 @@ _SHAPES = (
     ("password", "curl", r"""\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) +["']?[^\s:]{1,100}:([^\s"']+)"""),
     ("password", "mysql", r"""\bmysql\w{0,8} [^\n]{0,200}?(?<= )(?-i:-p)["']?([^\s"']+)"""),
 )
+_SPLIT_SHAPES = [(kind, stems.split(), shape) for kind, stems, shape in _SHAPES]
 
 _DIGIT_GROUPS = r"(?<![0-9a-z+])(?<!\d\.)\d++(?:(?: {1,2}| ?- ?|\.(?=\d{4}\b))\d++)*+(?: ?x\b)?"
 _ISSUED = r"4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|2[2-7]|35)\d{14}|3[47]\d{13}|3[068]\d{12}|6\d{15,18}"
@@ -62,12 +63,12 @@ _ASKED = r"(?:order|tracking|booking|reference|invoice|serial|transaction) (?:nu
 _ALSO_ASKED = r"card|\bssn|social|identity|卡|身份证"
 
 
-def find(text: str, lowered: str, previous: str) -> Iterator[Span]:
-    for kind, stems, shape in _SHAPES:
-        if any(map(lowered.__contains__, stems.split())):
+def find(text: str, lowered: str, request: str) -> Iterator[Span]:
+    for kind, stems, shape in _SPLIT_SHAPES:
+        if any(map(lowered.__contains__, stems)):
             yield from (Span(*match.span(1), kind) for match in pattern(shape).finditer(text))
     if pattern(r"\d\d(?:\d(?:[ .-]{0,3}\d){10}|\d-\d\d-\d{4}| \d\d \d\d [a-d])").search(text):
-        yield from (span for span in _numbers(text) if not _named_otherwise(text, span, previous))
+        yield from (span for span in _numbers(text) if not _named_otherwise(text, span, request))
 
 
 def _numbers(text: str) -> Iterator[Span]:
@@ -99,9 +100,8 @@ def _checked_kind(digits: str) -> str | None:
     return "card number" if pattern(_ISSUED).fullmatch(digits) and luhn.is_valid(digits) else None
 
 
-def _named_otherwise(text: str, span: Span, previous: str) -> bool:
+def _named_otherwise(text: str, span: Span, request: str) -> bool:
     before = text[max(0, span.start - 80) : span.start]
     if pattern(_NAMED_BEFORE).search(before) or pattern(_NAMED_AFTER).match(text, span.end):
         return True
-    question = last_request(previous)
-    return bool(pattern(_ASKED).search(question)) and not pattern(_ALSO_ASKED).search(f"{question} {before}")
+    return bool(pattern(_ASKED).search(request)) and not pattern(_ALSO_ASKED).search(f"{request} {before}")

@@ -141,9 +141,11 @@ def test_a_question_takes_back_the_room_that_summaries_borrowed():
 
 
 @pytest.mark.parametrize("text", ["Summarise what we said about the cabins.", "Can you find a cabin for me?"])
-def test_summaries_stay_for_an_overview_and_for_a_new_request(text):
+@pytest.mark.parametrize("gate", [True, False])
+def test_summaries_stay_for_an_overview_and_for_a_new_request(text, gate):
     chat = bookings()
-    assert chat.context(text).layer("summaries") == chat.context("Go on.").layer("summaries")
+    fork = chat.fork(chat.policy.replace(recall_gate=gate))
+    assert fork.context(text).layer("summaries") == chat.context("Go on.").layer("summaries")
 
 
 def test_a_plain_question_fetches_less_than_one_that_points_back():
