@@ -28,9 +28,10 @@ class Budget:
         opening = [{"role": "system", "content": system}] if system else []
         smallest = tokenizer.count_prompt([*opening, {"role": "user", "content": ""}], tools)
         if smallest > policy.budget:
+            less_reply = f" (window {policy.window} - reply {policy.reply})" if policy.reply else ""
             raise BudgetError(
                 f"the system prompt{' with the tool schemas' if tools else ''} takes {smallest} tokens, and the "
-                f"budget is {policy.budget} (window {policy.window} - reply {policy.reply})"
+                f"budget is {policy.budget}{less_reply}"
             )
         return cls(policy, tokenizer, tools, smallest - tokenizer.frame)
 

@@ -18,6 +18,7 @@ from typing import Any
 from jinja2 import TemplateError
 
 from ctxlab.errors import ModelError
+from ctxlab.frames import Frames, only_copies
 from ctxlab.messages import SYSTEM_ROLES, MessageDict, content_text, for_prompt, full_text, media_parts
 
 DEFAULT_TOKENIZER = "HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -112,6 +113,7 @@ class TemplateTokenizer(Tokenizer):
         self._takes_any_order = roles and not self._alternates
         self._shows_calls = "CALLED" in self._try(calling)
         self._shows_schemas = "SCHEMA" in self._try([user], [{"type": "function", "function": schema}])
+        self._frames = Frames(self._rendered) if only_copies(backend.get_chat_template()) else None
         two_more = self.count_prompt([user, reply, user]) - self.count_prompt([user])
         self.frame = -(-(two_more - self.count("QUESTION") - self.count("REPLY")) // 2)
 
@@ -163,6 +165,11 @@ class TemplateTokenizer(Tokenizer):
 
     def render(self, messages: Sequence[MessageDict], tools: Tools = None) -> str:
         """The prompt as the model reads it, ending where its reply begins."""
+        if self._frames and not tools and (framed := self._frames.render(messages)) is not None:
+            return framed
+        return self._rendered(messages, tools)
+
+    def _rendered(self, messages: Sequence[MessageDict], tools: Tools = None) -> str:
         plain = [self._as_text(message) for message in messages]
         if tools and not self._shows_schemas:
             schemas = {"role": "system", "content": f"Tools: {json.dumps(tools, ensure_ascii=False)}"}

@@ -16,7 +16,17 @@ from ctxlab.redact import Redactor
 from ctxlab.state import Setup
 
 _PACKAGE = Path(__file__).parents[1]
-_READERS = ("messages.py", "text.py", "tokens.py", "log.py", "state.py", "redact/*.py", "fsm/*.py", "layers/**/*.py")
+_READERS = (
+    "messages.py",
+    "text.py",
+    "tokens.py",
+    "frames.py",
+    "log.py",
+    "state.py",
+    "redact/*.py",
+    "fsm/*.py",
+    "layers/**/*.py",
+)
 _TIMING = {"background", "debounce", "max_wait", "summary_timeout", "commit_check"}  # these change nothing derived
 
 

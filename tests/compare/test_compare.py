@@ -76,6 +76,11 @@ def test_a_system_prompt_that_cannot_fit_scores_zero_and_the_rest_goes_on(chats)
     assert result.df.query("status == 'refused'")["evidence_recall"].max() == 0
 
 
+def test_a_system_prompt_that_only_the_full_history_can_hold_is_an_error_with_its_size(chats):
+    with pytest.raises(CtxlabError, match=r"larger window: the system prompt.* \d+ tokens"):
+        compare(chats[0].model_copy(update={"system": "Rule. " * 300}), model=None, window=300, **QUIET)
+
+
 def test_answers_are_cached_by_prompt_and_model(chats, tmp_path):
     def run(model):
         strategies = {"a": "window", "b": "window"}

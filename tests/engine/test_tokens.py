@@ -1,8 +1,11 @@
 import copy
 import subprocess
 import sys
+from functools import cache
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ctxlab.errors import ModelError
 from ctxlab.tokens import DEFAULT_TOKENIZER, load_tokenizer
@@ -40,6 +43,43 @@ def test_the_prompt_renders_under_any_template(template):
         assert "SECRET RULE" in backend.decode(ids)
     chat.extend([call("a"), result("a", "FOUND")])
     assert "FOUND" in backend.apply_chat_template(chat.context().messages, tools=tools, tokenize=False)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "{{ m.content | trim }}",
+        "{{ m['content'].strip() }}",
+        "{{ m.content[:3] }}",
+        "{% if m.content %}x{% endif %}{{ m.content }}",
+        "{% if m.content == 'a' %}x{% endif %}{{ m.content }}",
+        "{% if m == messages[0] %}x{% endif %}{{ m.content }}",
+        "{% set text = m.content %}{{ text }}{% if text %}x{% endif %}",
+        "{% for key in m %}{% if m[key] %}x{% endif %}{% endfor %}{{ m.content }}",
+        "{{ m.content or 'x' }}",
+        "{{ m.content }}{{ m }}",
+        "{{ m.content }}{{ messages[0].content }}",
+        "{% if loop.first %}{{ m.role ~ m.content }}{% else %}{{ m.role + ':' + m['content'] }}{% endif %}",
+    ],
+)
+@given(st.lists(st.sampled_from(["a", "", " long text ", "\ue0000\ue000"]), min_size=1, max_size=4))
+def test_a_prompt_is_rendered_as_its_template_would_whatever_that_does_with_the_text(body, texts):
+    tokenizer, messages = templated(body), list(map(user, texts))
+    assert tokenizer.render(messages) == tokenizer.backend.apply_chat_template(messages, tokenize=False)
+
+
+@cache
+def templated(body):
+    backend = copy.copy(load_tokenizer().backend)
+    backend.chat_template = "{% for m in messages %}" + body + "|{% endfor %}"
+    return load_tokenizer(backend)
+
+
+def test_the_default_template_is_run_once_for_a_sequence_of_roles(monkeypatch):
+    tokenizer = load_tokenizer()
+    tokenizer.render([user("One"), assistant("Two")])
+    monkeypatch.setattr(tokenizer.backend, "apply_chat_template", None)
+    assert "user\nThree<|im_end|>" in tokenizer.render([user("Three"), assistant("Four")])
 
 
 def test_each_message_is_counted_once():

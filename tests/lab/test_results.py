@@ -9,6 +9,7 @@ from rich.console import Console
 
 import ctxlab
 from ctxlab.lab import plots, results
+from ctxlab.lab.results.tables import to_latex
 from tests.fakes.results import HOSTILE, example
 
 
@@ -89,3 +90,7 @@ def test_a_strategy_keeps_its_colour_in_any_company():
     crowd = plots.colours(["mine", "bm25", "default", *"abcdef"])
     assert crowd["default"] == plots.colours(["default"])["default"]
     assert len(set(crowd.values())) == len(crowd)
+
+
+def test_bounds_are_written_as_pdflatex_takes_them():
+    assert r"$\geq$ 5 and $\leq$ 6" in to_latex(pd.DataFrame({"holds_if": ["≥ 5 and ≤ 6"]}))

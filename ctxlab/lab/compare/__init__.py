@@ -82,8 +82,11 @@ def compare(
         for strategy in chosen
     ]
     rows = run(trials, cache, progress)
-    if all(row["status"] == "refused" for row in rows):
-        raise BudgetError(f"no prompt could be built: {rows[0]['why'] if rows else 'the window is too small'}")
+    unbounded = {strategy.name for strategy in chosen if not strategy.budgeted}
+    bounded = [row for row in rows if row["strategy"] not in unbounded] or rows
+    if all(row["status"] == "refused" for row in bounded):
+        cause = bounded[0]["why"] if bounded else "the window is too small"
+        raise BudgetError(f"no prompt could be built, so use a larger window: {cause}")
     meta = describe_run(
         "compare",
         data=data if data is None or isinstance(data, str) or hasattr(data, "__fspath__") else "...",

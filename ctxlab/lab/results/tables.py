@@ -24,6 +24,8 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "\n": " ",
         "–": "--",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
     }
 )
 

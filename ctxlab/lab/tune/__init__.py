@@ -156,7 +156,8 @@ class _Study:
 
         rows = self.measure("search", [START], self.parts.search)
         if all(row["status"] == "refused" for row in rows):
-            raise BudgetError(f"no prompt fits, so tune with a larger window: {rows[0]['error']}")
+            sizes = f"window {self.base.window} - reply {self.base.reply}"
+            raise BudgetError(f"no prompt fits, so tune with a larger window: {rows[0]['error']} ({sizes})")
         start = scores(pd.DataFrame(rows)).iloc[0]
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
