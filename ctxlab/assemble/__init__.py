@@ -172,7 +172,7 @@ class _Assembly:
         for unit in self.units:
             if unit.end in latest:
                 units.append((unit, latest[unit.end]))
-            elif (room := room - (cost := self.budget.cost(unit))) >= 0:
+            elif room >= 0 and (room := room - (cost := self.budget.cost(unit))) >= 0:
                 units.append((unit, cost))
         while 0 < len(units) < len(self.units) and units[-1][0].first.role != "user" and units[-1][0].end not in latest:
             units.pop()

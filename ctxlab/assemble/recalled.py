@@ -31,14 +31,15 @@ def choose(
     """The best hits that are not in the prompt already, and about what they cost."""
     chosen: list[Hit] = []
     messages, policy, count = log.messages, budget.policy, budget.tokenizer.count
-    said = {_saying(messages[index]) for index in visible if index < len(messages)}
+    shown = [(messages[index], 0) for index in visible if index < len(messages)]
+    texts = {message.text for message, _ in shown}
     least = _LEAST_CHANCE / policy.budget if policy.recall_gate else 0
     days, used, misses = set[date | None]([None]), 0, 0
     for hit in hits:
         if len(chosen) >= most or misses > _MISSES:
             break
         message = messages[hit.message]
-        if hit.message in visible or (saying := _saying(message, hit.start)) in said:
+        if hit.message in visible or (message.text in texts and _repeats(message, hit.start, shown)):
             continue
         best = len(chosen) < BEST
         cost = count(
@@ -52,7 +53,8 @@ def choose(
             misses += 1
             continue
         chosen.append(hit)
-        said.add(saying)
+        shown.append((message, hit.start))
+        texts.add(message.text)
         days.add(sent)
         used, misses = used + cost, 0
     return chosen, used
@@ -82,9 +84,10 @@ def _sent(message: Message) -> date | None:
     return message.time and message.time.date()
 
 
-def _saying(message: Message, start: int = 0) -> tuple[object, ...]:
-    """Equal for a speaker's repeats within a day, which are recalled once."""
-    return message.speaker, _sent(message), message.text, start
+def _repeats(message: Message, start: int, shown: Sequence[tuple[Message, int]]) -> bool:
+    """A speaker's repeats within a day are recalled once."""
+    alike = (other for other, place in shown if place == start and other.text == message.text)
+    return any(other.speaker == message.speaker and _sent(other) == _sent(message) for other in alike)
 
 
 def _line(message: Message, parts: Sequence[Hit], log: Log, budget: Budget, *, best: bool = False) -> str:

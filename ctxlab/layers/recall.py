@@ -155,8 +155,8 @@ class _Search:
         likeliest = np.argpartition(-score, min(BEST, self.size - 1))[:BEST]
         dearness[likeliest] = -score[likeliest]
         best = np.argpartition(dearness, min(limit, self.size - 1))[:limit]
-        best = best[np.lexsort((-best, dearness[best]))]
         best = best[chance[best] > 0]
+        best = best[np.lexsort((-best, dearness[best]))]
         messages, starts, ends = (self.column(each)[best].tolist() for each in (index.message, index.start, index.end))
         return Ranking(messages, starts, ends, chance[best].tolist())
 

@@ -65,7 +65,9 @@ def test_the_prompt_renders_under_any_template(template):
 @given(st.lists(st.sampled_from(["a", "", " long text ", "\ue0000\ue000"]), min_size=1, max_size=4))
 def test_a_prompt_is_rendered_as_its_template_would_whatever_that_does_with_the_text(body, texts):
     tokenizer, messages = templated(body), list(map(user, texts))
-    assert tokenizer.render(messages) == tokenizer.backend.apply_chat_template(messages, tokenize=False)
+    assert tokenizer.render(messages) == tokenizer.backend.apply_chat_template(
+        tokenizer.conform(messages), tokenize=False
+    )
 
 
 @cache
