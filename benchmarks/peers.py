@@ -45,7 +45,7 @@ STAGES = {
     "whole": MODEL_FREE,
     "opening": (*MODEL_FREE, *SUMMARISING),
     "whole_answers": MODEL_FREE,
-    "opening_answers": ("default", *SUMMARISING),
+    "opening_answers": (*MODEL_FREE, *SUMMARISING),
     "tuning": TRIED,
 }
 
