@@ -42,9 +42,7 @@ def choose(
         if hit.message in visible or (message.text in texts and _repeats(message, hit.start, shown)):
             continue
         best = len(chosen) < BEST
-        cost = count(
-            _line(message, [hit], log, budget, best=best) + "\n"
-        )  # as the prompt will hold it, so counted once
+        cost = count(_line(message, [hit], log, budget, best=best) + "\n")
         if 0 < hit.chance < least * cost:
             break
         if (sent := None if best else _sent(message)) not in days:

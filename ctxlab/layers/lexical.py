@@ -38,9 +38,8 @@ class LexicalIndex:
     def matches(self, term: str, before: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
         """The documents before a place that hold a term, and its score in each."""
         if len(self._norms) != len(self):
-            self._norms = self.k1 * (1 - self.b) + np.array(self._lengths) * (
-                self.k1 * self.b * len(self) / max(1, self._total)
-            )
+            per_term = self.k1 * self.b * len(self) / max(1, self._total)
+            self._norms = self.k1 * (1 - self.b) + np.array(self._lengths) * per_term
         counts = np.bincount(np.array(self._postings.get(term, ()), np.intp))
         (documents,) = counts.nonzero()
         weight = self.rarity(len(documents)) * (self.k1 + 1)
