@@ -39,6 +39,11 @@ COLOURS = {
     "user_only": "#999933",
     "full": "#444444",
     "tuned": "#882255",
+    "trim_messages": "#44AA99",
+    "langchain_summary": "#AA4499",
+    "langmem": "#CC6677",
+    "llamaindex": "#117733",
+    "mem0": "#997700",
 }
 _SPARE = ("#332288", "#CC6677", "#AA4499", "#117733", "#997700", "#661100", "#44AA99")
 _MARKERS = "osD^vP<X>*"
@@ -104,7 +109,8 @@ def colours(names: Iterable[object]) -> dict[Any, str]:
     chosen = {name: COLOURS[str(name)] for name in unique if str(name) in COLOURS}
     for name in sorted((name for name in unique if name not in chosen), key=str):
         start = zlib.crc32(printable(name).encode()) % len(_SPARE)
-        order = _SPARE[start:] + _SPARE[:start]
+        family = str(name).partition(":")[0]  # as in bm25:b=0.3
+        order = (*([COLOURS[family]] if family in COLOURS else []), *_SPARE[start:], *_SPARE[:start])
         chosen[name] = next((colour for colour in order if colour not in chosen.values()), order[0])
     return chosen
 

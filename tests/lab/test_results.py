@@ -94,3 +94,9 @@ def test_a_strategy_keeps_its_colour_in_any_company():
 
 def test_bounds_are_written_as_pdflatex_takes_them():
     assert r"$\geq$ 5 and $\leq$ 6" in to_latex(pd.DataFrame({"holds_if": ["≥ 5 and ≤ 6"]}))
+
+
+def test_a_peer_has_its_own_colour_and_a_variant_takes_its_familys_if_that_is_free():
+    assert plots.colours(["langmem", "llamaindex"])["llamaindex"] == plots.colours(["llamaindex"])["llamaindex"]
+    assert plots.colours(["bm25:b=0.3", "dense"])["bm25:b=0.3"] == plots.COLOURS["bm25"]
+    assert len(set(plots.colours(["bm25:b=0.3", "bm25"]).values())) == 2
