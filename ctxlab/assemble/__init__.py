@@ -99,7 +99,7 @@ class _Assembly:
             self.need = need if self.policy.recall_gate else Need.MEMORY
             self.displaces = self.front.borrowing and need.asks and not wants_overview(query)
         self.hits: Sequence[Hit] | None = None
-        chinese = has_chinese(self.input.text) if self.input else log.chinese
+        self.chinese = chinese = has_chinese(self.input.text) if self.input else log.chinese
         self.labels = sum(budget.tokenizer.count(LABELS[name][chinese]) + 2 for name in ("recall", "best", "input"))
 
     def draft(self, room: int) -> Draft:
@@ -126,7 +126,9 @@ class _Assembly:
             hits, cost = self._recall(visible, room - needed - self.labels - owed)
             needed += cost + (self.labels if hits or updates else 0)
             if needed <= max(reserved, room - sum(part for unit, part in units if unit.end not in latest)):
-                return Draft(self.log, budget, self.input, front, units, hits, updates, marker, self.need.asks)
+                return Draft(
+                    self.log, budget, self.input, front, units, hits, updates, marker, self.need.asks, self.chinese
+                )
             reserved = needed
 
     def _giving_way(self, front: Front, room: int, visible: set[int]) -> Front:

@@ -15,7 +15,6 @@ from ctxlab.memory import FactLine
 from ctxlab.messages import Message, MessageDict
 from ctxlab.policy import LAYERS, Policy
 from ctxlab.sections import LABELS, section
-from ctxlab.text import has_chinese
 
 Placed = tuple[Unit, int]  # with the tokens that it may take
 _PREVIEW_CHARS = 500
@@ -52,10 +51,7 @@ class Draft:
     updates: Sequence[FactLine]
     marker: str
     asks: bool  # the input is a question about the past
-
-    @property
-    def _chinese(self) -> bool:
-        return has_chinese(self.input.text) if self.input else self.log.chinese
+    chinese: bool  # the language of the labels at the end
 
     @cached_property
     def _front(self) -> dict[str, str]:
@@ -64,11 +60,11 @@ class Draft:
     @cached_property
     def _end(self) -> dict[str, str]:
         parts = {
-            "recall": recalled.lines(self.hits, self.log, self.budget, self._chinese),
+            "recall": recalled.lines(self.hits, self.log, self.budget, self.chinese),
             "updates": [line.text for line in self.updates],
         }
         labels = self.budget.policy.labels
-        return {name: section(name, lines, chinese=self._chinese, labels=labels) for name, lines in parts.items()}
+        return {name: section(name, lines, chinese=self.chinese, labels=labels) for name, lines in parts.items()}
 
     def messages(self) -> list[MessageDict]:
         policy = self.budget.policy
@@ -78,7 +74,7 @@ class Draft:
         opening = _paragraphs(self.log.system, *front.values(), early)
         closing = _paragraphs(late, *self._end.values())
         if self.input and policy.labels and any(self._end.values()):
-            closing = _paragraphs(closing, LABELS["question" if self.asks else "input"][self._chinese])
+            closing = _paragraphs(closing, LABELS["question" if self.asks else "input"][self.chinese])
         messages = []
         for place in reversed(range(len(self.units))):
             unit, room = self.units[place]

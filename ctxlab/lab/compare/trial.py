@@ -9,11 +9,11 @@ from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from hashlib import sha256
 from statistics import fmean
 from typing import Any
 
 from ctxlab.errors import BudgetError, InputError, PolicyError
+from ctxlab.lab.cells import digest
 from ctxlab.lab.compare.reader import ANSWER_TOKENS, Cache, Reader
 from ctxlab.lab.data import Question, Sample
 from ctxlab.lab.metrics import PromptText, new_tokens
@@ -70,7 +70,7 @@ class Trial:
     def key(self) -> dict[str, Any]:
         """All that affects the rows, as JSON data."""
         return {
-            "sample": sha256(self.sample.model_dump_json().encode()).hexdigest(),
+            "sample": digest(self.sample.model_dump_json()),
             "strategy": self.strategy.identity(),
             "tokenizer": self.setting.tokenizer.fingerprint,
             "model": self.model and self.model.identity(),
