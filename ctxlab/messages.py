@@ -40,6 +40,11 @@ class Message:
         return self.name or self.role
 
     @property
+    def local_time(self) -> datetime | None:
+        """The time on the sender's clock. It keys caches: one instant in two zones is equal, and may be two days."""
+        return self.time and self.time.replace(tzinfo=None)
+
+    @property
     def from_person(self) -> bool:
         """A named assistant is the other person in a chat between people; an unnamed one is a model."""
         return self.role == "user" or (self.role == "assistant" and bool(self.name))

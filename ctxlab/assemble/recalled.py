@@ -91,7 +91,7 @@ def _repeats(message: Message, start: int, shown: Sequence[tuple[Message, int]])
 def _line(message: Message, parts: Sequence[Hit], log: Log, budget: Budget, *, best: bool = False) -> str:
     text = message.text if parts[0].end - parts[0].start == len(message.text) else _excerpt(message.text, parts)
     changes = tuple(map(_change, cards)) if (cards := log.ledger.replaced(message.index)) else ()
-    return _written(message.role, message.name, message.time, text, changes, best, budget.tokenizer.special)
+    return _written(message.role, message.name, message.local_time, text, changes, best, budget.tokenizer.special)
 
 
 def _excerpt(whole: str, parts: Sequence[Hit]) -> str:

@@ -97,7 +97,7 @@ def take_notes(messages: Sequence[Message]) -> list[Note]:
         before = messages[position - 1].text if position else ""
         after = messages[position + 1] if position + 1 < len(messages) else None
         reaction = after.text if after and after.role == "user" else ""
-        said = (message.index, message.role, message.text[:_MAX_MESSAGE_CHARS], message.name, message.time)
+        said = (message.index, message.role, message.text[:_MAX_MESSAGE_CHARS], message.name, message.local_time)
         notes += _remembered(said, before[-_NEIGHBOUR_CHARS:], reaction[:_NEIGHBOUR_CHARS])
     return notes
 

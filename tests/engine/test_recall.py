@@ -34,6 +34,13 @@ def test_chinese_is_found_by_words_and_characters(question):
     assert "我住在南山区" in recalled([user("我住在南山区")], question, chinese_chatter)
 
 
+def test_one_instant_in_two_time_zones_is_recalled_under_each_zones_own_day():
+    for time, day in (("2023-05-24T23:30-05:00", 24), ("2023-05-25T04:30+00:00", 25)):
+        text = recalled([user("I bought a kayak yesterday.", time=time)], "What did I buy?")
+        assert f"On {day} May 2023" in text
+        assert f"on {day - 1} May 2023" in text
+
+
 def test_inflected_and_irregular_forms_meet():
     assert "bought two kayaks" in recalled([user("We bought two kayaks.")], "What did we buy?")
 

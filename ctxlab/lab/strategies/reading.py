@@ -56,7 +56,7 @@ class _Finished:
         """Other chats use the index too."""
 
     def search(self, query: Message, *, thorough: bool) -> Sequence[Hit]:
-        key = self._fields, query.text, query.speaker, query.time, thorough
+        key = self._fields, query.text, query.speaker, query.local_time, thorough
         if (hits := self._searches.get(key)) is None:
             if len(self._searches) >= _KEPT_SEARCHES:
                 self._searches.clear()
