@@ -2,8 +2,8 @@
 
     python -m benchmarks.answers locomo10.json STAGE...
 
-Replies are kept as they come, so a stopped run resumes. On one core `locomo` takes 45 minutes, `settings` half
-that, and the others a few minutes each.
+Replies are kept as they come, so a stopped run resumes. On one core `locomo` takes 40 minutes, `settings` 25,
+`restart` 12 and `summaries` 4.
 """
 
 import argparse
