@@ -134,6 +134,7 @@ def test_a_long_slot_still_finds_its_oldest_value():
 
 PIECES = """I |I'm |my |sister |budget |is |not |work at |Birch|live in |allergic to |nuts|actually |make it |$500|4
 |, | and|. |?|on Friday |at 3pm|book a table |for |yes|no |instead|cancel the |meeting|have a |"|:|İ
+|sorry |i meant |*|scratch that|it is |moved to |blue |how about |说错了|取消|是|不是|岁
 |我|的|住在|预算|改成|五千|，|不|了|对|过敏|去|下周三|第二个|A: | | """.replace("\n", "").split("|")
 TEXTS = st.lists(st.lists(st.sampled_from(PIECES), max_size=10).map("".join) | st.text(max_size=20), max_size=8)
 
@@ -153,6 +154,11 @@ def test_statements_and_ledgers_survive_storage(texts, cut):
     assert start.dump() == before
     assert len({card.key for card in whole.cards}) == len(whole.cards)
     assert all(card.value and card.kind in KINDS and "\n" not in card.line() for card in whole.cards)
+
+
+def test_a_dump_from_before_the_last_field_loads():
+    dumped = json.loads(replay("My budget is $500.").dump())
+    assert [card.value for card in Ledger.load(json.dumps(dumped[:-1])).cards] == ["$500"]
 
 
 def test_speech_around_a_long_paste_is_read():

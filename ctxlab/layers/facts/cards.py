@@ -13,6 +13,12 @@ Holds = Literal["one", "many", "unsure"]
 
 TENTATIVE = 0.5  # the confidence of a detail that counts only while something is being arranged
 WEAK = 0.6  # a statement no surer than this does not overturn a surer card: both are kept, dated
+# The shapes of a new value that has no type, by what it may replace.
+NAMED = "name"  # another name
+MEANT = "meant"  # whatever was just said: "sorry, I meant cashews"
+ALIKE = "alike"  # only a value like it: "no, the green one"
+OWNER = "owner"  # not a value, but whose it is: "I meant my brother"
+UNTYPED = (NAMED, MEANT, ALIKE, OWNER)
 # From the last to leave a full prompt to the first.
 KINDS = (
     *("constraint", "prohibition", "identifier", "amount", "decision", "profile"),
@@ -40,6 +46,7 @@ class Statement:
     replaces: str = ""  # the old value, if the speaker named it
     shape: str = ""  # the type of the value: money, date, time, number, id or a unit
     topic: str = ""  # the thing being arranged, which the details that follow belong to
+    alone: bool = False  # its message said nothing else, so a bare "scratch that" can only mean this
 
 
 class Extractor(Protocol):

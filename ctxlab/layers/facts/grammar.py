@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ctxlab.layers.facts.cards import Holds, Statement
-from ctxlab.layers.facts.pattern import Pattern
+from ctxlab.layers.facts.cards import MEANT, Holds, Statement
+from ctxlab.layers.facts.pattern import Match, Pattern
 from ctxlab.layers.facts.values import WHEN, shape_of
 from ctxlab.layers.facts.wording import canonical, label
 from ctxlab.text import has_chinese
@@ -80,6 +80,20 @@ class People:
         self.other = name or self.other
         self.subject = self.speaker if own else self.other
         return self.subject
+
+
+def starred(text: str) -> bool:
+    """Whether a text is a quick fix such as "*5pm" or "5pm*", and no bullet, emphasis or product."""
+    if "*" not in text or text.count("*") > 1 or len(text) > 30:
+        return False
+    return (text[0] == "*" and text[1:2].strip() != "") or (text[-1] == "*" and text[-2:-1].isalnum())
+
+
+def withdrawal(match: Match | None, speaker: str) -> list[Statement]:
+    """Take back what was just said. Without the group `any`, as in "never mind", only a request or a to-do."""
+    if not match:
+        return []
+    return [Statement("", "", speaker, "profile" if match["any"] else "todo", action="retract", shape=MEANT)]
 
 
 def named_value(attribute: str, value: str, subject: str) -> Statement:

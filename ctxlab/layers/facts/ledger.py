@@ -1,35 +1,52 @@
 """The ledger folds statements into cards: it decides what is a repeat, an addition or a correction."""
 
+import re
 from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from functools import cache
 from itertools import islice
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from ctxlab.layers.facts.cards import TENTATIVE, WEAK, Card, Earlier, Statement
+from ctxlab.layers.facts import pointing
+from ctxlab.layers.facts.cards import ALIKE, OWNER, TENTATIVE, UNTYPED, WEAK, Card, Earlier, Statement
 from ctxlab.layers.facts.edits import Edit, edit
-from ctxlab.layers.facts.matching import amended, content, fits, same, same_facet, same_sort, slot_of
+from ctxlab.layers.facts.matching import (
+    BOUND_FOR,
+    amended,
+    content,
+    fits,
+    same,
+    same_but_for_values,
+    same_facet,
+    same_sort,
+    slot_of,
+)
+from ctxlab.layers.facts.pointing import JUST, NEAR
+from ctxlab.layers.facts.wording import RULES, speaks_of
 from ctxlab.messages import Message
-from ctxlab.text import fold, has_chinese, words
+from ctxlab.text import has_chinese, words
 
-NEAR = 12  # messages within which "it", or a detail with no topic of its own, still points back
 REACH = 64  # cards that one statement is compared with, which keeps `add` constant in time
 _WATCHERS = 8  # cards that one word can count as a mention of
-
-_ARRANGEMENTS = ("date", "todo", "decision", "request", "detail")
+_UNDIRECTED = re.compile(r"departure (?=time$)|(?:出发|离开)(?=时间$)")
 
 _Keys = tuple[str, ...]
-_State = tuple[
-    dict[str, Card],
-    dict[str, _Keys],
-    dict[str, str],
-    dict[int, _Keys],
-    dict[str, _Keys],
-    list[tuple[int, int, str]],
-    tuple[str, int],
-]
+
+
+class _State(NamedTuple):
+    """A ledger's attributes, in order. A dump may lack those that have a default."""
+
+    cards: dict[str, Card]
+    slots: dict[str, _Keys]
+    addresses: dict[str, str]
+    replaced: dict[int, _Keys]
+    watchers: dict[str, _Keys]
+    log: list[tuple[int, int, str]]
+    topic: tuple[str, int]
+    sole: str = ""
 
 
 class Ledger:
@@ -43,6 +60,7 @@ class Ledger:
         self._watchers: dict[str, _Keys] = {}
         self._log: list[tuple[int, int, str]] = []  # highest source so far, source, key
         self._topic = ("", 0)
+        self._sole = ""  # the latest card, if its message said nothing else
         for statement in statements:
             self.add(statement)
 
@@ -53,7 +71,7 @@ class Ledger:
 
     def dump(self) -> str:
         """The whole state as JSON, which `load` reads far faster than statements replay. It has no stable format."""
-        return _adapter().dump_json(tuple(vars(self).values())).decode()
+        return _adapter().dump_json(_State(*vars(self).values())).decode()
 
     @classmethod
     def load(cls, text: str) -> "Ledger":
@@ -105,6 +123,8 @@ class Ledger:
             for card in self._denied(statement):
                 self._supersede(card, replace(statement, value=card.value), ended=True)
                 self._settle(slot_of(card))
+        elif statement.shape in UNTYPED and not statement.attribute:
+            self._restate(statement)
         elif statement.value:
             self._set(statement)
 
@@ -131,12 +151,15 @@ class Ledger:
         topic, since = self._topic
         if not statement.topic and (statement.kind != "detail" or not 0 <= statement.source - since <= NEAR):
             return statement
-        if statement.confidence == 1:  # a manual edit names its card in full
+        if statement.confidence == 1 or not statement.attribute:  # it names a card, and arranges nothing
             return statement
         self._topic = (topic := statement.topic or topic, statement.source)
         name = statement.attribute
-        if statement.kind != "detail" or not name or topic in name or has_chinese(topic) != has_chinese(name):
+        if statement.kind != "detail" or topic in name or has_chinese(topic) != has_chinese(name):
             return statement
+        inherited = not (statement.topic or statement.corrects)
+        if inherited and statement.shape in [card.shape for card in self._live(topic)]:
+            return statement  # "what about 5pm?" is no second time for "my meeting is at 3pm"
         name = topic + name if has_chinese(name) else f"{topic} {name}"
         return replace(statement, attribute=name, confidence=max(statement.confidence, WEAK))
 
@@ -157,7 +180,8 @@ class Ledger:
         for card in rivals:
             self._supersede(card, replace(statement, value=card.value), ended=True)
         if live:
-            self._settle(slot, statement if statement.holds == "unsure" or statement.confidence <= WEAK else None)
+            doubtful = statement.holds == "unsure" or statement.confidence <= WEAK
+            self._settle(slot, statement if doubtful or (statement.corrects and statement.attribute in RULES) else None)
 
     def _rivals(self, statement: Statement, live: list[Card]) -> list[Card]:
         """The cards whose values a statement overturns."""
@@ -174,10 +198,16 @@ class Ledger:
                 return refined[-1:] if statement.kind in ("detail", "request") else []
             alike = [card for card in live if same_sort(card, statement) and _precedes(card, statement)]
             return (alike or (near if statement.kind in ("decision", "preference") else []))[-1:]
+        if statement.holds == "many" and (statement.corrects or statement.attribute in RULES):
+            alike = [card for card in live if same_but_for_values(card, statement) and _precedes(card, statement)]
+            if alike:
+                return alike[-1:]
         if statement.corrects and statement.kind == "date" and statement.attribute in ("status", "plan"):
             # "Actually I'm flying to Rome" overturns "flying to Paris", if that was just said.
             verb = statement.value.split()[:2]
             alike = [card for card in live if card.value.split()[:2] == verb and _precedes(card, statement)]
+            if not alike and BOUND_FOR.fullmatch(statement.value):
+                alike = [card for card in self._recent(statement) if card.attribute.endswith("destination")]
             return [card for card in alike[-1:] if statement.source - card.mentioned <= NEAR]
         return self._implied(statement)
 
@@ -201,29 +231,53 @@ class Ledger:
             priced = [card for card in self._recent(statement) if card.kind == "detail" and card.shape == "money"]
             if alike := [card for card in priced if card.attribute.startswith(statement.topic)]:
                 return [card for card in alike[-1:] if statement.source - card.mentioned <= NEAR]
+        if statement.kind == "detail" and (bare := _UNDIRECTED.sub("", statement.attribute)) != statement.attribute:
+            # "A taxi at 12", then "leave at 10": a time with no role was the departure.
+            earlier = self._live(slot_of(replace(statement, attribute=bare)))
+            if alike := [card for card in earlier if 0 < statement.source - card.mentioned <= NEAR]:
+                return alike[-1:]
         if statement.attribute and not (statement.corrects and (statement.kind == "detail" or statement.topic)):
             return []
-        fitting = [card for card in self._recent(statement) if fits(card, statement)]
-        about = [card for card in fitting if statement.topic in fold(card.attribute + card.value)]
-        if statement.topic and (about or statement.topic not in ("trip", "旅行")):  # any recent booking is of the trip
-            return about[-1:]
-        near = [card for card in fitting if statement.source - card.mentioned <= NEAR]
-        if statement.shape == "number":  # "make it 6" is a count before it is an hour
-            near = [card for card in near if card.shape != "time"] or near
-        if statement.shape == "name" and len(near) > 1:
-            return []  # names have no type to tell them apart by
-        if near:
-            return sorted(near, key=lambda card: card.mentioned)[-1:]
-        return fitting if len(fitting) == 1 and statement.shape in ("money", "number") else []
+        recent = self._recent(statement)
+        if not statement.topic and (sole := self._just_said(statement)) and sole not in recent:
+            recent.append(sole)  # it is about somebody else
+        return pointing.corrected(statement, recent)
+
+    def _restate(self, statement: Statement) -> None:
+        """Apply a correction that has neither an attribute nor a type."""
+        sole = self._just_said(statement)
+        if statement.shape == OWNER:
+            self._reassign(statement)
+        elif not statement.replaces and (found := pointing.restated(statement, self._recent(statement), sole)):
+            if not same(found[0].value, found[1]):
+                self._supersede(found[0], replace(statement, value=found[1]))
+        elif statement.replaces or pointing.is_name(statement):
+            self._set(statement)
+
+    def _reassign(self, statement: Statement) -> None:
+        """Move what was just said to its right owner. The speaker's own card moves only after "not me"."""
+        card = self._just_said(statement)
+        if card and card.subject != statement.value and (statement.replaces or card.subject != statement.subject):
+            self._supersede(card, replace(statement, value=card.value), ended=True)
+            moved = replace(statement, attribute=card.attribute, value=card.value, subject=statement.value)
+            self._set(replace(moved, kind=card.kind, holds=card.holds, shape=card.shape, corrects=False, replaces=""))
+
+    def _just_said(self, statement: Statement) -> Card | None:
+        """The card that was the whole of the speaker's last message."""
+        card = self._cards.get(self._sole)
+        if not card or card.ended or not 0 < statement.source - card.source <= JUST:
+            return None
+        return card if speaks_of(statement.subject, card.subject) else None
 
     def _denied(self, statement: Statement) -> list[Card]:
+        if not statement.attribute:
+            return pointing.withdrawn(statement, self._recent(statement), self._just_said(statement))
         cards, denied = self._live(slot_of(statement), statement.value), content(statement.value)
-        if not statement.attribute:  # "cancel the meeting" ends an arrangement, and never an allergy or an order number
-            arranged = [card for card in self._recent(statement) if card.kind in _ARRANGEMENTS]
-            named = [card for card in arranged if denied <= content(f"{card.attribute} {card.value}")]
-            return [card for card in named if card is named[-1] or card.kind == named[-1].kind == "detail"]
-        if not statement.value:
-            return cards
+        if statement.shape == ALIKE:  # "I am not allergic any more" names no value, and means only one
+            cards = pointing.just_mentioned(statement, cards)
+            return cards if len(cards) == 1 else []
+        if not statement.value:  # "I work at Birch. I was laid off" lost an earlier job
+            return [card for card in cards if card.source != statement.source or statement.confidence == 1]
         if statement.holds == "one":  # "I left Birch" ends "Birch Labs"; "I don't like dogs" leaves "hot dogs"
             return [card for card in cards if denied <= content(card.value)]
         return [card for card in cards if denied == content(card.value)]
@@ -274,6 +328,7 @@ class Ledger:
             shape=card.shape if card.value else statement.shape,
         )
         self._store(card, statement.source)
+        self._sole = card.key if statement.alone else ""
         self._addresses[_address(slot_of(card), card.value)] = card.key
         for text in (card.value, card.attribute if statement.holds != "many" else ""):
             word = max(words(text), key=len, default="")

@@ -3,16 +3,26 @@
 import re
 from functools import lru_cache
 
-from ctxlab.layers.facts.cards import Card, Statement
+from ctxlab.layers.facts.cards import MEANT, NAMED, Card, Statement
 from ctxlab.layers.facts.english.phrases import head
-from ctxlab.layers.facts.values import WHEN, Span, spans
-from ctxlab.layers.facts.wording import USER, canonical
+from ctxlab.layers.facts.sorts import counterpart, sort_word
+from ctxlab.layers.facts.values import WHEN, Span, spans, untyped
+from ctxlab.layers.facts.wording import RULES, USER, canonical
 from ctxlab.text import fold, has_chinese, stem, words
 
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
+BOUND_FOR = re.compile(r"(?:going|flying|heading|travell?ing) to ([A-Z]\w*(?: [A-Z]\w*)*)")
+_CLOCK = re.compile(r"\d\d?(?::\d\d)?")
 _EMPTY = frozenset(("a", "an", "the", "my", "our", "some", "dollars", "的", "了", "吃", "喝", "元", "块", "块钱"))
 _UNCOUNTED = ("", "date", "time", "id", "email", "place")
 _NAMEABLE = ("decision", "detail", "profile")
+_ROLE = re.compile(
+    r"(?P<leave>departure|出发时间|离开)|(?P<arrive>arrival|[到抵]达)|(?P<back>return|返程|回来|end date)"
+    r"|(?P<enter>check-in|入住)|(?P<exit>check-out|退房)|(?P<origin>origin|出发地)|(?P<goal>destination|目的地)"
+    r"|(?P<venue>venue)"
+)
+_REPLYING = re.compile(r"(?:reply|respond|answer|write|speak|talk)\b.* in \w+$|用..(?:回[答复]|交流)")
+_COUNT = re.compile(r"\d+|[一二两三四五六七八九十]+(?=[个只条辆台套部岁])")
 
 
 def slot_of(fact: Card | Statement) -> str:
@@ -44,11 +54,18 @@ def _marks(value: str) -> list[str]:
 
 def same_sort(card: Card, statement: Statement) -> bool:
     """Whether two values of an open attribute compete: a window seat and an aisle seat do, a seat and tea do not."""
+    if statement.attribute in RULES:
+        return _opening(card.value) == _opening(statement.value)
     if statement.attribute not in ("has", "prefers", "wants", "decision", "有", "偏好", "想要", "选定"):
         return True
     if has_chinese(statement.value):
         return card.value[-2:] == statement.value[-2:]
     return stem(head(card.value)) == stem(head(statement.value))
+
+
+def _opening(rule: str) -> list[str]:
+    """The verb of a rule, with what leads up to it: "always use", "do not call"."""
+    return words(rule)[: 3 if rule.startswith("do not") else 2]
 
 
 def same_facet(card: Card, statement: Statement) -> bool:
@@ -57,9 +74,26 @@ def same_facet(card: Card, statement: Statement) -> bool:
     return len(shapes) == 1 or not shapes & {"when", "money"} or "number" in shapes or statement.confidence == 1
 
 
+def same_but_for_values(card: Card, statement: Statement) -> bool:
+    """Whether one of many to-dos or rules is said again with another date, amount or language."""
+    if card.attribute in RULES and _REPLYING.match(card.value) and _REPLYING.match(statement.value):
+        return bool((word := sort_word(statement.value)) and counterpart(card.value, word))
+    if not statement.corrects or card.kind == "event" or not spans(statement.value):
+        return False
+    return content(untyped(card.value)) ^ content(untyped(statement.value)) <= {"on", "at", "by"}
+
+
+def _role(attribute: str) -> str | None:
+    return role.lastgroup if (role := _ROLE.search(attribute)) else None
+
+
 def fits(card: Card, statement: Statement) -> bool:
     """Whether a value with no attribute of its own could be a new value of this card, or of a part of it."""
-    if statement.shape == "name":
+    if len({_role(card.attribute), _role(statement.attribute)} - {None}) > 1:
+        return False  # a new departure time is no new arrival time
+    if statement.shape in (NAMED, MEANT):
+        if statement.kind not in ("profile", card.kind):
+            return False
         named = card.shape == "place" or (card.kind in _NAMEABLE and not card.shape and not card.value.islower())
         named = named and has_chinese(card.value) >= has_chinese(statement.value) and not card.value[:1].isdigit()
         return named and (card.kind != "profile" or statement.source - card.source <= 2)
@@ -69,8 +103,10 @@ def fits(card: Card, statement: Statement) -> bool:
         return bool(statement.shape) and (card.shape == statement.shape or _part(card, statement) is not None)
     if card.shape == "id":  # a mistyped number is about as long as the right one
         return statement.value.isdigit() and len(card.value) > 3 and abs(len(card.value) - len(statement.value)) < 2
-    if card.shape == "time":
-        return statement.value.isdigit() and int(statement.value) <= 12 and ":" not in card.value
+    if card.shape == "time" or (card.kind in ("todo", "date") and _hour(card)):
+        return statement.value.isdecimal() and int(statement.value) <= 12 and _hour(card) is not None
+    if card.attribute in ("有", "年龄"):
+        return bool(_COUNT.match(card.value)) and abs(_size(card.value) - _size(statement.value)) <= 10
     if card.shape in _UNCOUNTED and not (card.attribute in ("has", "age") and card.value[:1].isdigit()):
         return False
     old, new = _size(card.value), _size(statement.value)
@@ -82,7 +118,13 @@ def amended(card: Card, statement: Statement) -> str:
     """The card's value once corrected. What the correction leaves unsaid stays: the unit, or the day of "at 3"."""
     if statement.confidence == 1:
         return statement.value
+    if card.shape == "place" and (bound := BOUND_FOR.fullmatch(statement.value)):
+        return bound[1]
     bare = statement.shape in ("number", "money") and _NUMBER.fullmatch(statement.value)
+    if statement.shape == "number" and card.attribute in ("有", "年龄"):
+        return _COUNT.sub(lambda _: statement.value, card.value, count=1)
+    if bare and statement.shape == "number" and (time := _hour(card)):
+        return card.value[: time.start] + _CLOCK.sub(statement.value, time.text, count=1) + card.value[time.end :]
     if bare and len(_NUMBER.findall(card.value)) == 1 and not re.search(r"\d\s?(?:[kKm]\b|[万千]|grand)", card.value):
         return _NUMBER.sub(statement.value, card.value)
     if statement.attribute != card.attribute or card.shape in WHEN:
@@ -101,6 +143,12 @@ def _part(card: Card, statement: Statement) -> Span | None:
     alike = [span for span in spans(card.value) if span.shape == statement.shape]
     named = [span for span in alike if statement.replaces and content(statement.replaces) <= content(span.text)]
     return named[0] if named else alike[0] if len(alike) == 1 else None
+
+
+def _hour(card: Card) -> Span | None:
+    """The card's time of day, if a bare hour can take its place: in "19:30", 6 would lose the evening."""
+    times = [span for span in spans(card.value) if span.shape == "time" and _CLOCK.search(span.text)]
+    return times[0] if len(times) == 1 and (":" not in times[0].text or times[0].text[-1].isalpha()) else None
 
 
 def _size(value: str) -> float:

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from ctxlab.layers.dates import WEEKDAY, resolve
 from ctxlab.layers.facts import chinese, english
-from ctxlab.layers.facts.cards import TENTATIVE, Statement
+from ctxlab.layers.facts.cards import ALIKE, MEANT, TENTATIVE, WEAK, Statement
 from ctxlab.layers.facts.grammar import Clause, People
 from ctxlab.layers.facts.pattern import Pattern
+from ctxlab.layers.facts.refusals import OFFER, countering
 from ctxlab.layers.facts.wording import USER
 from ctxlab.messages import Message
 from ctxlab.text import HAN, has_chinese, sentences, squeeze
@@ -33,6 +34,7 @@ _BOOKING = Pattern(
 )
 _ANNOUNCING = Pattern(r"wrong|mistake|chang|what i said|[改换错]")  # says that there is a change, and not why
 _WEEKDAY = Pattern(f"{WEEKDAY}|(?:周|星期|礼拜).")
+_SLIP = Pattern(r"\bi meant (?:i|we|my)\b|^我?(?:刚才)?[说记写打]错")
 _SWITCH = Pattern(rf"(?<=[{HAN}])[，,] ?(?=(?:i|i'm|my|we|our|actually|please)\b)", re.ASCII)
 
 
@@ -43,18 +45,37 @@ class RuleExtractor:
         if not message.from_person or not (text := _own_words(message.text)):
             return []
         people = People(message.name or USER)
-        found = list(_read(text, people))
-        if previous and previous.role != "tool" and previous.speaker != message.speaker and previous.text:
-            found = _with_answer(found, text, previous.text, People(people.speaker))
+        heard = previous.text if previous and previous.role != "tool" and previous.speaker != message.speaker else ""
+        # Between people, "that didn't work" is a story, and no refusal of a request.
+        found = list(_read(text, people, "" if previous and previous.name else heard))
+        if len(text) < 40:
+            found = (chinese if has_chinese(text) else english).taken_back(text, people.speaker) or found
+        if heard:
+            found = _with_answer(found, text, heard, People(people.speaker))
+        if not found:
+            return []
         asked = previous is not None and previous.text.rstrip().endswith(("?", "？"))
         found = [_weighed(one, asked) for one in found]
+        if previous and any(one.shape in (ALIKE, MEANT) for one in found):
+            found = [self._after(one, previous, heard) for one in found]
         time = message.time.isoformat() if message.time else None
         unique = {(one.subject, one.attribute, one.value, one.action): one for one in found}
+        stated = [one for one in unique.values() if one.action == "set"]
+        alone = len(stated) == 1 and len(text) - len(stated[0].quote) < (12 if text.isascii() else 6)
         return [
-            replace(one, value=_dated(one, message), source=message.index, time=time)
+            replace(one, value=_dated(one, message), source=message.index, time=time, alone=alone)
             for one in unique.values()
-            if (one.value or one.topic or (one.action == "retract" and one.attribute)) and len(one.value) <= MAX_VALUE
+            if (one.value or one.topic or (one.action == "retract" and (one.attribute or one.shape)))
+            and len(one.value) <= MAX_VALUE
         ]
+
+    def _after(self, statement: Statement, previous: Message, heard: str) -> Statement:
+        """Weaken a statement that points back, if the last message has given "it" something else to mean."""
+        if statement.shape == MEANT and not heard and previous.from_person and not self.extract(previous, None):
+            return replace(statement, shape=ALIKE, confidence=WEAK)
+        brief = len(heard) < (24 if heard.isascii() else 8) and not heard.endswith(("?", "？"))
+        vague = statement.shape == ALIKE and statement.action == "retract"
+        return replace(statement, confidence=WEAK) if vague and not brief else statement
 
 
 def _own_words(text: str) -> str:
@@ -67,7 +88,13 @@ def _own_words(text: str) -> str:
     return _QUOTED.remove(text) if any(mark in text for mark in '`>"“「') else text.strip()
 
 
-def _read(text: str, people: People) -> Iterator[Statement]:
+def _misspoken(found: list[Statement]) -> list[Statement]:
+    """A second allergy adds to the first, but not after "sorry, I meant"."""
+    many = [one for one in found if one.action == "set" and one.holds == "many" and one.kind != "event"]
+    return [replace(one, value="", action="retract", shape=ALIKE) for one in many[:1]]
+
+
+def _read(text: str, people: People, heard: str) -> Iterator[Statement]:
     corrects = False
     for whole in sentences(text):
         if len(whole) > MAX_SENTENCE:
@@ -76,10 +103,15 @@ def _read(text: str, people: People) -> Iterator[Statement]:
             language = chinese if has_chinese(sentence) and not _ENGLISH_GRAMMAR.match(sentence) else english
             clauses = language.clauses(sentence)
             people.subject = people.speaker if language is chinese else ""
-            for clause in clauses:
-                clause.corrects |= corrects
+            if corrects:
+                clauses = tuple(replace(clause, corrects=True) for clause in clauses)
             read = [(clause, language.read(clause, people)) for clause in clauses]
             for clause, statements in read:
+                if heard and (not statements or OFFER.search(clause.quote)):
+                    offers = statements or language.countered(clause, people.speaker)
+                    statements = (offers and countering(offers, heard)) or statements
+                if clause.corrects and not clause.replaces and _SLIP.search(sentence):
+                    statements = _misspoken(statements) + statements
                 for one in statements:
                     yield replace(
                         one,
@@ -123,7 +155,8 @@ def _with_answer(found: list[Statement], text: str, previous: str, people: Peopl
     if len(first := sentences(text)[0]) > MAX_SENTENCE:
         return found
     language = chinese if has_chinese(text) or (has_chinese(previous) and " " not in first) else english
-    if any(one.kind != "detail" and one.value and one.action == "set" and one.quote in first for one in found):
+    read = [one for one in found if one.kind != "detail" and one.shape not in (ALIKE, MEANT)]
+    if any(one.value and one.action == "set" and one.quote in first for one in read):
         return found
     answers = [replace(one, quote=first) for one in language.answer(text[:MAX_SENTENCE], previous, people)]
     return answers + [one for one in found if not any(one.value and one.value in answer.value for answer in answers)]

@@ -92,7 +92,7 @@ _MIXED_SPANS = Pattern(
     re.ASCII,
 )
 _HINT = Pattern(
-    rf"""[\d@]|day|night|morrow|noon|\b(?:{SMALL}|\w+t(?:y|een)|hundred|thousand|last|next|this|ago|week|month|year
+    rf"""[\d@#天晚早周期拜月年{_HAN[1:-1]}]|day|night|morrow|noon|\b(?:{SMALL}|\w+t(?:y|een)|hundred|thousand|last|next|this|ago|week|month|year
     |{MONTH})\b""",
     re.ASCII,
 )
@@ -108,7 +108,7 @@ class Span(NamedTuple):
 @lru_cache(maxsize=512)
 def spans(text: str) -> tuple[Span, ...]:
     """The typed values of a clause, in order."""
-    if text.isascii() and not _HINT.search_lower(text.lower()):
+    if not _HINT.search_lower(text.lower()):
         return ()
     found = []
     for match in (_SPANS if text.isascii() else _MIXED_SPANS).finditer(text):
@@ -130,16 +130,20 @@ _GLUE = Pattern(
 )
 
 
+def untyped(text: str) -> str:
+    """A text with a space in place of each typed value."""
+    edges = [0, *(edge for span in spans(text) for edge in span[:2]), len(text)]
+    return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
 def shape_of(value: str) -> str:
     """The type of a value that is nothing but typed parts ("by Friday at 5"), or else an empty string."""
     found = spans(value)
     if not found:
         return ""
-    edges = [0, *(edge for span in found for edge in span[:2]), len(value)]
-    rest = " ".join(value[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
     if found[0].shape == "money" and found[-1].shape == "length":  # 500元一晚
         return "money"
-    return "" if _GLUE.remove(rest) else found[0].shape
+    return "" if _GLUE.remove(untyped(value)) else found[0].shape
 
 
 def has_shape(text: str, *shapes: str) -> bool:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from ctxlab.text import fold, has_chinese, squeeze
 
 USER = "user"
+RULES = ("rule", "限制")  # the attributes of a standing instruction
 
 # Each row is one attribute. Its names, in either language, share a card.
 _SYNONYMS = """
@@ -84,6 +85,11 @@ def label(subject: str, attribute: str) -> str:
     if subject == USER:
         return attribute
     return f"{subject}的{attribute}" if has_chinese(attribute) else f"{subject}'s {attribute}"
+
+
+def speaks_of(speaker: str, subject: str) -> bool:
+    """Whether a subject is the speaker or one of theirs. The user's have no owner in front, and no capital."""
+    return subject.startswith(speaker) or (speaker == USER and not subject[:1].isupper())
 
 
 def sentence(subject: str, attribute: str, value: str, kind: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ctxlab.layers.facts.cards import Statement
+from ctxlab.layers.facts.cards import ALIKE, Statement
 from ctxlab.layers.facts.chinese.clauses import tagged
 from ctxlab.layers.facts.grammar import frame
 from ctxlab.layers.facts.pattern import Pattern
@@ -19,8 +19,8 @@ VAGUE = Pattern(
     |事情?$|东西$|时候|办法|感觉"""
 )
 _ADVERBS = Pattern(
-    r"""(?:现在|目前|一直|已经|最近|平时|特别|非常|比较|真的|其实|刚刚|确实|一般|从来|完全|绝对|本人|个人|实在|超级
-    |[也还都很刚就挺超最太又才]|今年(?=\d|[一二三四五六七八九十]))+"""
+    r"""(?:现在|目前|早就|一直|已经|最近|平时|特别|非常|比较|真的|其实|刚刚|确实|一般|从来|完全|绝对|本人|个人|实在|超级
+    |[也还都很刚就挺超最太又才]|是(?=对.{1,20}过敏)|今年(?=\d|[一二三四五六七八九十]))+"""
 )
 _FORMERLY = Pattern(r"以前|之前|曾经|原来|原先|过去|小时候|当时|那时")
 _NEGATION = Pattern(r"(?P<over>不再)|不太?|没有?")
@@ -51,7 +51,9 @@ _FRAMES = (
     frame(r"是(?P<v>[^的]{2,3})$", "名字"),
     frame(r"姓(?P<v>.)$", "姓"),
     frame(r"是做(?P<v>.{2,8})的$", "职业", holds="unsure"),
-    frame(r"(?P<v>只[吃喝用坐住].{1,10}|戒[烟酒糖])了?$", "限制", "constraint", holds="many"),
+    frame(
+        r"(?P<v>只[吃喝用坐住](?![\d一两三四五六七八九十]).{1,10}|戒[烟酒糖])了?$", "限制", "constraint", holds="many"
+    ),
     frame(r"用的是(?P<v>.{2,20})", "在用", holds="many"),
     frame(r"(?P<v>(?:\d\d?|[一二三四五六七八九十两]{1,3})岁)半?了?$", "年龄"),
     frame(
@@ -91,14 +93,17 @@ _DECIDING = Pattern(
     r"(?:最[终后])?(?:决定了?(?:选择?|用|要)?|选[择定]?了|选[择定]?(?=.{2,8}$)|敲定了?|定了|确定[用选要])(?P<v>.{2,20})"
 )
 _OBLIGED = Pattern(
-    r"""(?P<verb>需要|必须|得(?![了到])|要|打算|计划|准备|会)(?!是|求|的|不|好|了|知道|了解|问|找|一[个家些])
+    r"""(?P<verb>需要|必须|得(?![了到])|要|打算|计划|准备|会(?![议员计]))(?!是|求|的|不|好|了|知道|了解|问|找|一[个家些])
     (?P<v>.{2,24})"""
 )
-_QUIT = Pattern(r"从(?P<v>.{2,12}?)(?:离职|辞职)了|(?:离职|辞职)了$|离开了?(?P<w>.{2,12})")
+_UNNAMED = Pattern(r"(?:(?P<home>住)(?P<there>在?[那这][里儿边]?)?|(?P<verb>过敏|喜欢))了")
+_QUIT = Pattern(
+    r"从(?P<v>.{2,12}?)(?:离职|辞职)了|(?:离职|辞职|失业|被(?:公司)?(?:裁员?|开除|辞退))了$|离开了?(?P<w>.{2,12})"
+)
 
 
 def predicate(text: str, subject: str) -> list[Statement]:
-    text = _plain(text)
+    text = _plain("开始" + text[2:] if text.startswith(("现在吃", "现在喝")) and text.endswith("了") else text)
     when = ""
     while (found := spans(text)) and found[0].start == 0 and found[0].shape in WHEN:
         cut = found[0].end + len(re.match("[之以]?前|", text[found[0].end :])[0])  # type: ignore[index]
@@ -118,8 +123,11 @@ def predicate(text: str, subject: str) -> list[Statement]:
         base, negated = inner[1] + inner[2], True
     passing = re.search("[今昨明][天晚]|周|星期", when) and not re.search("搬|入职|跳槽|了$", base)  # 昨晚住在朋友家
     framed = [] if passing else list(_framed(base, subject, negated, lapsed))
-    if lapsed and negated and (gone := re.fullmatch("在(.{2,12})了", base)):
+    if lapsed and negated and (gone := re.fullmatch("在(.{2,12}?)[干做住待]?了", base)):
         framed += [Statement(name, gone[1], subject, action="retract") for name in ("工作单位", "住处")]
+    if lapsed and negated and not former and (unnamed := _UNNAMED.fullmatch(base)):
+        attribute = "住处" if unnamed["home"] else unnamed["verb"]
+        return [Statement(attribute, "", subject, action="retract", shape="" if unnamed["there"] else ALIKE)]
     if lapsed or negated or (framed and not when):
         return framed
     return framed + list(_doing(text, when, subject, bool(framed)))
@@ -168,7 +176,11 @@ def _plausible(attribute: str, value: str, text: str) -> bool:
 
 
 def _banned(text: str, subject: str) -> Iterator[Statement]:
-    if match := _ABSTAINING.fullmatch(text):
+    if text in ("不吃素了", "不再吃素", "不再吃素了", "开始吃肉了"):
+        yield Statement("饮食", "", subject, action="retract")
+    elif text in ("转行了", "改行了", "退休了"):
+        yield Statement("职业", "", subject, action="retract")
+    elif match := _ABSTAINING.fullmatch(text):
         value = match[str(match.lastgroup)].removesuffix("了").removesuffix("的")
         if not VAGUE.search(value) and value not in ("饭", "早饭", "午饭", "晚饭"):
             for item in items(value):
@@ -179,7 +191,7 @@ def _banned(text: str, subject: str) -> Iterator[Statement]:
         yield Statement("限制", text, subject, "prohibition", holds="many")
     elif match := _UNABLE.fullmatch(text):
         yield Statement("不能", match["v"], subject, "constraint", holds="many")
-    elif match := re.fullmatch("(?:能|可以)([吃喝])(.{1,8})了", text):
+    elif match := re.fullmatch("(?:能|可以|开始)([吃喝])(?![了过])(.{1,8})了", text):
         yield Statement(f"不{match[1]}", match[2], subject, action="retract", holds="many")
     elif (match := re.fullmatch("不想?要([^了]{1,10})了?", text)) and not VAGUE.search(match[1]):
         if text.endswith("了"):
@@ -216,7 +228,7 @@ def _doing(text: str, when: str, subject: str, framed: bool) -> Iterator[Stateme
         and re.match("(?:有[个场一]|从.+[飞去到]|去|搬|买|飞|参加|开始|出差|回|.{1,3}了).", text)
     ):
         yield Statement("经历", when + text, subject, "event" if "了" in text else "date", 0.7, holds="many")
-    if "了" in text and len(done := re.sub("[把了]|[完好](?=了)", "", text)) > 2:
+    if "了" in text and len(done := re.sub("[把了]|[完好过](?=了)|已经?", "", text)) > 2 - ("过了" in text):
         yield Statement("待办", done, subject, action="retract")
 
 

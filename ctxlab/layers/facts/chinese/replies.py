@@ -51,7 +51,6 @@ _SLOTS = (
 
 def answer(text: str, previous: str, people: People) -> list[Statement]:
     said = sentences(previous[-300:])[-2:]
-    parts = [clause for clause in clauses(sentences(text)[0]) if clause.text]
     if not said:
         return []
     question = next((sentence for sentence in reversed(said) if sentence.endswith(("?", "？"))), said[-1])
@@ -68,6 +67,7 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
     settled = agrees and ((asked and len(text) < 16) or _SETTLED.search(text))
     if settled and (offered := _offered(said, people.speaker, agrees=True)):
         return offered
+    parts = [clause for clause in clauses(sentences(text)[0]) if clause.text]
     if len(parts) != 1 or parts[0].mood != "statement" or _YES.match(parts[0].text):
         return []
     value = re.sub("^[是在从去到]|出发$", "", parts[0].text)

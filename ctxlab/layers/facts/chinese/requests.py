@@ -11,13 +11,21 @@ from ctxlab.layers.facts.values import WHEN, Span, shape_of, spans
 
 SEEKING = Pattern(
     r"""找|订(?!单)|预[定约]|推荐|安排|想[要买租坐住在从]|想.{0,6}去|[要得].{0,14}(?:出发|到达|抵达|离开|入住)
-    |[打叫]车|从.+到|我们?一共|要[\d一两三四五六七八九十]"""
+    |[打叫]车|从.+到|我们?一共|要[\d一两三四五六七八九十]|(?:最好|希望|有没有).{0,24}\d[元块分]"""
 )
 _ARRANGED = Pattern(
-    r"""(?<![从到在])(?<!离开)(?:酒店|宾馆|旅馆|民宿|餐馆|餐厅|饭店|景点|火车|列车|高铁|机票|航班|出租车?|[打叫]车
+    r"""(?<![从到在])(?<!离开)(?:酒店|宾馆|旅馆|民宿|餐馆|餐厅|饭店|饭馆|景点|火车|列车|高铁|机票|航班|出租车?|[打叫]车
     |会议|旅行|聚会)(?!的?(?:周边|附近)|出发|站|[打到(（])"""
 )
-_SAME_THING = {"餐馆": "餐厅", "饭店": "餐厅", "列车": "火车", "出租": "出租车", "打车": "出租车", "叫车": "出租车"}
+_SAME_THING = {
+    "餐馆": "餐厅",
+    "饭店": "餐厅",
+    "饭馆": "餐厅",
+    "列车": "火车",
+    "出租": "出租车",
+    "打车": "出租车",
+    "叫车": "出租车",
+}
 _WANTED = Pattern(
     r"""(?:(?:找|订|买|租|推荐|想要)(?:一下)?一?[家个间张趟辆台套部款本]|想要)
     (?P<v>[^，]{1,14}的(?:酒店|宾馆|餐馆|餐厅|景点|[^的，]{2,3}$))"""
@@ -26,6 +34,7 @@ _BOUND = Pattern(r"(?:不超过|不低于|最多|最少|至少|低于|高于)$")
 _MARGIN = Pattern(r" ?(?:[以之][上下内前后]|左右|前|后)")
 _LINK = Pattern(r"(?:最好|大概|大约|希望|控制|需要|必须|不超过|不低于|[是在为要得能有的：: ])+$")
 _ROLE = Pattern(r"出发|离开|到达|抵达|入住|退房|返程|回来")
+_PADDING = Pattern("^(?:我们|一共|就|住|共|只)+")
 _ROUTE = (
     ("出发地", Pattern(r"从(?P<v>[^从到去，§这那]{2,24}?)(?:出发|离开|起飞|发车|(?:[打坐乘开].{0,3}?)?[到去飞]|开往)")),
     (
@@ -55,8 +64,10 @@ _COUNTED |= {"stars": "星级", "rating": "评分", "date": "日期", "time": "�
 
 def request(clause: Clause, speaker: str) -> list[Statement]:
     text = clause.text
-    fragment = clause.mood == "statement" and shape_of(_ROLE.remove(re.sub("^(?:我们|一共|就|住|共)+", "", text)))
-    if not (fragment or SEEKING.search(clause.sentence)) or re.search("不(?![超低错])|没|还是|或者|[了过]$", text):
+    fragment = clause.mood == "statement" and shape_of(_ROLE.remove(_PADDING.remove(text)))
+    if not (fragment or SEEKING.search(clause.sentence)) or re.search(
+        "不(?![超低错])|(?<!有)没|还是|或者|[了过]$", text
+    ):
         return []
     if clause.mood == "question" and not (SEEKING.search(text) or re.search("有.*的", text)):
         return []

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ctxlab.layers.facts.cards import Statement
 from ctxlab.layers.facts.english.phrases import (
     CAPITAL,
+    ERRAND,
     FEELING,
     phrase,
     timeless,
@@ -34,11 +35,6 @@ _OBLIGED = Pattern(
     |promised to) (?:remember to )?(?!(?:know|say|admit|ask|be|have|go$|go now|run$|think|see|tell you|understand
     |find|agree|vent|talk|figure|get going|keep|stay|try|do (?:it|that))\b)(?P<v>.+)"""
 )
-_ERRAND = Pattern(
-    r"""(?:call|buy|pay|send|e-?mail|text|renew|finish|submit|pick up|drop off|return|cancel|fix|schedule|sign|file
-    |order|book(?! an?)|update|clean|pack|review|print|apply|register|replace|contact|collect|visit|water
-    |(?:get|write|prepare|take|check) (?:an?|my|our)) """
-)
 _PLANNING = Pattern(
     r"""(?:(?P<firm>plans?|be planning|intends?) to|be going to|will) (?!(?:be|have|need|try|let|an?|the|my|remember
     |never|keep|check|see|get back|think)\b)(?P<v>(?-i:[a-z]).+)"""
@@ -54,6 +50,12 @@ _HAPPENED = Pattern(
 _LEFT = Pattern(
     r"(?:have )?(?:left|quit|resigned from|(?:was|got) (?:laid off|fired) (?:from|by)) (?:my job(?: at |$))?(?P<v>.*)"
 )
+_RESUMED = Pattern(
+    r"""(?:can (?:eat|drink|have)|(?:eat|drink)s?
+    |(?:(?:have )?started|be back to) (?:eat|drink)ing) (?P<v>\w+(?: \w+)??)(?: again| now)*$"""
+)
+_DISMISSED = Pattern(r"(?:have )?(?:resigned|(?:was|got|been) (?:laid off|fired|let go|made redundant))")
+_SOLD = Pattern(r"(?:sold|gave away|got rid of) (?:the|my|our) (?P<v>.+)")
 _HABIT = Pattern(
     r"""(?!be\b|can\b|will\b|would\b|should|need|want|have\b|\w+ed\b)\w+ .{0,50}\b(?:every (?:\w*day|week\w*|morning
     |evening|night|month|year|summer|winter)|on \w+days|(?:once|twice|times) a \w+)\b.{0,20}$"""
@@ -67,14 +69,16 @@ def doing(text: str, subject: str) -> Iterator[Statement]:
     elif match := _UNABLE.match(text):
         if not match["dated"] or has_shape(text, *WHEN) or re.search(r"days|weekends|mornings|evenings", text):
             yield Statement("cannot", match["v"] if text.count(" ") < 12 else "", subject, "constraint", holds="many")
-    elif match := re.match(r"can (?:eat|drink|have) (.+) (?:again|now)$", text):
-        yield Statement("avoids", match[1], subject, action="retract", holds="many")
+    elif (match := _RESUMED.match(text)) and not _HABIT.match(text):
+        yield Statement("avoids", match["v"], subject, action="retract", holds="many")
+        if match["v"] == "meat":
+            yield Statement("diet", "", subject, action="retract")
     elif match := _DECIDING.match(text):
         yield decision(phrase(match["v"], 10), subject)
     elif match := _RESOLVING.match(text):
         yield Statement("decided", match["v"] if match["v"].count(" ") < 12 else "", subject, "decision", holds="many")
     elif match := _OBLIGED.match(text):
-        if _ERRAND.match(match["v"]) or has_shape(text, *WHEN):
+        if ERRAND.match(match["v"]) or has_shape(text, *WHEN):
             yield todo(match["v"], subject)
     elif match := _PLANNING.match(text):
         if match["firm"] or has_shape(text, "date"):
@@ -83,6 +87,10 @@ def doing(text: str, subject: str) -> Iterator[Statement]:
         value = phrase(re.split(r" and \w+ing ", match["v"])[0], 14)
         if (has_shape(value, "date") and "today" not in value) or re.match(rf"\w+ to {CAPITAL}", value):
             yield Statement("status", value, subject, "date", 0.7, holds="many")
+    elif _DISMISSED.match(text) and _DISMISSED.fullmatch(timeless(text)) and not re.search(r"year|month|\bin \w", text):
+        yield Statement("employer", "", subject, action="retract")
+        if has_shape(text, "date"):
+            yield Statement("event", text.removeprefix("have "), subject, "event", 0.7, holds="many")
     elif match := _HAPPENED.match(text):
         yield from _happened(text, phrase(match["v"], 12), subject)
     elif re.match(r"(?:start|begin|graduate|retire|turn|arrive)s? ", text) and has_shape(text, "date"):
@@ -94,7 +102,11 @@ def doing(text: str, subject: str) -> Iterator[Statement]:
 def _happened(text: str, value: str, subject: str) -> Iterator[Statement]:
     if (left := _LEFT.match(text)) and ((employer := timeless(phrase(left["v"]))) or "my job" in text):
         yield Statement("employer", employer, subject, action="retract")
-    if (done := timeless(value)).count(" ") and not done.endswith((" it", " that")):
+    done = timeless(value)
+    if (sold := _SOLD.match(done)) and not re.search(r"years|\d{4}", text):
+        yield Statement("has", sold["v"], subject, action="retract")
+        yield Statement("drives", "" if sold["v"] == "car" else sold["v"], subject, action="retract")
+    if done.count(" ") and not done.endswith((" it", " that")):
         yield Statement("to-do", done, subject, action="retract")
     if has_shape(value, "date", "money") and not FEELING.search(value) and not re.search(r"\b(?:it|that)\b", value):
         yield Statement("event", value, subject, "event", 0.7, holds="many")

@@ -1,40 +1,24 @@
-"""English clauses with no subject of their own: corrections, reminders, choices and standing rules."""
+"""English clauses with no subject of their own: reminders, choices and standing rules."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ctxlab.layers.facts.cards import WEAK, Statement
 from ctxlab.layers.facts.english.actions import decision, todo
+from ctxlab.layers.facts.english.changes import new_values
 from ctxlab.layers.facts.english.phrases import (
-    ATTRIBUTE_NOUN,
     CAPITAL,
     FEELING,
     NAME,
     phrase,
 )
-from ctxlab.layers.facts.english.requests import details, topic_of
 from ctxlab.layers.facts.grammar import Clause, named_value
 from ctxlab.layers.facts.pattern import Pattern
+from ctxlab.layers.facts.sorts import ORIGIN
 from ctxlab.layers.facts.values import WHEN, has_shape, shape_of, spans
 from ctxlab.layers.facts.wording import USER
 
 _CONTACT = Pattern(r"(?:you can )?(?:reach|call|text|contact|e-?mail) (?:me|us) (?:at|on) (?P<v>.+)")
-_CHANGE = Pattern(
-    r"""(?:(?:let us|(?:i|we) (?:need|want|would like|have) to|i will|(?:i|we)(?: have)?(?: just)?) )?(?:(?:change
-    |switch|move|update|push
-    |reschedule|raise|lower|increase|reduce|bump|cut|drop|set|bring)(?:e?d|ped)?(?: (?:it|that|this)
-    | (?:the|my|our) (?P<noun>[\w' -]{2,40}?))?(?: up| down| back)?(?: from (?P<old>.{1,30}?))? to|cap it at
-    |make (?:it|that|(?:the|my|our) (?P<made>\w+))|meant?(?: to say)?(?! that)) (?P<v>.+)"""
-)
-_RESTATED = Pattern(
-    r"""(?:(?:it|that) (?:is|should be|will be)(?: actually| now| spel\w+)? |let us (?:do|say|try) |use |try |(?:how
-    |what) about )?(?P<v>.+?)(?: now| then| (?:would be|is|works) better)?$"""
-)
-_CANCEL = Pattern(
-    r"""(?:cancel|forget(?: about)?|scrap|drop) (?:the|my|our) (?P<v>.+)|(?:the|my|our) (?P<w>.+) (?:is|was|got
-    |has been) (?:cancell?ed|called off|off$)"""
-)
 _REMINDER = Pattern(
     r"(?:remind (?:me|us) (?P<when>.{0,30}?)to|do not let me forget to|to-? ?do:|note to self:) (?P<v>.+)"
 )
@@ -43,12 +27,12 @@ _CHOICE = Pattern(
     (?= the)) (?P<v>.+)|(?P<w>.{2,40}) it is$"""
 )
 _RULE = Pattern(
-    r"""(?:do not|avoid)(?: ever)?+ (?!(?:worry|mind|bother|know|think|care|be|get|give up|forget|let|have|need|want
+    rf"""(?:do not|avoid)(?: ever)?+ (?!(?:worry|mind|bother|know|think|care|be|get|give up|forget|let|have|need|want
     |like|see|understand|hesitate|miss|feel|stop|quit|lose|really|even|remember|believe|doubt|be|stress|sweat
     |take it|you|thank)\b)\w+.*|(?:never|always|only|stop) (?:us|call|send|reply|answer|book|suggest|recommend
     |mention|includ|show|writ|add|shar|contact|ask|respond|charg|schedul|delet|e-?mail|text|order|format|commit|cit
     |address|refer|confirm|giv(?!e up|ing up))(?:e|ing)? .+|(?:reply|respond|answer|write|speak
-    |talk)(?: to me)?(?: only)? in (?-i:[A-Z])\w+$|(?:contact|call|text|e-?mail|reach) me .*\bonly\b.*
+    |talk)(?: to me)?(?: only)? in (?:(?-i:[A-Z])\w+|{ORIGIN})$|(?:contact|call|text|e-?mail|reach) me .*\bonly\b.*
     |i (?:want|would like) (?:the |your |all )?(?:answers|replies|responses) .+|keep (?:your |the |all )?(?:answers
     |replies|responses) .+|(?:from now on|going forward|in future),? (?!i |we ).+"""
 )
@@ -78,14 +62,10 @@ _SEND = Pattern(r"(?:ship|deliver|send) (?:it|them|everything|(?:the|my) \w+) to
 
 def command(clause: Clause, speaker: str) -> Iterator[Statement]:
     text = clause.text
-    if match := _CHANGE.match(text):
-        yield from _changed(match, speaker, clause.replaces)
-    elif match := _REMINDER.match(text):
+    if match := _REMINDER.match(text):
         yield todo(f"{match['v']} {match['when'] or ''}".strip(), speaker)
     elif speaker == USER and re.match(r"(?:do not forget|remember) to \w+ ", text, re.IGNORECASE):
         yield Statement("rule", text[0].lower() + text[1:], speaker, "todo", holds="many")
-    elif match := _CANCEL.match(text):
-        yield Statement("", phrase(match["v"] or match["w"]), speaker, action="retract")
     elif (match := _CAP.match(text)) and shape_of(match["v"]) == "money":
         yield named_value("budget", match["v"], speaker)
     elif (match := _CONTACT.match(text)) and (found := spans(match["v"])) and found[0].shape in ("id", "email"):
@@ -101,8 +81,11 @@ def command(clause: Clause, speaker: str) -> Iterator[Statement]:
     elif (match := _CHOICE.match(text)) and not re.search(
         r"\b(?:what|which|who|how|where|way|as|is|sure|think|know)\b", match["w"] or ""
     ):
-        if not shape_of(value := phrase(match["v"] or match["w"], 12)):
+        value = phrase(match["v"] or match["w"], 12)
+        if not shape_of(value):
             yield decision(value, speaker)
+        elif clause.corrects:
+            yield from new_values(value, speaker)
     elif (match := _BAN.match(text)) and (
         re.search(r"please|for (?:me|us)", clause.quote, re.IGNORECASE)
         or match["v"].endswith("s")
@@ -124,51 +107,3 @@ def command(clause: Clause, speaker: str) -> Iterator[Statement]:
             "prohibition" if banning else "constraint",
             holds="many",
         )
-
-
-def _changed(match: re.Match[str], speaker: str, replaces: str) -> Iterator[Statement]:
-    noun, value, old = (match["noun"] or match["made"] or "").lower(), match["v"], match["old"] or replaces
-    if not noun and re.match(
-        r"(?:i|we) (?:\w+ ){0,3}(?:move|drop|switch)(?:e?d|ped)? (?:back )?(?:to|from)", match[0], re.IGNORECASE
-    ):
-        return  # "I moved to Leeds" changes a home, and no earlier value
-    generic = re.search(r"(?:reservation|booking|^time|^date|^day)$", noun)
-    if noun and not generic and (ATTRIBUTE_NOUN.fullmatch(noun) or shape_of(value)):
-        topic = noun.rpartition(" ")[2] if shape_of(value) in WHEN and not ATTRIBUTE_NOUN.fullmatch(noun) else ""
-        yield replace(named_value(noun, value, speaker), corrects=True, replaces=old, topic=topic)
-    else:
-        yield from (replace(one, replaces=old) for one in _new_values(value, speaker, bool(old), topic_of(noun)))
-
-
-def restated(clause: Clause, speaker: str) -> list[Statement]:
-    """A bare new value after "no", "sorry" or "actually"."""
-    if not clause.corrects or not (match := _RESTATED.match(clause.text)):
-        return []
-    if clause.mood == "question" and match["v"] == clause.text:
-        return []
-    short = (
-        clause.replaces
-        and match["v"].count(" ") < 3
-        and not re.match(r"(?:i|we|you|it|he|she) ", match["v"], re.IGNORECASE)
-    )
-    short = short or (
-        re.match(r"it is|let us|how about", clause.text, re.IGNORECASE) and re.fullmatch(NAME, match["v"])
-    )
-    return list(_new_values(match["v"], speaker, bool(clause.replaces))) if shape_of(match["v"]) or short else []
-
-
-def _new_values(text: str, speaker: str, old_named: bool, topic: str = "") -> Iterator[Statement]:
-    found = spans(text)
-    if text.count(" ") > 12:
-        return
-    if (
-        len(found) == 1
-        and found[0].shape in ("number", "money", "id", "email")
-        and shape_of(text)
-        and not text.startswith("for ")
-    ):
-        yield Statement("", found[0].text, speaker, "amount", corrects=True, shape=found[0].shape)
-    elif found and (found[0].start == 0 or found[0].shape != "number" or not text[0].isupper()):
-        yield from (replace(detail, corrects=True) for detail in details(text, speaker, topic))
-    elif old_named or re.fullmatch(rf"(?:the )?{CAPITAL}.{{1,30}}", text):
-        yield Statement("", phrase(text, 5), speaker, corrects=True, shape="name")

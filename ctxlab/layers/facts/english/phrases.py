@@ -24,6 +24,11 @@ ATTRIBUTE_NOUN = Pattern(
     |budget|limit|deadline|birthday|size|type|major|occupation|profession|title|hobby|hobbies|goal|pronouns
     |time ?zone|language|nationality|hometown|employer|allergy|allergies|salary|rent|reference|destination)"""
 )
+ERRAND = Pattern(
+    r"""(?:call|buy|pay|send|e-?mail|text|renew|finish|submit|pick up|drop off|return|cancel|fix|schedule|sign|file
+    |order|book(?! an?)|update|clean|pack|review|print|apply|register|replace|contact|collect|visit|water
+    |(?:get|write|prepare|take|check) (?:an?|my|our)) """
+)
 _VAGUE = Pattern(
     r"""(?:it|its|that|this|these|those|them|they|you|your|yours|him|his|her|their|me|us|i|we|what|how|when|where
     |why|who|which|there|here|so|such|some(?:thing|one|where)|any(?:thing|one)|every(?:thing|one|where)|nothing|all

@@ -19,6 +19,7 @@ from ctxlab.layers.facts.english.phrases import (
     specific,
 )
 from ctxlab.layers.facts.pattern import Pattern
+from ctxlab.layers.facts.sorts import ORIGIN
 from ctxlab.layers.facts.values import WHEN, has_shape, shape_of
 
 _ADVERB = Pattern(
@@ -38,9 +39,8 @@ _POSSESSION = Pattern(
 )
 _SELF = Pattern(rf"be (?P<v>{NAME})(?:$|,| and | from )")
 _NO_NAME = Pattern(
-    r"""(?:\w+(?:ish|ese|ing)|american|canadian|indian|italian|german|french|dutch|swiss|greek|korean|russian|mexican|ok
-    |brazilian|australian|asian|african|european|muslim|christian|catholic|hindu|buddhist|thai|okay|sorry|back|done|here
-    |ready|sure|(?-i:[A-Z ]{2,}))"""
+    rf"""(?:\w+(?:ish|ese|ing)|{ORIGIN}|ok|muslim|christian|catholic|hindu|buddhist|okay|sorry|back|done|here
+    |ready|sure|(?-i:[A-Z ]{{2,}}))"""
 )
 
 

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ctxlab.layers.facts.cards import Statement
-from ctxlab.layers.facts.english.commands import command, restated
+from ctxlab.layers.facts.english.changes import MOVED, changed, hinted, reported, restated
+from ctxlab.layers.facts.english.commands import command
+from ctxlab.layers.facts.english.endings import ended
+from ctxlab.layers.facts.english.offers import countered, proposed
 from ctxlab.layers.facts.english.phrases import (
     ATTRIBUTE_NOUN,
     CAPITAL,
@@ -34,12 +37,12 @@ _DROPPED_SUBJECT = Pattern(rf"moved to {NAME}$|(?P<be>allergic to \w+$|(?:workin
 _FRONTED_DATE = Pattern(r"(?P<when>.{3,30}?),? (?P<rest>(?:i|we|my) .+)")
 _OWNER = rf"(?:(?:my|our) (?P<kin>{RELATION})'s?|(?P<own>my|our)|(?P<pronoun>his|her)|(?P<the>the))"
 _NOUN = r"(?P<noun>(?:(?!(?:i|we|you|that|it|not|is|and)\b)[\w'-]+ ){0,4}?[\w-]+)"
-_MOVED = r"""(?:changed|moved|rescheduled|pushed(?: back)?|postponed|raised|increased|lowered|reduced|cut|dropped
-    |went (?:up|down)|gone (?:up|down))"""
 _COPULA = Pattern(
-    rf"""(?:{_OWNER} )?{_NOUN}(?:(?P<moved>(?: (?:has|have|is|was|got|been|just))* {_MOVED}(?: from .{{1,30}}?)? to)
+    rf"""(?:{_OWNER} )?{_NOUN}(?:(?P<moved>(?: (?:has|have|is|was|got|been|just))* {MOVED}(?: from .{{1,30}}?)? (?:to
+    |until|till))
     | (?:is|are|will be|should be|starts?|begins?|costs?)(?P<negated> not| no longer)?|(?P<colon> ?[:=])
-    | (?P<verb>leaves|departs|arrives|lands|ends|expires)) (?:(?:now|actually|still|only|just|really) )*(?P<v>.+)"""
+    | (?P<verb>leaves|departs|arrives|lands|ends|expires)) (?:(?:now|actually|still|only|just|really
+    |more like) )*(?P<v>.+)"""
 )
 _SHARED = Pattern(
     r"""(?:.+ )?(?:budget|deadline|address|(?:order|booking|tracking|account|phone|reference|serial|confirmation
@@ -70,10 +73,14 @@ def read(clause: Clause, people: People) -> list[Statement]:
     found: list[Statement] = []
     if clause.mood != "question":
         continued = clause.link == "and" and people.subject and re.match(r"(?:always|never) ", clause.text)
-        found = [] if continued else list(command(clause, people.speaker))
-        found = found or _declared(clause, people)
+        found = changed(clause, people.speaker) or ([] if continued else list(command(clause, people.speaker)))
+        found = ended(clause, people.speaker) + (found or _declared(clause, people))
+    elif clause.corrects and "instead" in clause.quote:
+        found = [replace(one, corrects=True) for one in countered(clause, people.speaker)]
     if not any(statement.action == "set" for statement in found):
-        found += restated(clause, people.speaker) or request(clause, people.speaker)
+        found += restated(clause, people.speaker) or reported(clause, people.speaker) or request(clause, people.speaker)
+        if not any(statement.value for statement in found):
+            found += proposed(clause, people.speaker) or hinted(clause, people.speaker)
     if _DIGIT.search(clause.text):
         covered = " ".join(statement.value for statement in found if statement.kind in ("identifier", "amount"))
         found += [one for one in _presupposed(clause, people.speaker) if one.value.lstrip("#") not in covered]
@@ -146,8 +153,8 @@ def _attribute(text: str, people: People, corrects: bool) -> Iterator[Statement]
     subject = people.refer(own=not (match["kin"] or match["pronoun"]), kin=match["kin"])
     if not plausible or not subject:
         return
-    if re.fullmatch(r"(?:reservation|booking|time|date)", noun) and not owned:
-        yield from details(match["v"], subject)
+    if re.fullmatch(r"(?:reservation|booking|table|time|date)", noun) and not owned:
+        yield from details(match["v"], subject, topic_of(noun))
         return
     if verb := match["verb"]:
         noun += {"ends": " end", "expires": " expiry", "arrives": " arrival", "lands": " arrival"}.get(verb.lower(), "")

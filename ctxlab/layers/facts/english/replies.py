@@ -72,20 +72,25 @@ _NO_ANSWER = Pattern(
     |hold|let|find|book|search|look|mind|secret|private)\b"""
 )
 _CHECKING = Pattern(r"(?:so,? |just to confirm,? )?(?:(?P<mine>your)|you) (?P<v>.+?), (?:is that )?(?:right|correct)\?")
+_NO_MORE = Pattern(r"(?:(?:no|nope|oh|actually|well)\W+){0,2}(?:not any ?more|no longer)(?:\W*$|[,.!])")
+_ASSUMED = Pattern(
+    r"\b(?:(?P<be>are you|you are)|do you|(?:since|as|because|know) you)(?! are)(?: still)? (?P<v>[^,.?!]+)"
+)
 _ABOUT_YOU = Pattern(r"(?:are you|do you) (?P<v>(?!want|need|like to|have any|mean|know|think).+?)\W*$")
 
 
 def answer(text: str, previous: str, people: People) -> list[Statement]:
     """What the first sentence of a reply states, given the message that it replies to."""
-    said = [expanded(sentence) for sentence in sentences(previous[-600:])[-3:]]
+    said = sentences(previous[-600:])[-3:]
     reply = expanded(text).strip()
-    parts = [clause for clause in clauses(sentences(text)[0]) if clause.text]
     if not said:
         return []
-    question = next((sentence for sentence in reversed(said) if sentence.endswith("?")), said[-1])
+    question = expanded(next((sentence for sentence in reversed(said) if sentence.endswith("?")), said[-1]))
     if ordinal := _ORDINAL.match(reply):
         return _picked(ordinal, previous, question, people.speaker)
     agrees = bool(_YES.match(reply)) and not _RESERVED.search(reply.replace("no problem", ""))
+    if lapsed := _lapsed(reply, said, people):
+        return lapsed
     if agrees or _NO.match(reply):
         if offered := _offered(said, question, people.speaker, agrees):
             return offered if agrees or len(reply) < 40 else []
@@ -96,9 +101,22 @@ def answer(text: str, previous: str, people: People) -> list[Statement]:
             return [one for one in _as_if(f"I {verb}{about['v']}", people) if agrees or one.action == "retract"]
     # A long turn, or "Thanks, Mel!", opens with something other than the answer.
     greets = re.match(r"(?:\w+\W+)?(?:thank|hey|hi\b|hello|wow|aw)", reply, re.IGNORECASE)
-    if not parts or parts[0].mood != "statement" or greets or reply.count(" ") > 14:
+    if greets or reply.count(" ") > 14:
         return []
-    return _bare(parts[0].text, question, people)
+    first = next((clause for clause in clauses(sentences(text)[0]) if clause.text), None)
+    return _bare(first.text, question, people) if first and first.mood == "statement" else []
+
+
+def _lapsed(reply: str, said: list[str], people: People) -> list[Statement]:
+    """A "not any more" after "since you work at Alder", or a plain no to "do you still work there?"."""
+    over = _NO_MORE.match(reply)
+    if not over and not (" still " in said[-1] and _NO.match(reply)):
+        return []
+    for sentence in reversed(said if over else said[-1:]):
+        if assumed := _ASSUMED.search(expanded(sentence)):
+            verb = "am no longer" if assumed["be"] else "no longer"
+            return [one for one in _as_if(f"I {verb} {assumed['v']}", people) if one.action == "retract"]
+    return []
 
 
 def _offered(said: list[str], question: str, speaker: str, agrees: bool) -> list[Statement]:
@@ -106,7 +124,7 @@ def _offered(said: list[str], question: str, speaker: str, agrees: bool) -> list
         r"(?:wh|how (?!about|does))(?!at about)", question, re.IGNORECASE
     ):
         return []
-    for sentence in (question, *reversed(said)):
+    for sentence in (question, *map(expanded, reversed(said))):
         if not (offer := _OFFER.search(sentence.rstrip("?.! "))):
             continue
         value = re.sub(r" for you\b| then$| instead$| you(?= (?:to|an?|the)\b)", "", offer[str(offer.lastgroup)])

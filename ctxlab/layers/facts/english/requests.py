@@ -25,7 +25,7 @@ _ARRANGING = Pattern(
     |check|leav(?:e|ing)|depart(?:ing)?|arriv(?:e|ing)|let us (?:do|say|try|meet|book|make|go)|deliver|ship
     |pick (?:me|us) up|there (?:will be|are)|we are(?= \w+ (?:people|adults))|(?:how|what) about)\b
     |(?:it|that|the \w+) (?:should|must|needs to|has to|will be|is (?:just |only )?for)\b
-    |.{2, 30} (?:is|would be|will be) fine$"""
+    |.{{2,30}} (?:is|would be|will be) fine$"""
 )
 _TRAVELLING = Pattern(
     r"""(?:(?:need|want|have|like|prefer) to (?:leave|depart|arrive|get there|be there|check (?:in|out)|book
@@ -51,7 +51,7 @@ _BOUND = Pattern(
 _LOWER_NAME = r"""(?!(?:the|an?|my|be|go|get|book|leave|arrive|depart|travel|me|there|here|stay|eat|see|find|take
     |know|make|have)\b|\w+ (?:the|an?|me|us|between|my)\b)[a-z]+(?: (?!(?:on|at|to|from|and|for|by|after|before|in
     |that|this|next|with|\w+ing|around|tomorrow|today|\w+day)\b)[a-z']+){0,2}"""
-_PLACES = (
+_PLACES = (  # all but the last two need a word of travel
     ("origin", Pattern(rf"\b(?:from|(?:leav(?:e|es|ing)|depart(?:s|ing)?)(?: out of)?) (?P<v>{NAME})")),
     (
         "origin",
@@ -68,7 +68,8 @@ _PLACES = (
     (
         "place",
         Pattern(
-            rf"""(?<!arrive )(?<!arriving )(?<!interested )\b(?:in|near|around) (?P<v>{NAME}
+            rf"""(?<!arrive )(?<!arriving )(?<!interested )\b(?:in|near|around
+            |(?:about|try)(?= the [a-z ]{{4,11}}(?: then| area)?$)) (?P<v>{NAME}
             |the (?:north|south|east|west|(?:city |town )?cent(?:re|er))\b)"""
         ),
     ),
@@ -84,13 +85,13 @@ def arranges(text: str) -> bool:
 
 def request(clause: Clause, speaker: str) -> list[Statement]:
     text = clause.text
+    if clause.mood == "question" and not text.lower().startswith(("how about", "what about")):
+        return []
     asked = _ASKING.match(text)
     fragment = text.count(" ") < 10 and not _VERBAL.search(text) and (_FRAGMENT.match(text) or _opens_with_value(text))
     fragment = fragment and (
         speaker == USER or clause.corrects
     )  # between friends, "last week" is an answer about the past
-    if clause.mood == "question" and not re.match(r"(?:how|what) about", text, re.IGNORECASE):
-        return []
     booked = clause.mood == "request" and re.match(r"an? (?:reservation|booking)", text)
     if not (asked or fragment or booked or _ARRANGING.match(text)) or re.search(r"\b(?:not|know|never)\b", text):
         return []
@@ -133,7 +134,7 @@ def topic_of(text: str) -> str:
 
 
 def details(text: str, speaker: str, topic: str = "") -> Iterator[Statement]:
-    if re.search(r"\bor\b(?! (?:less|more|so|later|earlier))", text):
+    if " or " in text and re.search(r" or (?!less|more|so\b|later|earlier)", text):
         return  # alternatives settle nothing
     found: dict[str, tuple[str, str]] = {}
     done = 0
@@ -145,8 +146,8 @@ def details(text: str, speaker: str, topic: str = "") -> Iterator[Statement]:
             found.setdefault(attribute, ((bound[0] if bound else "") + span.text + (rate[0] if rate else ""), shape))
         text = text[: span.start] + "§" * len(span.text) + text[span.end :]
         done = span.end
-    for attribute, pattern in _PLACES:
-        if (place := pattern.search(text)) and (attribute in ("place", "venue") or _MOVING.search(text)):
+    for attribute, pattern in _PLACES if _MOVING.search_lower(text.lower()) else _PLACES[-2:]:
+        if place := pattern.search(text):
             found.setdefault(attribute, (place["v"].rstrip("."), "place"))
     for attribute, (value, shape) in found.items():
         yield Statement(attribute, value, speaker, "detail", 0.7, holds="unsure", shape=shape, topic=topic)
