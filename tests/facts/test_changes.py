@@ -15,9 +15,10 @@ I want a cheap Korean restaurant. | A: There are none. | How about Thai food? =>
 I want a Korean restaurant. | A: None. | Do you have any Indian restaurants? => User wants an Indian restaurant
 my account number is AB1234 | A: I can't find AB1234. | try AB1243 => User's account number: AB1243
 my budget is $500 | can we do $400 instead? => User's budget: $400
-会议是下午3点 | 能不能改到4点？ => 会议：4点
-会议是下午3点 | 那改成4点呢？ => 会议：4点
-订晚上7点的餐厅 | A: 7点订满了。 | 那8点呢？ => 餐厅时间：8点
+会议是下午3点 | 能不能改到4点？ => 会议：下午4点
+会议是下午3点 | 那改成4点呢？ => 会议：下午4点
+会议是下午3点 | 改到10点 => 会议：10点
+订晚上7点的餐厅 | A: 7点订满了。 | 那8点呢？ => 餐厅时间：晚上8点
 帮我订酒店，住3晚 | A: 预订失败了。 | 两晚行不行 => 酒店时长：两晚
 订单号是AB1234 | A: 查不到这个订单。 | 试试AB1243 => 订单号：AB1243
 我想找一家价格是300元的酒店 | 最好是价格在500元以内的 => 酒店价格：500元以内
@@ -33,8 +34,8 @@ my exam is on monday | not monday tuesday => User's exam: tuesday
 remind me to call mom at 5pm | actually 6 => User needs to call mom at 6pm
 my sister's wedding is on June 5 | sorry june 6 => User's sister's wedding: june 6
 book a table for 4 | we're 5 now => Restaurant people: 5
-会议是下午3点 | *5点 => 会议：5点
-会议是下午3点 | 不是3点是4点 => 会议：4点
+会议是下午3点 | *5点 => 会议：下午5点
+会议是下午3点 | 不是3点是4点 => 会议：下午4点
 考试是周一 | 是周二不是周一 => 考试：周二
 考试是周一 | 周二，说错了 => 考试：周二
 预算五千 | 哦不，八千 => 预算：八千
@@ -123,6 +124,9 @@ I have a dog. | my dog died
 """
 # What follows the first message changes nothing.
 UNCHANGED = """
+my meeting is at 3pm | It is 5pm now.
+I'm allergic to peanuts | *shrug
+我住在南山区 | 抱歉，我说错了，别生气
 my budget is $500 | what if it was $600?
 my budget is $500 | A: The flight is $300. | it went up to $350
 my budget is $500 | turns out it's $700

@@ -1,6 +1,7 @@
 """When two values are the same, and which part of a card a correction can mean."""
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 
 from ctxlab.layers.facts.cards import MEANT, NAMED, Card, Statement
@@ -23,6 +24,8 @@ _ROLE = re.compile(
 )
 _REPLYING = re.compile(r"(?:reply|respond|answer|write|speak|talk)\b.* in \w+$|用..(?:回[答复]|交流)")
 _COUNT = re.compile(r"\d+|[一二两三四五六七八九十]+(?=[个只条辆台套部岁])")
+_BARE_HOUR = re.compile(r"(\d\d?)点(?:半|\d\d?分?)?")
+_HOUR_OF_DAY = re.compile(r"([上下]午|[早晚]上)(\d\d?)点")
 
 
 def slot_of(fact: Card | Statement) -> str:
@@ -120,6 +123,9 @@ def amended(card: Card, statement: Statement) -> str:
         return statement.value
     if card.shape == "place" and (bound := BOUND_FOR.fullmatch(statement.value)):
         return bound[1]
+    hour, said = _BARE_HOUR.fullmatch(statement.value), _HOUR_OF_DAY.search(card.value)
+    if hour and said and abs(int(hour[1]) - int(said[2])) <= 3:  # 4点 for 下午3点 is in the afternoon; 10点 may not be
+        statement = replace(statement, value=said[1] + statement.value)
     bare = statement.shape in ("number", "money") and _NUMBER.fullmatch(statement.value)
     if statement.shape == "number" and card.attribute in ("有", "年龄"):
         return _COUNT.sub(lambda _: statement.value, card.value, count=1)

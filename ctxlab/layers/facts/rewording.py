@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from ctxlab.layers.facts.cards import MEANT, Card, Statement
 from ctxlab.layers.facts.english.phrases import ERRAND
+from ctxlab.layers.facts.grammar import starred
 from ctxlab.layers.facts.matching import content
 from ctxlab.layers.facts.sorts import counterpart, sort_word
 from ctxlab.text import has_chinese
@@ -34,6 +35,8 @@ def reworded(card: Card, statement: Statement) -> str:
     if statement.shape == MEANT and (near := get_close_matches(new.lower(), card.quote.lower().split(), 1, 0.75)):
         typo = re.search(rf"\b{re.escape(near[0].strip('.,!'))}\b", old, re.IGNORECASE)
         return old[: typo.start()] + new + old[typo.end() :] if typo else ""  # it may be in another word
+    if starred(statement.quote) and new.islower():  # "*shrug" mends no typo, and is no value
+        return ""
     if card.shape or card.attribute in _SENTENCES or has_chinese(old) < has_chinese(new):
         return ""
     if card.kind in ("todo", "date"):

@@ -47,7 +47,9 @@ def restated(clause: Clause, speaker: str) -> list[Statement]:
         return list(_new_values(value, speaker, NAMED))
     if not 0 < len(value) < 8 or not (clause.replaces or clause.sentence.rstrip("。！!. ").endswith(clause.quote)):
         return []
-    nominal = tagged(value)[-1][1].startswith(("n", "eng", "x")) and not re.search("[不没了再请]|重新", value)
+    nominal = tagged(value)[-1][1].startswith(("n", "eng", "x")) and not re.search(
+        "[不没了再请你您]|^别(?!墅)|重新", value
+    )
     if not clause.replaces and _slipped(clause) and nominal:
         return list(_new_values(value, speaker, MEANT))
     if value != clause.text and (clause.replaces or re.search("错|不对", clause.sentence)):

@@ -39,6 +39,7 @@ _RESTATED = Pattern(
     |(?:should be|i said|use|try|let us (?:do|say|try)|do|(?:how|what) about) )?
     (?P<v>.+?)(?: now| then| (?:would be|is|works) better)?$"""
 )
+_CLOCK = Pattern(r"it(?:['’]?s| is) \d[\d:.]{0,4} ?(?:[ap]m|o['’]clock)? now\W{0,3}")  # tells the time
 _OTHER_OWNER = Pattern(rf"(?:(?:it|that) is )?my (?P<kin>{RELATION})(?:'s)?(?: (?:who|that) .{{2,30}})?")
 _SLIP = Pattern(r"^\*[^*]+$|^[^*]+\*$|\b(?:typo|misspoke|correction|technically)\b")
 _NO_VALUE = Pattern(
@@ -110,7 +111,7 @@ def restated(clause: Clause, speaker: str) -> list[Statement]:
     if not clause.corrects or not (match := _RESTATED.match(clause.text)):
         return []
     value = match["v"]
-    if clause.mood == "question" and value == clause.text:
+    if (clause.mood == "question" and value == clause.text) or _CLOCK.fullmatch(clause.sentence):
         return []
     if not clause.replaces and _SLIP.search(clause.quote) and _is_bare(value):
         return [Statement("", value, speaker, corrects=True, shape=MEANT)]
