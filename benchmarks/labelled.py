@@ -47,6 +47,15 @@ def memorybank(folder: str | PathLike[str]) -> list[Sample]:
     return samples
 
 
+def with_written_questions(chats: list[Sample]) -> list[Sample]:
+    """MemoryBank's chats with model-written questions in place of its own, which repeat their evidence's words."""
+    entries = labels("memorybank-written")
+    return [
+        _sample(chat.origin, entry, list(chat.messages), _written(entry))
+        for chat, entry in zip(chats, entries, strict=True)
+    ]
+
+
 def joined(name: str, *paths: str | PathLike[str]) -> list[Sample]:
     """Conversations joined from the task dialogues of "multiwoz", "multiwoz-zh", "sgd" or "crosswoz"."""
     dialogues = {each.id: each for path in paths for each in load(path, chains=False) if each.origin == name}
@@ -55,16 +64,19 @@ def joined(name: str, *paths: str | PathLike[str]) -> list[Sample]:
         if missing := [wanted for wanted in entry["dialogues"] if wanted not in dialogues]:
             raise InputError(f"{', '.join(map(str, paths))} lacks the {name} dialogue {missing[0]}")
         messages = [message for wanted in entry["dialogues"] for message in dialogues[wanted].messages]
-        questions = [
-            Question(text=label["text"], evidence=label["evidence"], kind=f"{label['wording']}-{label['shape']}")
-            for label in entry["questions"]
-        ]
-        samples.append(_sample(name, entry, messages, questions))
+        samples.append(_sample(name, entry, messages, _written(entry)))
     return samples
 
 
 def multiwoz(path: str | PathLike[str]) -> list[Sample]:
     return joined("multiwoz", path)
+
+
+def _written(entry: dict[str, Any]) -> list[Question]:
+    return [
+        Question(text=label["text"], evidence=label["evidence"], kind=f"{label['wording']}-{label['shape']}")
+        for label in entry["questions"]
+    ]
 
 
 def _sample(origin: str, entry: dict[str, Any], messages: list[dict[str, Any]], questions: list[Question]) -> Sample:

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import ctxlab
-from benchmarks.labelled import joined, memorybank, multiwoz
+from benchmarks.labelled import joined, memorybank, multiwoz, with_written_questions
 from ctxlab.embed import ENGLISH, MULTILINGUAL, load_embedder
 from ctxlab.lab.data import load, sample_questions
 from ctxlab.lab.strategies import Layered
@@ -97,13 +97,16 @@ def unseen(data):
     strategies = ("window", "bm25", *FLAT, "default:embedder=none", "default")
     head("Set", "n", *strategies, "Lead over the best flat")
     bank = memorybank(data / "memorybank")
+    written = with_written_questions(bank)
     sets = {
         "MultiWOZ": multiwoz(data / "multiwoz/val.json.zip"),
         "Chinese MultiWOZ": joined("multiwoz-zh", data / "multiwoz/zh_human_val.json.zip"),
         "MemoryBank, last eight": bank[7:],
+        "The same, written questions": written[7:],
         "SGD (tuned on)": joined("sgd", *sorted((data / "sgd").glob("dialogues_*.json"))),
         "CrossWOZ (tuned on)": joined("crosswoz", data / "crosswoz/val.json.zip"),
         "MemoryBank, first seven (tuned on)": bank[:7],
+        "The same, written questions (tuned on)": written[:7],
     }
     for name, samples in sets.items():
         against(name, run(samples, strategies), "evidence_recall", ("bm25", *FLAT))
@@ -159,7 +162,8 @@ def embedders(data):
     strategies = {name.partition("/")[2]: ctxlab.Policy(embedder=name) for name in (ENGLISH, MULTILINGUAL)}
     strategies["none"] = ctxlab.Policy(embedder="none")
     head("Set", *strategies)
-    sets = {"LoCoMo, first five": locomo(data, "first"), "MemoryBank, first seven": memorybank(data / "memorybank")[:7]}
+    written = with_written_questions(memorybank(data / "memorybank"))
+    sets = {"LoCoMo, first five": locomo(data, "first"), "MemoryBank, first seven, written questions": written[:7]}
     for name, samples in sets.items():
         result = run(samples, strategies)
         row(name, *(short(result.estimate(each), ".2f") for each in strategies))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.labelled import labels, memorybank, multiwoz
+from benchmarks.labelled import labels, memorybank, multiwoz, with_written_questions
 from ctxlab.errors import InputError
 
 
@@ -26,16 +26,22 @@ def test_memorybank_labels_are_indexes_only() -> None:
 
 @pytest.mark.parametrize(
     ("name", "chats", "links", "asked"),
-    [("multiwoz", 8, 30, 15), ("multiwoz-zh", 8, 15, 20), ("sgd", 6, 19, 24), ("crosswoz", 8, 9, 18)],
+    [
+        ("multiwoz", 18, 30, 360),
+        ("multiwoz-zh", 8, 15, 160),
+        ("sgd", 6, 19, 144),
+        ("crosswoz", 8, 9, 144),
+        ("memorybank-written", 15, 0, 300),
+    ],
 )
 def test_written_questions_cover_each_conversation(name: str, chats: int, links: int, asked: int) -> None:
     entries = labels(name)
-    dialogues = [dialogue for entry in entries for dialogue in entry["dialogues"]]
+    dialogues = [dialogue for entry in entries for dialogue in entry.get("dialogues", ())]
     assert len(entries) == chats
     assert len(set(dialogues)) == len(dialogues) >= chats * links
+    assert sum(len({question["text"] for question in entry["questions"]}) for entry in entries) == asked
     for entry in entries:
         questions = entry["questions"]
-        assert len({question["text"] for question in questions}) == asked
         assert {4 * question["evidence"][0] // entry["messages"] for question in questions} == {0, 1, 2, 3}
         assert {question["wording"] for question in questions} == {"direct", "reworded"}
         for question in questions:
@@ -64,6 +70,14 @@ def test_memorybank_loads_dated_messages_without_annotations(tmp_path: Path) -> 
     assert sample.questions[2].text == "问题2"
     assert list(sample.questions[2].evidence) == labels("memorybank")[0]["evidence"][2]
     assert "annotation" not in sample.model_dump_json()
+
+
+def test_written_questions_replace_memorybanks_own(tmp_path: Path) -> None:
+    write_memorybank(tmp_path)
+    own = memorybank(tmp_path)
+    written = with_written_questions(own)[0]
+    assert written.messages == own[0].messages
+    assert written.questions[0].text == labels("memorybank-written")[0]["questions"][0]["text"]
 
 
 def test_other_data_than_was_labelled_is_refused(tmp_path: Path) -> None:
