@@ -16,6 +16,7 @@ _SENTENCE_END = re.compile(
     r"(?:(?<=[。！？；\n])(?![。！？”」])|(?<=[!?])(?=\s|[^\x00-\x7f])"
     r"|(?<=\.)(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|No|vs|Mt)\.)(?<!\bMrs\.)(?<!\b[apei]\.[mge]\.)(?=\s))"
 )
+SPEAKS_OF_SELF = re.compile(r"\b(?:I|my|we|our|me)\b|我", re.IGNORECASE)
 
 STOP_WORDS = frozenset(
     """a about above after again all also am an and any are as at be been before being both but by can could did do

@@ -14,10 +14,9 @@ from ctxlab.layers.lexical import LexicalIndex
 from ctxlab.layers.passages import spans
 from ctxlab.layers.semantic import Embeds, SemanticIndex
 from ctxlab.messages import Message
-from ctxlab.text import terms
+from ctxlab.text import SPEAKS_OF_SELF, terms
 
 USER, ASSISTANT, TOOL, FIRST_NAMED = 0, 1, 2, 4
-SPEAKS_OF_SELF = re.compile(r"\b(?:I|my|we|our|me)\b|我", re.IGNORECASE)
 _TELLS_WHEN = re.compile(
     r"\b(?:yesterday|ago|last|next|today|tomorrow|tonight|recently|week(?:end)?s?|months?|years?)\b"
     r"|[昨今明前后]天|[上下这]个?[周月]|[去今明]年|最近|\d[年月日号]",

@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import Literal
 
 from ctxlab.layers.dates import annotate
-from ctxlab.layers.salience import TOPIC, VALUE, keys
+from ctxlab.layers.salience import TOPIC, VALUE, keys, only_measures
 from ctxlab.messages import SYSTEM_ROLES, Message
-from ctxlab.text import has_chinese, sentences, words
+from ctxlab.text import SPEAKS_OF_SELF, has_chinese, sentences, words
 
 Field = Literal["goal", "details", "options", "todo"]
 
@@ -34,14 +34,16 @@ _CLAUSE = re.compile(
     r"|,\s(?=(?:I|can|could)\b)"
 )
 _OPENER = re.compile(
-    r"^(?:(?:ok(?:ay)?|well|oh|hi|hello|hey|thanks(?: a lot| so much)?|thank you(?: so much| very much)?|great|wow|"
-    r"sure|yes|yeah|yep|alright|all right|also|and|so|now|please|perfect|awesome|cool|um+|hmm+|by the way|anyway|"
-    r"actually|(?:can|could|would|will) you(?= (?:also |please )*(?:help|find|book|get|search|look|check|make|show|"
-    r"reserve|send|give|tell))|help me(?: to)?)\b[\s,.!]*"
-    r"|你好|您好|好的|好吧|谢谢你?|多谢|嗯+|哦|另外|恩+|听说|[你您]知道|我?想问问?|对了|还有|然后|那么?(?=[我你请给帮就再])|麻烦[你您]?|请问|请[你您]?(?=[帮给再])"
+    r"^(?:(?:ok(?:ay)?|well|oh|ah|hi|hello|hey|(?:thanks|thank you)(?: a lot| so much| very much)?(?: for asking)?|"
+    r"great|wow|sure|yes|yeah|yep|alright|all right|also|and|so|now|please|perfect|awesome|cool|um+|hmm+|(?:ha){2,}|"
+    r"by the way|btw|fyi|omg|lol|anyway|actually|(?:can|could|would|will) you(?= (?:also |please )*(?:help|find|book|"
+    r"get|search|look|check|make|show|reserve|send|give|tell))|help me(?: to)?)\b[\s,.!]*"
+    r"|你好|您好|好的|好吧|没问题|(?:谢谢|多谢|感谢)[你您]?(?:的\w{2}\b)?|嗯+|哦|另外|恩+|听说|[你您]知道|我?想问问?"
+    r"|对了|还有|然后|那么?(?=[我你请给帮就再])|麻烦[你您]?|请问|请[你您]?(?=[帮给再])"
     r"|[再能]?[帮给]我|[，！、\s])+",
     re.IGNORECASE,
 )
+_ADDRESS = re.compile(r"^([A-Z][a-z]{2,})(?:, | - |$)|, ([A-Z][a-z]{2,})(?=\??$)")
 _WISH = re.compile(
     r"^I(?:['’]d| would)? (?:also |really |just )?(?:like|love|want|need|wish) (?:you )?to "
     r"(?=find|book|get|buy|make|reserve|search|look|rent|go|see|watch|check|transfer|leave|travel|pick|visit|schedule)"
@@ -67,8 +69,9 @@ _PURPOSE = re.compile(r"[找去].*的\w{2,4}$")  # in 找一家安静的酒店�
 _ASIDE = re.compile(r"^(?:(.)\1+|[^\W\d]{0,5}了)$")  # 嗯嗯, 我记下了
 
 _TODO = re.compile(
-    r"\b(?:remind me|don['’]t forget|still (?:need|have) to|to-?do|follow up|get back to|(?:I|we)(?:['’]ll| will) "
-    r"(?:send|call|email|check|confirm))\b|提醒我|别忘|记得|还需要|待办|稍后|回头",
+    r"\b(?:remind me(?! of)|don['’]t forget|still (?:need|have) to|to-?do|follow up|get back to|"
+    r"(?:I|we)(?:['’]ll| will) (?:send|call|email|check|confirm))\b"
+    r"|提醒我|别忘|记得|还需要|待办|稍后|回头",
     re.IGNORECASE,
 )
 _OPTION = re.compile(
@@ -93,28 +96,32 @@ _REJECTS = re.compile(
 
 def take_notes(messages: Sequence[Message]) -> list[Note]:
     notes: list[Note] = []
+    people = tuple({message.name: None for message in messages if message.name and message.from_person})
     for position, message in enumerate(messages):
         before = messages[position - 1].text if position else ""
         after = messages[position + 1] if position + 1 < len(messages) else None
         reaction = after.text if after and after.role == "user" else ""
         said = (message.index, message.role, message.text[:_MAX_MESSAGE_CHARS], message.name, message.local_time)
-        notes += _remembered(said, before[-_NEIGHBOUR_CHARS:], reaction[:_NEIGHBOUR_CHARS])
+        notes += _remembered(said, before[-_NEIGHBOUR_CHARS:], reaction[:_NEIGHBOUR_CHARS], people)
     return notes
 
 
 @lru_cache(maxsize=2**12)
-def _remembered(said: tuple[int, str, str, str | None, datetime | None], before: str, after: str) -> tuple[Note, ...]:
+def _remembered(
+    said: tuple[int, str, str, str | None, datetime | None], before: str, after: str, people: tuple[str, ...]
+) -> tuple[Note, ...]:
     """Each fork of a chat folds the same messages."""
-    return tuple(_notes(Message(*said), before, after))
+    return tuple(_notes(Message(*said), before, after, people))
 
 
-def _notes(message: Message, before: str, reaction: str) -> Iterator[Note]:
+def _notes(message: Message, before: str, reaction: str, people: Sequence[str]) -> Iterator[Note]:
     own = message.from_person or message.role in SYSTEM_ROLES
     speaker = "" if message.role == "user" and not message.name else message.speaker
+    others = [name for name in people if name != message.name] if message.name else []
     for sentence in sentences(message.text):
         asks = sentence.endswith(("?", "？"))
-        for clause in _CLAUSE.split(sentence):
-            text = _trimmed(clause)
+        for clause in _clauses(sentence):
+            text = _without_address(_trimmed(clause), others)
             if len(text.encode()) > _MAX_NOTE_BYTES:
                 text = text.encode()[:_MAX_NOTE_BYTES].decode(errors="ignore").rsplit(" ", 1)[0] + "…"
             if sum(keys(text).values()) < 2 * TOPIC or _ASIDE.match(text):
@@ -127,9 +134,33 @@ def _notes(message: Message, before: str, reaction: str) -> Iterator[Note]:
                 weight = 0.3  # a passing question; its answer is what may matter
             elif own and valued and len(words(message.text)) <= _SHORT_ANSWER_WORDS:
                 text = _with_question(text, before)
+            elif others and only_measures(text):
+                text = _with_question(text, before)
+                weight = 0.1 if only_measures(text) else 0.5
+            elif others and field == "details" and not SPEAKS_OF_SELF.search(text):
+                weight = 0.5 if valued else 0.2  # between people, most talk that is not about the speaker is reaction
             elif not own and field == "options" and reaction:
                 text, weight = _with_verdict(text, reaction)
             yield Note(field, annotate(text, message.time), message.index, weight, speaker)
+
+
+def _without_address(text: str, listeners: Sequence[str]) -> str:
+    """Whom a clause is said to, by name or its short form, is not what it says."""
+
+    def cut(found: re.Match[str]) -> str:
+        return "" if any(name.startswith(found[1] or found[2]) for name in listeners) else found[0]
+
+    return _ADDRESS.sub(cut, text) if listeners else text
+
+
+def _clauses(sentence: str) -> Iterator[str]:
+    """An opening "Last weekend," stays with the clause that it dates."""
+    start = 0
+    for gap in _CLAUSE.finditer(sentence):
+        if not only_measures(clause := sentence[start : gap.start()]):
+            yield clause
+            start = gap.end()
+    yield sentence[start:]
 
 
 def _trimmed(clause: str) -> str:

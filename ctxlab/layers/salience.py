@@ -23,6 +23,8 @@ _PLAIN = frozenset(
     excellent amazing wonderful moment guess try suits seems wait""".split()  # noqa: SIM905
 )
 _READING = re.compile(r"\([^()]{0,20}\d{4}[^()]{0,10}\)")  # of a relative date: it adds nothing to the date itself
+_EMPHASIS = re.compile(r"\b(?:BTW|FYI|OMG|LOL|TBH|IMO|IDK|OK|SO|100%)(?!\w)|<3\b")  # not names or numbers
+_MEASURE = re.compile(rf"{_TIMELY.pattern}|\d+|last|next|past|since|ago|already|times|(?:day|week|month|year)s?")
 _VAGUE_TIMES = frozenset(
     ["今天", "昨天", "最近", "现在", "平时", "当时", "以前", "下次", "之前", "过去", "未来", "晚上"]
 )
@@ -35,8 +37,14 @@ _GRAMMAR_TAGS = ("u", "p", "c", "r", "d", "y", "e", "o", "m", "q", "f")
 @lru_cache(maxsize=2**14)
 def keys(text: str) -> Mapping[str, float]:
     """The weight of each thing that a text says. A run of values is a key too: 4 March is not told by 4 May."""
-    text = _READING.sub("", text)
+    text = _EMPHASIS.sub("", _READING.sub("", text))
     return _chinese_keys(text) if has_chinese(text) else _english_keys(text)
+
+
+def only_measures(text: str) -> bool:
+    """Whether a text gives a time or a number in English, and nothing that it is the time or number of."""
+    content = [word for word in words(text) if word not in STOP_WORDS]
+    return bool(content) and all(map(_MEASURE.fullmatch, content))
 
 
 def _english_keys(text: str) -> dict[str, float]:
