@@ -1,17 +1,20 @@
 """One contract for every built-in strategy, then what is particular to each."""
 
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxlab import CtxlabError, Policy
+from ctxlab.embed import load_embedder
 from ctxlab.lab.compare.trial import setting_for
 from ctxlab.lab.data import load
 from ctxlab.lab.strategies import NAMES, Setting, Strategy, resolve, resolve_all
-from ctxlab.messages import full_text
+from ctxlab.layers.recall import SEARCH_FIELDS, HybridRetriever
+from ctxlab.messages import Message, full_text
+from ctxlab.state import READING_FIELDS, Setup, State
 from ctxlab.tokens import load_tokenizer
 
 SYSTEM = "Be brief."
@@ -168,3 +171,29 @@ def test_a_shared_reading_gives_the_prompts_of_a_chat_that_was_told_one_message_
     for question in sample.questions:
         asked = {"role": "user", "content": question.text}
         assert shared.prompt(asked) == alone.prompt(asked)
+
+
+class Watched:
+    """A policy that notes which of its fields are read."""
+
+    def __init__(self):
+        self.read, self._policy = set(), Policy()
+
+    def __getattr__(self, name):
+        self.read.add(name)
+        return getattr(self._policy, name)
+
+
+def test_a_shared_reading_is_keyed_on_every_field_that_reading_and_searching_heed():
+    [sample] = load("dev", part=1)
+    reading, searching = Watched(), Watched()
+    state = State(Setup.of(tokenizer=len))
+    state.append(*state.read(sample.messages[:1]))  # the opening also sets the budget, which a fork works out again
+    state.setup = replace(state.setup, policy=reading)
+    retriever = HybridRetriever(searching, load_embedder())
+    for entry in state.read(sample.messages[1:]):
+        retriever.add(entry.message)
+    for text in ("I like tea.", "When did I order it?", "Why do zebras sneeze?"):
+        retriever.search(Message(len(sample.messages), "user", text), thorough=text.endswith("?"))
+    assert reading.read | {"pass_through"} == set(READING_FIELDS)  # that one chooses the machine
+    assert searching.read == set(SEARCH_FIELDS)
