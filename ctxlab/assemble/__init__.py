@@ -205,5 +205,5 @@ class _Assembly:
             # A question without a time is asked now, which in this chat is when the last message was sent.
             query = Message(asked.index, "user", query_of(asked.text), asked.name, asked.time or log.messages[-1].time)
             self.hits = log.retriever.search(query, thorough=self.need != Need.HINT)
-        room = min(room, int(self.need.share * budget.room), room if self.policy.lend else budget.allowance("recall"))
-        return recalled.choose(self.hits, log, budget, room, visible, self.need.hits)
+        room = room if self.policy.lend else min(room, budget.allowance("recall"))
+        return recalled.choose(self.hits, log, budget, room, visible, self.need)

@@ -1,7 +1,7 @@
 """Chooses how many hits to bring back, and writes them out with speaker and date.
 
-The best few go last and as reported speech. Given a bare transcript there, a small model carries on with the
-transcript and does not answer.
+The best few go last, each as a paragraph of reported speech. Given a bare transcript there, a small model carries on
+with the transcript and does not answer; given a list, it copies whole items.
 """
 
 import re
@@ -13,6 +13,7 @@ from itertools import groupby
 from ctxlab.budget import Budget
 from ctxlab.layers.dates import resolve
 from ctxlab.layers.facts import Card
+from ctxlab.layers.need import Need
 from ctxlab.layers.passages import BEST, Hit
 from ctxlab.log import Log
 from ctxlab.messages import Message
@@ -20,13 +21,14 @@ from ctxlab.sections import LABELS, day, inert
 from ctxlab.text import has_chinese, sentences
 
 _LEAST_CHANCE = 0.01  # a hit is fetched if a whole budget of hits as dear would add this much chance
+_LIKELY = 0.2  # a hit with this chance of answering a question is not held to the need's share
 _MISSES = 8  # hits in a row that do not fit, after which the room counts as full
 _PREPOSITION = re.compile(r"\b(?:on|in|since|until|till|by|for|from|of|before|after|during|at|over) $", re.IGNORECASE)
 _RESTATED_CHARS = 160
 
 
 def choose(
-    hits: Sequence[Hit], log: Log, budget: Budget, room: int, visible: Collection[int], most: float
+    hits: Sequence[Hit], log: Log, budget: Budget, room: int, visible: Collection[int], need: Need
 ) -> tuple[list[Hit], int]:
     """The best hits that are not in the prompt already, and about what they cost."""
     chosen: list[Hit] = []
@@ -34,20 +36,21 @@ def choose(
     shown = [(messages[index], 0) for index in visible if index < len(messages)]
     texts = {message.text for message, _ in shown}
     least = _LEAST_CHANCE / policy.budget if policy.recall_gate else 0
+    share = min(room, int(need.share * budget.room))
     days, used, misses = set[date | None]([None]), 0, 0
     for hit in hits:
-        if len(chosen) >= most or misses > _MISSES:
+        if len(chosen) >= need.hits or misses > _MISSES:
             break
         message = messages[hit.message]
         if hit.message in visible or (message.text in texts and _repeats(message, hit.start, shown)):
             continue
         best = len(chosen) < BEST
-        cost = count(_line(message, [hit], log, budget, best=best) + "\n")
+        cost = count(_line(message, [hit], log, budget, best=best) + "\n") + best
         if 0 < hit.chance < least * cost:
             break
         if (sent := None if best else _sent(message)) not in days:
             cost += count(_heading(sent, log.chinese)) + 1
-        if used + cost > room:
+        if used + cost > (room if hit.chance >= _LIKELY and need != Need.HINT else share):
             misses += 1
             continue
         chosen.append(hit)
@@ -69,9 +72,9 @@ def lines(hits: Sequence[Hit], log: Log, budget: Budget, chinese: bool) -> list[
             lesser.append(_heading(sent, chinese))
         lesser += [_line(message, parts[message.index], log, budget) for message in messages]
     likeliest = sorted(ranked[:BEST], key=lambda index: parts[index][0].chance)
-    best = [_line(log.messages[index], parts[index], log, budget, best=True) for index in likeliest]
-    label = [LABELS["best"][chinese]] if budget.policy.labels else []
-    return [*lesser, "", *label, *best] if lesser else best
+    best = "\n\n".join(_line(log.messages[index], parts[index], log, budget, best=True) for index in likeliest)
+    label = [LABELS["best"][chinese], ""] if budget.policy.labels else []
+    return [*lesser, "", *label, best] if lesser else [best] * bool(best)
 
 
 def _heading(sent: date | None, chinese: bool) -> str:
@@ -116,7 +119,7 @@ def _written(
     special: tuple[str, ...],
 ) -> str:
     message, remarks = Message(0, role, text, name, time), (*_readings(text, time, best), *changes)
-    line = f"- {_reported(message)}" if best else f"{message.speaker}: {text}"
+    line = _reported(message) if best else f"{message.speaker}: {text}"
     return inert(line + (f" ({'; '.join(remarks)})" if remarks else ""), special)
 
 

@@ -37,7 +37,8 @@ class Need(Enum):
 _ASKS = re.compile(
     r"[?？]\W{0,3}$|^\W{0,3}(?:(?:please|and|so|ok|okay),? )?(?:(?:what|which|who|whose|when|where|why|how)\b(?! an? )|"
     r"(?:did|do|does|is|are|was|were|have|has|can|could) (?:I|we|you|my|the)\b|tell me|remind me|list|name|describe|"
-    r"summari[sz]e|repeat|recall|give me|show me|explain|compare)\b|\bagain,? please\W{0,3}$"
+    r"summari[sz]e|repeat|recall|give me|show me|explain|compare|add up|I need (?:the|to know))\b"
+    r"|\bagain,? please\W{0,3}$"
     r"|什么|啥|哪|谁|多少|多久|多大|几[个点月号天岁位次分块]|怎[么样]|如何|[为何]何|何时|是否|有没有|[吗呢]\W{0,3}$|告诉我|说说|描述|列出|总结|介绍|解释"
     r"|再[说发给]|[发给]我一?下",
     re.IGNORECASE,
@@ -45,8 +46,23 @@ _ASKS = re.compile(
 _LOOKS_BACK = re.compile(
     r"\b(?:remember|remind|recall|earlier|previous(?:ly)?|last time|again|mention(?:ed)?|"
     r"(?:I|we|you) (?:said|told|gave|asked|agreed|discussed|talked|recommended|suggested)|did (?:I|we)|"
-    r"(?:was|were|is|are|what's) (?:my|our)|did you (?:say|tell|give|recommend|suggest))\b"
-    r"|记得|之前|以前|曾经?|上次|刚才|当时|前面|提[到过]|[说讲聊荐绍议]过|(?:推荐|说|定|选)的|来着|一开始|最初|再[说发]",
+    r"(?:was|were|is|are|what's) (?:my|our)|"
+    r"did you (?:say|tell|give|recommend|suggest|offer|find|book|quote|list|show|come up))\b"
+    r"|记得|之前|以前|曾经?|上次|刚才|当时|前面|提[到过]|[说讲聊荐绍议]过|(?:推荐|说|定|选)的|来着|一开始|最初|再[说发列]"
+    r"|后来|那[回阵趟]|是怎么\w{1,8}的",
+    re.IGNORECASE,
+)
+# Chinese has no tense: in a question, 你说 or 你让我 reports what was said, unless it goes on as a request (你说说).
+_SAYS = "说|问|讲|提醒|提议|叮嘱|夸|抱怨|回答|分享"
+_REPORTS = re.compile(
+    rf"[你您我](?:[又还刚也曾先]|首先|自己)?(?:{_SAYS})(?![说问讲看呢吧下一个你您])"
+    r"|[你您](?:[又还刚也曾先]|首先)?(?:[让叫教劝]|建议|推荐)我(?![一下吧])|[你您]给我?\w{0,2}的"
+)
+# A question with no question mark or word order.
+_FORGOT = re.compile(
+    r"\b(?:forg[eo]t(?:ten)?|(?:can['’]?t|cannot|don['’]?t|do not) (?:remember|recall)) "
+    r"(?:wh(?:at|ich|o|en|ere|y|ether)|how|if|the (?:\w+ )?(?:name|number|address|time|date|price|code))\b"
+    r"|不记得|想不起|记不[清得]|我?(?<!别)(?<!不要)忘[了记].{0,20}(?:名字|号码?|电话|地址|时间|价[格钱])",
     re.IGNORECASE,
 )
 _PAST = re.compile(
@@ -107,10 +123,12 @@ def wants_overview(text: str) -> bool:
 def need_of(text: str, speakers: Iterable[str] = ()) -> Need:
     if not (content := terms(text)):
         return Need.NONE
+    if _FORGOT.search(text):
+        return Need.MEMORY
     if not (asked := " ".join(sentence for sentence in sentences(text) if _ASKS.search(sentence))):
         searches = text[-1].isalnum() and len(words(text)) <= _KEYWORDS
         return Need.LOOKUP if searches and not (_REACTS.search(text) or _POINTS.search(text)) else Need.HINT
-    if _LOOKS_BACK.search(asked) or _WE_SAID.search(text):
+    if _LOOKS_BACK.search(asked) or _REPORTS.search(asked) or _WE_SAID.search(text):
         return Need.MEMORY
     odds = (
         3 * len(terms(asked)) / len(content)

@@ -17,13 +17,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxlab.layers.dates import Period, periods
-from ctxlab.layers.index import ASSISTANT, FIRST_NAMED, SPEAKS_OF_SELF, USER, PassageIndex
+from ctxlab.layers.index import ASSISTANT, FIRST_NAMED, USER, PassageIndex
 from ctxlab.layers.need import without_names
 from ctxlab.layers.passages import BEST, Hit, Ranking
 from ctxlab.layers.semantic import Embeds
 from ctxlab.messages import Message
 from ctxlab.policy import Policy
-from ctxlab.text import has_chinese, terms
+from ctxlab.text import SPEAKS_OF_SELF, has_chinese, terms
 
 Scores = NDArray[np.floating[Any]]
 
@@ -42,13 +42,14 @@ _WORDS = 5.5  # the question's terms, in the passage or beside it
 _MEANING = 0.35  # per standard deviation of similarity
 _REWORDED = 0.8  # and this much more if no passage has the question's words
 _ANSWER = 0.3  # the passage follows a question that matches
+_REPLY = 0.5  # the assistant wrote it in reply to a like message, or to a question
 _TOPIC = 0.55  # it lies in a stretch of talk that matches
 _SPEAKER = 2.8  # the question names its speaker
-_ROLE = 0.7  # or says "I" or "you"
+_OTHER, _SELF = 1.0, 1.5  # or says "you" or "I"
 _PERIOD = 3.3  # it was sent in a period that the question names
 _DAY = 2.5  # and that period is a week or less
 _TIMED = 1.5  # it tells when, and the question asks when
-_FIGURE = 1.5  # it holds a figure, and the question asks for one
+_FIGURE = 2.5  # it holds a figure, and the question asks for one
 _HOP, _DESCRIBED_HOP = 0.5, 3.0
 # A term also counts, this much, for a passage so far after it: people name a thing once, and then talk about it.
 _SPREAD = {1: 0.9, 2: 0.85, 3: 0.75, 4: 0.65, 5: 0.5, 6: 0.4, -1: 0.6, -2: 0.4}
@@ -59,7 +60,8 @@ _WEAK_WORDS, _WEAK_MEANING, _WEAK_HITS = 0.25, 0.3, 4  # below both, the questio
 _TOKENS_PER_HIT = 16  # few messages are shorter, so more hits than this allows would never fit
 
 _ASKS_OF_OTHER = re.compile(
-    r"\byou (?:said|say|told|tell|gave|give|recommend|suggest|mention)|[你您][^，,]{0,6}(?:说|推荐|建议|告诉)",
+    r"\byou (?:said|say|told|tell|gave|give|recommend|suggest|mention|offer|find|quote)"
+    r"|[你您][^，,]{0,6}(?:说|提|推荐|建议|告诉|分享|叮嘱|回答|[让叫教劝给]我)",
     re.IGNORECASE,
 )
 _ASKS_WHEN = re.compile(
@@ -181,7 +183,9 @@ class _Search:
         # The less of the question that the best passage covers, the less its words count, and the more meaning does.
         scale = sqrt(best * max(best, possible))
         match = np.maximum(3 * own / scale + 0.6 * dense, 0)
-        around = _ANSWER * _shifted(match * self.column(index.asks), 1) + _TOPIC * _best_nearby(match)
+        asks, replies = self.column(index.asks), self.column(index.speaker) == ASSISTANT
+        around = _ANSWER * _shifted(match * asks, 1) + _REPLY * replies * _shifted(dense + asks, 1)
+        around += _TOPIC * _best_nearby(match)
         meaning = _MEANING + _REWORDED * (1 - coverage)
         return _WORDS * covered / scale + meaning * dense + policy.neighbour_weight * around, weak
 
@@ -189,10 +193,10 @@ class _Search:
         if self.named:
             speakers, weight = self.named, _SPEAKER
         elif _ASKS_OF_OTHER.search(self.query.text):
-            speakers, weight = [ASSISTANT], _ROLE
+            speakers, weight = [ASSISTANT], _OTHER
         else:
             speakers = [self.index.speakers.get(self.query.speaker, USER)]
-            weight = _ROLE * bool(SPEAKS_OF_SELF.search(self.query.text))
+            weight = _SELF * bool(SPEAKS_OF_SELF.search(self.query.text))
         weights = np.zeros(len(self.index.speakers), np.float32)
         weights[speakers] = self.policy.speaker_weight * weight
         return weights.take(self.column(self.index.speaker))

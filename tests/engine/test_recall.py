@@ -123,10 +123,38 @@ def test_nothing_is_recalled_that_is_in_the_prompt_already():
         ("你之前推荐的那本书叫什么", Need.MEMORY),
         ("你给我介绍了一家店，它在哪？", Need.MEMORY),
         ("You recommended a long novel about whaling ships. What was it?", Need.MEMORY),
+        ("Which flight did you find for Friday?", Need.MEMORY),
+        ("I can't remember which ferry I booked.", Need.MEMORY),
+        ("forgot the door code", Need.MEMORY),
+        ("I forgot my umbrella on the train again.", Need.HINT),
+        ("I need the address of the Heron Inn.", Need.QUESTION),
+        ("你说这种茶要泡几分钟", Need.MEMORY),
+        ("睡不着的时候，你让我试试什么？", Need.MEMORY),
+        ("我想不起来那家店的名字了。", Need.MEMORY),
+        ("别忘了把地址写上。", Need.HINT),
+        ("你说说看，这个怎么用？", Need.LOOKUP),
     ],
 )
 def test_need(text, need):
     assert need_of(text) == need
+
+
+def test_a_request_gets_a_likely_hit_that_is_longer_than_its_share():
+    long = "The Heron Inn has rooms over the river, " + "and a long garden with tables, " * 6 + "for $90."
+    question = "Can you book the Heron Inn?"
+    assert need_of(question) == Need.LOOKUP
+    assert long in recalled([assistant(long)], question, window=400)
+
+
+def test_the_best_hits_are_paragraphs():
+    said = [user(f"The heron was at the {place}.") for place in ("weir", "lock", "mill")]
+    paragraphs = recalled(said, "Where was the heron?").split("\n\n")[-3:]
+    assert [paragraph.count('The user said: "The heron') for paragraph in paragraphs] == [1, 1, 1]
+
+
+def test_the_assistants_reply_is_found_by_what_it_replied_to():
+    said = [user("I cannot sleep at night."), assistant("Try a warm bath.")]
+    assert "warm bath" in last_line(recalled([said], "What did you suggest for insomnia?", embedder="auto"))
 
 
 def bookings(window=900):
