@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from ctxlab.layers.dates import Period, periods
 from ctxlab.layers.index import ASSISTANT, FIRST_NAMED, USER, PassageIndex
-from ctxlab.layers.need import without_names
+from ctxlab.layers.need import follows_up, without_names
 from ctxlab.layers.passages import BEST, Hit, Ranking
 from ctxlab.layers.semantic import Embeds
 from ctxlab.messages import Message
@@ -57,6 +57,7 @@ _SPREAD = {1: 0.9, 2: 0.85, 3: 0.75, 4: 0.65, 5: 0.5, 6: 0.4, -1: 0.6, -2: 0.4}
 _CLOSE_MATCH = 1.5  # in units of the rarest term's weight
 _CLOSE_SHARE = 0.35  # of the statement's own weight; a long one shares a few words with everything
 _WEAK_WORDS, _WEAK_MEANING, _WEAK_HITS = 0.25, 0.3, 4  # below both, the question is about something new
+_SUBJECT_CHARS = 160
 _TOKENS_PER_HIT = 16  # few messages are shorter, so more hits than this allows would never fit
 
 _ASKS_OF_OTHER = re.compile(
@@ -76,6 +77,7 @@ _ASKS_FIGURE = re.compile(
 _DESCRIBES = re.compile(
     r"\b(?:the|my|our) \w+ (?:who|whose|that|which|where)\b.*|\bwhoever\b.*|^.{2,40}?的(?:那[个位家]|人)", re.IGNORECASE
 )
+_INNER_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")
 _PROPER = re.compile(r"\b[A-Z][a-z]+")
 
 
@@ -137,6 +139,26 @@ class _Search:
         return self.ranked(score, self.most) if score.max() > 0 else Ranking()
 
     def thorough(self) -> Ranking:
+        score, new_subject = self.log_chances()
+        if follows_up(self.query.text) and (fuller := self.with_subject()):
+            # "It" may mean nothing, or something in the question itself, so both readings keep their best hits.
+            followed, also_new = fuller.log_chances()
+            score[: fuller.size] = np.logaddexp(score[: fuller.size], followed)
+            new_subject = new_subject and also_new
+        return self.ranked(score, _WEAK_HITS if new_subject and self.policy.recall_gate else self.most)
+
+    def with_subject(self) -> "_Search | None":
+        """A search of what precedes the last exchange, for the question and what that exchange named."""
+        index, query = self.index, self.query
+        first = bisect_left(index.message, query.index - 2)
+        if not first or self.size - first != 2:  # a pasted document names too much
+            return None
+        asked, replied = (text[:_SUBJECT_CHARS] for text in index.texts[first : self.size])
+        text = " ".join([query.text, asked, *_INNER_NAME.findall(replied)])
+        return _Search(index, self.policy, Message(query.index - 2, query.role, text, query.name, query.time))
+
+    def log_chances(self) -> tuple[Scores, bool]:
+        """Of each passage; and whether the question seems to be about something new."""
         score, weak = self.relevance()
         when = self.in_period()
         score += self.column(self.index.prior) + self.by_speaker() + self.policy.date_weight * when
@@ -146,8 +168,8 @@ class _Search:
             score += _FIGURE * self.column(self.index.figure)
         if self.policy.hop_weight:
             score += self.policy.hop_weight * self.second_hop(score)
-        new_subject = weak and self.policy.recall_gate and not (self.named or when.any())
-        return self.ranked(score, _WEAK_HITS if new_subject else self.most)
+        score -= score.max()
+        return score - np.log(np.exp(score).sum()), weak and not (self.named or when.any())
 
     def ranked(self, score: Scores, limit: int) -> Ranking:
         """The likeliest few, then the rest by chance per token."""

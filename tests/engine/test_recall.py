@@ -132,6 +132,14 @@ def test_nothing_is_recalled_that_is_in_the_prompt_already():
         ("睡不着的时候，你让我试试什么？", Need.MEMORY),
         ("我想不起来那家店的名字了。", Need.MEMORY),
         ("别忘了把地址写上。", Need.HINT),
+        ("hey whats my sisters name", Need.MEMORY),
+        ("Thanks! Now remind me what the fee came to.", Need.MEMORY),
+        ("any idea when my ferry leaves", Need.QUESTION),
+        ("Use the address that I gave you.", Need.DOUBT),
+        ("Write a card for my sister, and mention her dog.", Need.LOOKUP),
+        ("I said no to the job offer.", Need.HINT),
+        ("按我之前说的预算重新排一下行程", Need.DOUBT),
+        ("上次去海边玩得很开心。", Need.HINT),
         ("你说说看，这个怎么用？", Need.LOOKUP),
     ],
 )
@@ -155,6 +163,32 @@ def test_the_best_hits_are_paragraphs():
 def test_the_assistants_reply_is_found_by_what_it_replied_to():
     said = [user("I cannot sleep at night."), assistant("Try a warm bath.")]
     assert "warm bath" in last_line(recalled([said], "What did you suggest for insomnia?", embedder="auto"))
+
+
+def after_naming(said, last, question, filler=chatter):
+    """The best hit for a question that follows one more exchange."""
+    chat = small_chat(300)
+    for message in said:
+        chat.extend([*filler(12), message])
+    chat.extend([*filler(30), user(last), assistant("OK.")])
+    return last_line(chat.context(question).layer("recall").text)
+
+
+@pytest.mark.parametrize("inn", ["Heron", "Otter", "Badger"])
+def test_a_follow_up_takes_its_subject_from_the_last_exchange(inn):
+    said = [assistant(f"The {name} is at 4 {name}gate.") for name in ("Heron", "Otter", "Badger")]
+    assert f"{inn}gate" in after_naming(said, f"Back to the {inn}.", "And what was its address?")
+
+
+@pytest.mark.parametrize("place", ["面馆", "书店"])
+def test_a_chinese_follow_up_does_too(place):
+    said = [assistant("面馆的电话是5551。"), assistant("书店的电话是5552。")]
+    assert place in after_naming(said, f"再说说{place}。", "它的电话是多少？", chinese_chatter)
+
+
+def test_a_question_that_names_its_own_subject_ignores_the_last_exchange():
+    said = [user("Tom parks the van behind the mill."), user("The zebra enclosure floods every spring.")]
+    assert "mill" in after_naming(said, "The zebra enclosure floods, I hear.", "Where does Tom park his van?")
 
 
 def bookings(window=900):

@@ -123,8 +123,8 @@ def amended(card: Card, statement: Statement) -> str:
         return statement.value
     if card.shape == "place" and (bound := BOUND_FOR.fullmatch(statement.value)):
         return bound[1]
-    hour, said = _BARE_HOUR.fullmatch(statement.value), _HOUR_OF_DAY.search(card.value)
-    if hour and said and abs(int(hour[1]) - int(said[2])) <= 3:  # 4点 for 下午3点 is in the afternoon; 10点 may not be
+    moved, said = _BARE_HOUR.fullmatch(statement.value), _HOUR_OF_DAY.search(card.value)
+    if moved and said and abs(int(moved[1]) - int(said[2])) <= 3:  # 4点 after 下午3点 is 下午; 10点 may not be
         statement = replace(statement, value=said[1] + statement.value)
     bare = statement.shape in ("number", "money") and _NUMBER.fullmatch(statement.value)
     if statement.shape == "number" and card.attribute in ("有", "年龄"):
