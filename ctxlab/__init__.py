@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ctxlab.policy import Policy as Policy
     from ctxlab.transcripts import read as read
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "Chat": "chat",

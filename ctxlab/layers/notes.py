@@ -18,6 +18,7 @@ _MAX_NOTE_BYTES = 240
 _MAX_MESSAGE_CHARS = 4_000  # of a pasted document or tool result, notes cover the start; recall covers it all
 _NEIGHBOUR_CHARS = 300
 _SHORT_ANSWER_WORDS = 3
+_OPENING_CHARS = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,7 +158,8 @@ def _clauses(sentence: str) -> Iterator[str]:
     """An opening "Last weekend," stays with the clause that it dates."""
     start = 0
     for gap in _CLAUSE.finditer(sentence):
-        if not only_measures(clause := sentence[start : gap.start()]):
+        clause = sentence[start : gap.start()]
+        if len(clause) > _OPENING_CHARS or has_chinese(clause) or not only_measures(clause):
             yield clause
             start = gap.end()
     yield sentence[start:]
