@@ -36,7 +36,7 @@ def choose(
     shown = [(messages[index], 0) for index in visible if index < len(messages)]
     texts = {message.text for message, _ in shown}
     least = _LEAST_CHANCE / policy.budget if policy.recall_gate else 0
-    share = min(room, int(need.share * budget.room))
+    share = min(room, need.share * budget.room, need.tokens)
     days, used, misses = set[date | None]([None]), 0, 0
     for hit in hits:
         if len(chosen) >= need.hits or misses > _MISSES:

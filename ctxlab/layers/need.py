@@ -14,20 +14,22 @@ from ctxlab.text import STOP_WORDS, has_chinese, sentences, terms, words
 
 
 class Need(Enum):
-    """The most that recall may take: a share of the budget, and a number of hits.
+    """The most that recall may take: a share of the budget, a number of tokens, and a number of hits.
 
-    What answers a question that does not point back is nearly always among the first twenty hits.
+    Phrasing misleads often, so even a seeming new request gets enough hits to hold most answers. Those take as many
+    tokens in a small window as in a large one.
     """
 
-    NONE = 0.0, 0
-    HINT = 0.04, 2  # a statement: only what matches it closely
-    LOOKUP = 0.08, 4  # a new request, a follow-up, or a question among other talk
-    DOUBT = 0.25, 7  # a question with signs both ways, or an order or remark that cites the chat
-    QUESTION = 1.0, 20  # a plain question, which may be about the chat or about the world
-    MEMORY = 1.0, inf  # a question that points back
+    NONE = 0.0, 0, 0
+    HINT = 0.04, inf, 2  # a statement: only what matches it closely
+    ASIDE = 0.08, inf, 4  # a follow-up, or a question among other talk
+    LOOKUP = 0.25, 350, 12  # a new request, or a search
+    DOUBT = 0.45, 700, 24  # a question with signs both ways, or an order or remark that cites the chat
+    QUESTION = 1.0, 1400, 30  # a plain question, which may be about the chat or about the world
+    MEMORY = 1.0, inf, inf  # a question that points back
 
-    def __init__(self, share: float, hits: float) -> None:
-        self.share, self.hits = share, hits
+    def __init__(self, share: float, tokens: float, hits: float) -> None:
+        self.share, self.tokens, self.hits = share, tokens, hits
 
     @property
     def asks(self) -> bool:
@@ -43,7 +45,10 @@ _SIGNS = (
     (phrasing.REACTS, -1.6),
 )
 _LEAST_ODDS = ((2.0, Need.MEMORY), (1.0, Need.QUESTION), (-0.5, Need.DOUBT), (-inf, Need.LOOKUP))
-_KEYWORDS = 8  # an input of so few words and no closing mark is a search, such as "hotel name"
+_MOSTLY = 0.5  # of an input's terms
+_KEYWORDS = (
+    8  # an input of so few words and no closing mark is a search, such as "hotel name"; with no verb, twice as many
+)
 _FOLLOW_UP_WORDS = 3  # a question with more content words than this has a subject of its own
 MAX_QUERY_CHARS = 2_000
 
@@ -87,19 +92,25 @@ def need_of(text: str, speakers: Iterable[str] = ()) -> Need:
         return _unasked(text)
     if phrasing.LOOKS_BACK.search(asked) or phrasing.WE_SAID.search(text) or phrasing.CITES.search(text):
         return Need.MEMORY
+    part = len(terms(asked)) / len(content)
     odds = (
-        3 * len(terms(asked)) / len(content)
+        3 * part
         + 2 * bool(phrasing.PAST.search(asked))
         + 2.5 * bool(without_names(asked, speakers)[0])
         + sum(weight for sign, weight in _SIGNS if sign.search(text))
         - 1.5
     )
-    return next(need for least, need in _LEAST_ODDS if odds >= least)
+    need = next(need for least, need in _LEAST_ODDS if odds >= least)
+    return Need.ASIDE if need == Need.LOOKUP and (part < _MOSTLY or follows_up(asked)) else need
 
 
 def _unasked(text: str) -> Need:
     if phrasing.CITES.search(text):
         return Need.DOUBT
-    short = text[-1].isalnum() and len(words(text)) <= _KEYWORDS
-    searches = short and not (phrasing.REACTS.search(text) or phrasing.POINTS.search(text))
+    most = _KEYWORDS if phrasing.STATES.search(text) else 2 * _KEYWORDS
+    searches = (
+        text[-1].isalnum()
+        and len(words(text)) <= most
+        and not (phrasing.REACTS.search(text) or phrasing.POINTS.search(text))
+    )
     return Need.LOOKUP if searches or phrasing.ORDERS.match(text) else Need.HINT

@@ -19,9 +19,11 @@ ASKS = _cue(
 )
 # An order about a particular thing, which an earlier message may describe.
 ORDERS = _cue(
-    rf"{_LEAD_IN}(?:use|send|email|(?:re)?write|draft|edit|update|fix|finish|translate|check|suggest|plan)\b"
+    rf"{_LEAD_IN}(?:use|send|email|(?:re)?write|draft|edit|update|fix|finish|translate|check|suggest|plan|"
+    r"find|get|look up|pull up|confirm|(?:I (?:just |also )?)?(?:need|want)|I(?:['’]d| would) like)\b"
     r".{0,80}?\b(?:the|my|our)\b|^请?(?:把|帮我|给我).{0,20}?(?:那|我们?的)"
 )
+STATES = _cue(r"^\W{0,3}(?:I|we|you|he|she)\b|\b(?:am|is|are|was|were|will|ha(?:ve|s|d))\b|[了是很]")
 FORGOT = _cue(
     r"\b(?:forg[eo]t(?:ten)?|(?:can['’]?t|cannot|don['’]?t|do not) (?:remember|recall)) "
     rf"(?:{_WH}|whether|if|the (?:\w+ )?(?:name|number|address|time|date|price|code))\b"

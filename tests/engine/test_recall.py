@@ -112,7 +112,7 @@ def test_nothing_is_recalled_that_is_in_the_prompt_already():
         ("Why?", Need.NONE),
         ("I had a lovely walk by the river today.", Need.HINT),
         ("Can you book a table for two?", Need.LOOKUP),
-        ("这家店的电话是多少？", Need.LOOKUP),
+        ("这家店的电话是多少？", Need.ASIDE),
         ("Sounds good", Need.HINT),
         ("Can you eat outside at the Red Lion?", Need.DOUBT),
         ("Which hotel offers a rooftop pool?", Need.QUESTION),
@@ -137,6 +137,9 @@ def test_nothing_is_recalled_that_is_in_the_prompt_already():
         ("any idea when my ferry leaves", Need.QUESTION),
         ("Use the address that I gave you.", Need.DOUBT),
         ("Write a card for my sister, and mention her dog.", Need.LOOKUP),
+        ("booking number for the late ferry to the island on friday", Need.LOOKUP),
+        ("i am off to the island on the late ferry on friday", Need.HINT),
+        ("I baked rye bread, cleaned the garage and mended two bikes. Any plans?", Need.ASIDE),
         ("I said no to the job offer.", Need.HINT),
         ("按我之前说的预算重新排一下行程", Need.DOUBT),
         ("上次去海边玩得很开心。", Need.HINT),
@@ -221,6 +224,14 @@ def test_a_plain_question_fetches_less_than_one_that_points_back():
     chat = bookings(1200)
     plain, back = (chat.context(f"What {verb} the cabin fee?").layer("recall") for verb in ("is", "was"))
     assert len(plain.sources) == Need.QUESTION.hits < len(back.sources)
+
+
+def test_a_new_request_gets_no_more_tokens_in_a_larger_window():
+    chat = small_chat(4000)
+    for n in range(80):
+        chat.extend([user(f"Cabin {n}: " + "oak, brass, " * 20), assistant("Noted.")])
+    chat.extend(chatter(200))
+    assert 0.7 < chat.context("Can you find a cabin?").layer("recall").tokens / Need.LOOKUP.tokens < 1.1
 
 
 def test_a_statement_brings_back_only_what_it_is_mostly_about():
