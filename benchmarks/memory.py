@@ -97,9 +97,10 @@ def unseen(data):
     strategies = ("window", "bm25", *FLAT, "default:embedder=none", "default")
     head("Set", "n", *strategies, "Lead over the best flat")
     bank = memorybank(data / "memorybank")
-    written = with_written_questions(bank)
+    written, english = with_written_questions(bank), multiwoz(data / "multiwoz/val.json.zip")
     sets = {
-        "MultiWOZ": multiwoz(data / "multiwoz/val.json.zip"),
+        "MultiWOZ, last twelve": english[18:],
+        "MultiWOZ, first eighteen": english[:18],
         "Chinese MultiWOZ": joined("multiwoz-zh", data / "multiwoz/zh_human_val.json.zip"),
         "MemoryBank, last eight": bank[7:],
         "The same, written questions": written[7:],

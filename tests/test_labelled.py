@@ -27,7 +27,7 @@ def test_memorybank_labels_are_indexes_only() -> None:
 @pytest.mark.parametrize(
     ("name", "chats", "links", "asked"),
     [
-        ("multiwoz", 18, 30, 360),
+        ("multiwoz", 30, 30, 648),
         ("multiwoz-zh", 8, 15, 160),
         ("sgd", 6, 19, 144),
         ("crosswoz", 8, 9, 144),
