@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import signal
 import threading
@@ -164,3 +165,12 @@ def test_processes_and_a_cluster_that_loses_a_worker_give_equal_results(tmp_path
         assert killed[0] not in cluster.scheduler.workers
     pd.testing.assert_frame_equal(remote.df, expected.df)
     assert run(grid, data, cache=tmp_path).meta["reused"] == 32
+
+
+def test_workers_outlive_the_loading_of_the_chinese_embedder():
+    samples = [next(each for each in load("dev") if each.language == language) for language in ("en", "zh")]
+    run({"facts_share": [0.1, 0.2, 0.3]}, samples[:1], jobs=2)
+    workers = {child.pid for child in multiprocessing.active_children()}
+    run({"facts_share": [0.1, 0.2, 0.3]}, samples[1:], jobs=2, policy=Policy())
+    assert workers
+    assert workers <= {child.pid for child in multiprocessing.active_children()}

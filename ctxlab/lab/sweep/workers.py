@@ -21,6 +21,7 @@ CONNECT_SECONDS = 20
 _WORTH_PROCESSES = 20_000  # messages to feed; fewer are done before a new process has loaded its tokenizer
 _CLUSTER_BATCH = 8  # a cluster's rows reach the disk only when their batch returns
 _LOCAL_BATCH = 200
+_WORKER_GROWTH_BYTES = 2 * 10**9
 
 Batch = list[tuple[str, Trial]]
 Finished = dict[str, list[Row]]
@@ -71,7 +72,7 @@ class Workers:
             yield from (_run(batch, self.cells, self._tokenizers) for batch in _batches(pending, 1))
             return
         batches = _batches(pending, min(_LOCAL_BATCH, -(-len(pending) // (4 * jobs))))
-        parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+        parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, initializer=_leave_room_for_models)
         try:
             yield from parallel(joblib.delayed(_run)(batch, self.cells, {}) for batch in batches)
         except PicklingError as error:
@@ -109,6 +110,13 @@ class _Remote:
                 "a Dask worker has other versions of ctxlab or its libraries, so its results could differ"
             )
         return _run(self.batch, Cells(False), {})
+
+
+def _leave_room_for_models() -> None:
+    """joblib restarts a worker that grows by 300 MB, taking it for a leak. Loading the Chinese embedder adds more."""
+    from joblib.externals.loky import process_executor
+
+    process_executor._MAX_MEMORY_LEAK_SIZE = _WORKER_GROWTH_BYTES  # it has no public setting
 
 
 def _connect(cluster: Any) -> Any:
