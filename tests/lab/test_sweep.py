@@ -167,10 +167,14 @@ def test_processes_and_a_cluster_that_loses_a_worker_give_equal_results(tmp_path
     assert run(grid, data, cache=tmp_path).meta["reused"] == 32
 
 
+def worker_ids():
+    return {child.pid for child in multiprocessing.active_children() if child.name.startswith("Loky")}
+
+
 def test_workers_outlive_the_loading_of_the_chinese_embedder():
     samples = [next(each for each in load("dev") if each.language == language) for language in ("en", "zh")]
     run({"facts_share": [0.1, 0.2, 0.3]}, samples[:1], jobs=2)
-    workers = {child.pid for child in multiprocessing.active_children()}
+    workers = worker_ids()
     run({"facts_share": [0.1, 0.2, 0.3]}, samples[1:], jobs=2, policy=Policy())
     assert workers
-    assert workers <= {child.pid for child in multiprocessing.active_children()}
+    assert workers <= worker_ids()
