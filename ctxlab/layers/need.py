@@ -25,7 +25,7 @@ class Need(Enum):
     ASIDE = 0.08, inf, 4  # a follow-up, or a question among other talk
     LOOKUP = 0.25, 350, 12  # a new request, or a search
     DOUBT = 0.45, 700, 24  # a question with signs both ways, or an order or remark that cites the chat
-    QUESTION = 1.0, 1400, 30  # a plain question, which may be about the chat or about the world
+    QUESTION = 1.0, 1400, 20  # a plain question, which may be about the chat or about the world
     MEMORY = 1.0, inf, inf  # a question that points back
 
     def __init__(self, share: float, tokens: float, hits: float) -> None:
