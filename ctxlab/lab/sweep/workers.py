@@ -72,7 +72,9 @@ class Workers:
             yield from (_run(batch, self.cells, self._tokenizers) for batch in _batches(pending, 1))
             return
         batches = _batches(pending, min(_LOCAL_BATCH, -(-len(pending) // (4 * jobs))))
-        parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, initializer=_leave_room_for_models)
+        parallel = joblib.Parallel(
+            jobs, return_as="generator_unordered", batch_size=1, initializer=_leave_room_for_models
+        )
         try:
             yield from parallel(joblib.delayed(_run)(batch, self.cells, {}) for batch in batches)
         except PicklingError as error:
