@@ -63,6 +63,8 @@ def choose(
 
 def lines(hits: Sequence[Hit], log: Log, budget: Budget, chinese: bool) -> list[str]:
     """The lesser messages as they were said, day by day; then the best, the likeliest at the end."""
+    if not hits:
+        return []
     parts: dict[int, list[Hit]] = {}
     for hit in hits:
         parts.setdefault(hit.message, []).append(hit)
@@ -74,7 +76,7 @@ def lines(hits: Sequence[Hit], log: Log, budget: Budget, chinese: bool) -> list[
     likeliest = sorted(ranked[:BEST], key=lambda index: parts[index][0].chance)
     best = "\n\n".join(_line(log.messages[index], parts[index], log, budget, best=True) for index in likeliest)
     label = [LABELS["best"][chinese], ""] if budget.policy.labels else []
-    return [*lesser, "", *label, best] if lesser else [best] * bool(best)
+    return [*lesser, "", *label, best] if lesser else [best]
 
 
 def _heading(sent: date | None, chinese: bool) -> str:

@@ -46,9 +46,7 @@ _SIGNS = (
 )
 _LEAST_ODDS = ((2.0, Need.MEMORY), (1.0, Need.QUESTION), (-0.5, Need.DOUBT), (-inf, Need.LOOKUP))
 _MOSTLY = 0.5  # of an input's terms
-_KEYWORDS = (
-    8  # an input of so few words and no closing mark is a search, such as "hotel name"; with no verb, twice as many
-)
+_KEYWORDS = 8  # the most words of a search; twice as many if it states nothing
 _FOLLOW_UP_WORDS = 3  # a question with more content words than this has a subject of its own
 MAX_QUERY_CHARS = 2_000
 
@@ -107,10 +105,12 @@ def need_of(text: str, speakers: Iterable[str] = ()) -> Need:
 def _unasked(text: str) -> Need:
     if phrasing.CITES.search(text):
         return Need.DOUBT
+    return Need.LOOKUP if _is_search(text) or phrasing.ORDERS.match(text) else Need.HINT
+
+
+def _is_search(text: str) -> bool:
+    """A few words with no closing mark, such as "hotel name"."""
+    if not text[-1].isalnum():
+        return False
     most = _KEYWORDS if phrasing.STATES.search(text) else 2 * _KEYWORDS
-    searches = (
-        text[-1].isalnum()
-        and len(words(text)) <= most
-        and not (phrasing.REACTS.search(text) or phrasing.POINTS.search(text))
-    )
-    return Need.LOOKUP if searches or phrasing.ORDERS.match(text) else Need.HINT
+    return len(words(text)) <= most and not (phrasing.REACTS.search(text) or phrasing.POINTS.search(text))

@@ -37,7 +37,7 @@ CITES = _cue(
     r"|(?:[之先]前|刚才|上次|前面).{0,4}?(?:[说给提发定写聊]|推荐|讨论)[你我过到]?的|上次那"
 )
 
-# The rest count only in an input that asks something. "I asked about a book. What was it?" looks back in one sentence.
+# The next three count only beside a question. "I asked about a book. What was it?" looks back in another sentence.
 WE_SAID = _cue(
     r"\b(?:I|we) (?:once )?(?:told|mentioned|asked|discussed|talked about)\b"
     r"|曾经?[和跟向给告]|(?:分享|推荐|告诉|介绍|建议|讨论|提到|聊)[过了]"

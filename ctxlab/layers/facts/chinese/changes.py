@@ -22,6 +22,7 @@ _BARE_CHANGE = Pattern(
 )
 _OTHER_OWNER = Pattern(rf"(?:应该|其实)?是?我的?(?P<kin>{KIN})的?")
 _SLIP = Pattern(SLIP)
+_COUNT = re.compile(r"([一二两三四五六七八九十\d]{1,3})[个只岁]")
 
 
 def changed(clause: Clause, speaker: str) -> list[Statement]:
@@ -43,7 +44,7 @@ def restated(clause: Clause, speaker: str) -> list[Statement]:
     if not clause.corrects or clause.mood != "statement":
         return []
     value = re.sub(r"^(?:还是|应该是|其实是|是|用(?=[a-z\d]))", "", clause.text)
-    if shape_of(value) or re.fullmatch(r"[一二两三四五六七八九十\d]{1,3}[个只岁]", value):
+    if shape_of(value) or _COUNT.fullmatch(value):
         return list(_new_values(value, speaker, NAMED))
     if not 0 < len(value) < 8 or not (clause.replaces or clause.sentence.rstrip("。！!. ").endswith(clause.quote)):
         return []
@@ -66,7 +67,7 @@ def _slipped(clause: Clause) -> bool:
 
 def _new_values(text: str, speaker: str, untyped: str) -> Iterator[Statement]:
     found = spans(text)
-    if count := re.fullmatch(r"([一二两三四五六七八九十\d]{1,3})[个只岁]", text):
+    if count := _COUNT.fullmatch(text):
         yield Statement("", count[1], speaker, "amount", corrects=True, shape="number")
     elif len(found) == 1 and found[0].shape in ("number", "money", "id", "email"):
         yield Statement("", found[0].text, speaker, "amount", corrects=True, shape=found[0].shape)
