@@ -19,7 +19,7 @@ from ctxlab.lab.data import Sample, holds, load, normal
 from ctxlab.layers.facts import Extractor, Ledger, RuleExtractor, Statement
 from ctxlab.layers.facts.values import SMALL, spans
 from ctxlab.messages import Message
-from ctxlab.text import terms
+from ctxlab.text.words import terms
 
 # Name, files, the part that rules were shaped on, and the part that was held out.
 SETS = (

@@ -16,10 +16,10 @@ import numpy as np
 
 import ctxlab
 from benchmarks.labelled import joined, memorybank, multiwoz, with_written_questions
-from ctxlab.embed import ENGLISH, MULTILINGUAL, load_embedder
 from ctxlab.lab.data import load, sample_questions
 from ctxlab.lab.strategies import Layered
-from ctxlab.layers.recall import HybridRetriever
+from ctxlab.layers.recall.retriever import HybridRetriever
+from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, load_embedder
 
 RESULTS = Path(__file__).parent.parent / "data/results"
 BUDGET = 2048

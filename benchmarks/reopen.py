@@ -15,8 +15,8 @@ from itertools import cycle, islice
 from time import perf_counter
 
 from ctxlab import Chat, Policy
-from ctxlab.embed import Embedder
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.embeddings import Embedder
+from ctxlab.text.tokens import load_tokenizer
 
 QUESTION = {"role": "user", "content": "What did I say that my budget was?"}
 

@@ -25,10 +25,10 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from ctxlab import Chat, Policy
-from ctxlab.encoder import Encoder
 from ctxlab.lab.data import generate
 from ctxlab.messages import MessageDict
-from ctxlab.tokens import Tokenizer, load_tokenizer
+from ctxlab.text.encoder import Encoder
+from ctxlab.text.tokens import Tokenizer, load_tokenizer
 
 POLICIES = {"default": Policy(), "lexical": Policy(embedder="none")}
 SYSTEM = "You are a helpful assistant."

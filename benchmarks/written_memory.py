@@ -16,17 +16,17 @@ import pandas as pd
 from rich.console import Console
 
 from ctxlab.lab import stats
-from ctxlab.lab.cells import Cells
+from ctxlab.lab.cache import ResultCache
 from ctxlab.lab.data import holds, load, normal
 from ctxlab.lab.results.tables import for_terminal
 from ctxlab.layers.facts import Ledger, RuleExtractor
-from ctxlab.layers.notes import take_notes
-from ctxlab.layers.summaries import Summary, fit, render
-from ctxlab.layers.written import Writer
+from ctxlab.layers.summaries.notes import take_notes
+from ctxlab.layers.summaries.summary import Summary, fit, render
+from ctxlab.layers.summaries.written import ModelCalls
 from ctxlab.messages import Message
 from ctxlab.models import MODEL_CODE, Local, ModelExtractor, ModelSummarizer, Reply
 from ctxlab.redact import redact
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 
 
 class Remembered(Local):
@@ -38,7 +38,7 @@ class Remembered(Local):
             began = time.process_time()
             return replace(Local.complete(self, messages, **options), total_s=time.process_time() - began)
 
-        cells = Cells(code=[*MODEL_CODE, "models/grammar"])
+        cells = ResultCache(code=[*MODEL_CODE, "models.grammar"])
         return Reply(**cells.cached(cells.key("written", self.identity(), self.encode(messages), options), run))
 
 
@@ -69,7 +69,7 @@ def cards(writer, messages):
 
 def measure(sample, layer, make, *options):
     author = make() if make else None
-    writer = Writer(*((author, None) if layer == "summary" else (None, author)), timeout=600, redact=redact)
+    writer = ModelCalls(*((author, None) if layer == "summary" else (None, author)), timeout=600, redact=redact)
     messages = [Message.of(message, index) for index, message in enumerate(sample.messages)]
     began = time.process_time()
     text = summary(writer, messages, *options) if layer == "summary" else cards(writer, messages)

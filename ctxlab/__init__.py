@@ -10,7 +10,6 @@ from ctxlab.errors import CtxlabError as CtxlabError
 
 if TYPE_CHECKING:
     from ctxlab.chat import Chat as Chat
-    from ctxlab.context import Context as Context
     from ctxlab.lab.compare import compare as compare
     from ctxlab.lab.drift import drift as drift
     from ctxlab.lab.latency import latency as latency
@@ -20,13 +19,14 @@ if TYPE_CHECKING:
     from ctxlab.lab.sweep import sweep as sweep
     from ctxlab.lab.tune import tune as tune
     from ctxlab.policy import Policy as Policy
+    from ctxlab.prompt.context import Context as Context
     from ctxlab.transcripts import read as read
 
 __version__ = "0.3.0"
 
 _HOMES = {
     "Chat": "chat",
-    "Context": "context",
+    "Context": "prompt.context",
     "Policy": "policy",
     "read": "transcripts",
     "load": "lab.results",

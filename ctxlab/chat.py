@@ -6,24 +6,24 @@ from contextlib import contextmanager, suppress
 from threading import RLock, Thread
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from ctxlab.compactor import Compactor
-from ctxlab.context import Context
-from ctxlab.erase import Eraser
+from ctxlab.engine.eraser import Eraser
+from ctxlab.engine.prefill import start_prefill
+from ctxlab.engine.replay import forked
+from ctxlab.engine.scheduler import Scheduler
+from ctxlab.engine.state import ChatState, checked_instructions
 from ctxlab.errors import BudgetError, StoreError
 from ctxlab.fsm import Machine, Transition
 from ctxlab.layers.facts import Card, Extractor
-from ctxlab.layers.recall import Retriever
-from ctxlab.layers.summaries import Summarizer, Summary
-from ctxlab.memory import Compaction
+from ctxlab.layers.memory import Compaction
+from ctxlab.layers.recall.retriever import Retriever
+from ctxlab.layers.summaries.summary import Summarizer, Summary
 from ctxlab.messages import MessageDict, checked, full_text
 from ctxlab.policy import Policy
-from ctxlab.prefill import start_prefill
-from ctxlab.rebuild import forked
+from ctxlab.prompt.context import Context
 from ctxlab.redact import Redactor
-from ctxlab.state import State, checked_instructions
-from ctxlab.stores import ChatId, Place, open_store
-from ctxlab.text import fold
-from ctxlab.tokens import Tools
+from ctxlab.stores import ChatId, Location, open_store
+from ctxlab.text.tokens import Tools
+from ctxlab.text.words import fold
 
 if TYPE_CHECKING:
     from ctxlab.models import Model
@@ -45,7 +45,7 @@ class Chat:
         system: str | None = None,
         tokenizer: Any = None,
         tools: Tools = None,
-        store: Place | None = None,
+        store: Location | None = None,
         id: ChatId | None = None,
         summarizer: Summarizer | None = None,
         extractor: Extractor | None = None,
@@ -59,7 +59,7 @@ class Chat:
         setup = self._store.state.setup
         self.id, self.policy, self.tokenizer, self.machine = id, setup.policy, setup.tokenizer, setup.machine
         self._lock, self._closed = RLock(), False
-        self._compactor = Compactor(self._store, self._lock, summarizer, extractor)
+        self._scheduler = Scheduler(self._store, self._lock, summarizer, extractor)
         self._prefill: Thread | None = None
 
     def __enter__(self) -> Self:
@@ -126,9 +126,9 @@ class Chat:
         batch = [checked(message) for message in messages]
         with self._open():
             if batch:
-                self._compactor.after_commit = None
+                self._scheduler.after_commit = None
                 self._store.accept(batch)
-                self._compactor.absorb()
+                self._scheduler.absorb()
 
     def context(self, question: str | Mapping[str, Any] | None = None) -> Context:
         """The prompt for the next reply. With a question, as if the user had just asked it; nothing is changed."""
@@ -159,7 +159,7 @@ class Chat:
                 self.add({"role": "assistant", "content": "".join(pieces)})
         with self._lock:
             if self._store.state.memory is read:
-                self._compactor.after_commit = lambda: self._read_ahead(model)
+                self._scheduler.after_commit = lambda: self._read_ahead(model)
             else:
                 self._read_ahead(model)
 
@@ -208,29 +208,29 @@ class Chat:
             before = self._store.state
             self._store.forget(eraser)
             if self._store.state is not before:
-                self._compactor.abandon()
+                self._scheduler.abandon()
 
     def delete(self) -> None:
         """Erase the whole chat from its store, and close it."""
         with self._open():
-            self._compactor.abandon()
+            self._scheduler.abandon()
             self._store.delete()
         self.close(0)
 
     def wait(self, timeout: float | None = None) -> bool:
         """Start any compaction that is due, and block until the background is idle. False if time ran out."""
         with self._viewing():
-            self._compactor.schedule()
-        return self._compactor.wait(timeout)
+            self._scheduler.schedule()
+        return self._scheduler.wait(timeout)
 
     def close(self, timeout: float = CLOSE_SECONDS) -> None:
         """Release the store. A pending summary gets `timeout` seconds. The chat can still be read."""
         with self._lock:
             if self._closed:
                 return
-            self._closed, self._compactor.after_commit = True, None
+            self._closed, self._scheduler.after_commit = True, None
         try:
-            self._compactor.close(timeout)
+            self._scheduler.close(timeout)
         finally:
             with self._lock:
                 self._store.close()
@@ -238,7 +238,7 @@ class Chat:
             self._prefill.join(timeout)
 
     @contextmanager
-    def _viewing(self) -> Iterator[State]:
+    def _viewing(self) -> Iterator[ChatState]:
         with self._lock:
             with suppress(StoreError):  # what was last seen can be looked at while the store is out of reach
                 self._store.sync()

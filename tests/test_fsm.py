@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ctxlab.errors import PolicyError
 from ctxlab.fsm import Dialogue, Machine, Rule, Slot, State
 from ctxlab.messages import Message
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 
 DEFAULT, PUBLISHED = Machine.default(), Machine.default(pass_through=False)
 BOOKING = DEFAULT.extend(

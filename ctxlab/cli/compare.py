@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ctxlab.lab.compare import compare
-    from ctxlab.tokens import DEFAULT_TOKENIZER
+    from ctxlab.text.tokens import DEFAULT_TOKENIZER
 
     if not args.out and args.data is None:
         args.out = [Path(REPORT)]

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ctxlab.lab.drift import SMALL_WINDOW, drift
+    from ctxlab.lab.drift.run import SMALL_WINDOW, drift
     from ctxlab.policy import Policy
 
     policy = None if args.no_compression else Policy.load(args.policy) if args.policy else SMALL_WINDOW

@@ -47,7 +47,7 @@ def add_output(parser: argparse.ArgumentParser, endings: Sequence[str] = OUTPUTS
 
 
 def add_cache(parser: argparse.ArgumentParser) -> None:
-    """Sets `args.cache` to what `Cells` takes."""
+    """Sets `args.cache` to what `ResultCache` takes."""
     parser.add_argument("--cache", default=True, metavar="FOLDER", help="where finished work is kept (~/.cache/ctxlab)")
     parser.add_argument("--no-cache", dest="cache", action="store_false", help="compute everything, and keep nothing")
 

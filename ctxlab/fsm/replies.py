@@ -2,7 +2,7 @@
 
 import re
 
-from ctxlab.text import fold, sentences
+from ctxlab.text.words import fold, sentences
 
 _END_CHARS = 600
 _FAREWELL_BYTES = 160

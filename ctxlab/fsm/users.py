@@ -2,7 +2,7 @@
 
 import re
 
-from ctxlab.text import fold
+from ctxlab.text.words import fold
 
 _END_CHARS = 600  # a long message shows what it does at its two ends
 _SHORT_CHARS = 160  # a longer one is never just thanks, and never without particulars

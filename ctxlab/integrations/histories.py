@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from threading import Lock
 
 from ctxlab.chat import Chat
-from ctxlab.context import Context
 from ctxlab.errors import PolicyError
 from ctxlab.messages import MessageDict
-from ctxlab.tokens import Tools
+from ctxlab.prompt.context import Context
+from ctxlab.text.tokens import Tools
 
 
 class Histories:

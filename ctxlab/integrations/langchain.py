@@ -13,7 +13,7 @@ from ctxlab.errors import PolicyError, require
 from ctxlab.integrations.histories import Histories
 from ctxlab.messages import MessageDict, content_text, for_prompt
 from ctxlab.policy import Policy
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 
 require("langchain", "langchain")
 

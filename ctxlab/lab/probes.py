@@ -15,7 +15,7 @@ from ctxlab.errors import InputError
 from ctxlab.lab.data.samples import Question, Sample, Value, holds, normal
 from ctxlab.messages import Message, content_text
 from ctxlab.redact import NOTE, redact
-from ctxlab.text import STOP_WORDS, has_chinese, sentences, stem, words
+from ctxlab.text.words import STOP_WORDS, has_chinese, sentences, stem, words
 from ctxlab.transcripts import Conversation
 
 QUESTIONS = 30  # per conversation, at most

@@ -17,7 +17,7 @@ from ctxlab.fsm.defaults import ANALYZING, CLARIFYING, CONFIRMING, FAREWELL, IDL
 from ctxlab.lab.data import Sample
 from ctxlab.lab.stats import LEVEL, Estimate
 from ctxlab.messages import Message, MessageDict, content_text
-from ctxlab.text import fold
+from ctxlab.text.words import fold
 
 Moment = Literal["before", "after"]
 Predictor = Callable[[Sequence[MessageDict], Moment], list[str]]  # a state for each assistant message

@@ -11,7 +11,7 @@ from datetime import date, datetime, timedelta
 from functools import cache
 from itertools import accumulate
 
-from ctxlab.text import HAN, has_chinese, words
+from ctxlab.text.words import HAN, has_chinese, words
 
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 MONTH = (

@@ -12,7 +12,7 @@ from ctxlab.models.names import resolve
 from ctxlab.models.summarizer import ModelSummarizer
 
 # The files that decide what a local model says to a rendered prompt: the `code` for a cache of its replies.
-MODEL_CODE = ("models/cpu", "models/kv", "models/local", "models/weights")
+MODEL_CODE = ("models.cpu", "models.kv", "models.local", "models.weights")
 
 __all__ = [
     "MODEL_CODE",

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ctxlab.errors import BudgetError, ModelError
 from ctxlab.messages import MessageDict
-from ctxlab.tokens import Tools
+from ctxlab.text.tokens import Tools
 
 Schema = Mapping[str, Any] | None
 

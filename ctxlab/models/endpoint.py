@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 from ctxlab.errors import ModelError
 from ctxlab.messages import MessageDict, for_prompt
 from ctxlab.models.base import Model, Reply, Schema, Usage
-from ctxlab.text import squeeze
-from ctxlab.tokens import Tokenizer, Tools, load_tokenizer
+from ctxlab.text.tokens import Tokenizer, Tools, load_tokenizer
+from ctxlab.text.words import squeeze
 
 if TYPE_CHECKING:
     from openai import OpenAI

@@ -7,10 +7,10 @@ from typing import Any
 
 from ctxlab.layers.facts import Statement
 from ctxlab.layers.facts.wording import USER
-from ctxlab.layers.grounding import unsupported
+from ctxlab.layers.summaries.grounding import unsupported
 from ctxlab.messages import Message, MessageDict
 from ctxlab.models.writer import Writer, finished_part, record
-from ctxlab.text import fold, sentences, squeeze, stem
+from ctxlab.text.words import fold, sentences, squeeze, stem
 
 CONFIDENCE = 0.5  # below the rules', so that a model's card is the first to go under budget pressure
 REPLY_TOKENS = 96

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from ctxlab.errors import ModelError, require, unknown
 from ctxlab.messages import MessageDict, media_parts
 from ctxlab.models.base import Model, Schema, Usage
-from ctxlab.tokens import DEFAULT_TOKENIZER, TemplateTokenizer, Tools, load_tokenizer
+from ctxlab.text.tokens import DEFAULT_TOKENIZER, TemplateTokenizer, Tools, load_tokenizer
 
 if TYPE_CHECKING:
     import numpy as np

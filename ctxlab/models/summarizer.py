@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from ctxlab.errors import ModelError
-from ctxlab.layers.grounding import unsupported
+from ctxlab.layers.summaries.grounding import unsupported
 from ctxlab.messages import Message, MessageDict
 from ctxlab.models.base import Model
 from ctxlab.models.writer import Writer, finished_part, record
-from ctxlab.text import has_chinese, sentences, squeeze, terms
+from ctxlab.text.words import has_chinese, sentences, squeeze, terms
 
 FIELDS = {
     "Goal": "What does the user want?",

@@ -12,8 +12,8 @@ from ctxlab.messages import MessageDict
 from ctxlab.models.base import Model, Schema
 from ctxlab.models.local import Local
 from ctxlab.models.names import resolve
-from ctxlab.text import squeeze
-from ctxlab.tokens import Tokenizer, load_tokenizer
+from ctxlab.text.tokens import Tokenizer, load_tokenizer
+from ctxlab.text.words import squeeze
 
 MIN_WINDOW = 640
 

@@ -1,7 +1,7 @@
 """Tell a password from a remark about one: "my password is tulip", but "my password is too short"."""
 
 from ctxlab.redact.spans import pattern
-from ctxlab.text import HAN, STOP_WORDS, has_chinese
+from ctxlab.text.words import HAN, STOP_WORDS, has_chinese
 
 _QUOTED = (
     r'\\"((?:[^\\\n]|\\{3}"|\\{4}|\\{1,2}[^"\\]){1,500}+)\\"'  # JSON inside a JSON string

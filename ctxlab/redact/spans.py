@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from ctxlab.text import sentences
+from ctxlab.text.words import sentences
 
 NOTE = r"\[(?:[^\[\]\n]{1,40} given|已提供[^\[\]\n]{1,40})\]"
 REQUEST_CHARS = 300  # of a message's end, where a request for a secret is looked for

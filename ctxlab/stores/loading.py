@@ -14,18 +14,18 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import ValidationError
 
+from ctxlab.engine.replay import History
+from ctxlab.engine.state import ChatState, Entry, Stated
 from ctxlab.fsm import Dialogue, Transition
 from ctxlab.layers.facts import Ledger
-from ctxlab.layers.recall import HybridRetriever, Retriever
-from ctxlab.memory import Compaction, Memory
+from ctxlab.layers.memory import Compaction, Memory
+from ctxlab.layers.recall.retriever import HybridRetriever, Retriever
 from ctxlab.messages import Message
-from ctxlab.rebuild import Past
-from ctxlab.state import Entry, State, Stated
 from ctxlab.stores.rows import Rows
 from ctxlab.stores.schema import snapshots
 
 
-class News(NamedTuple):
+class Delta(NamedTuple):
     """What was written after some revision."""
 
     messages: list[Message]
@@ -36,7 +36,7 @@ class News(NamedTuple):
     compactions: list[Compaction]
 
     @classmethod
-    def of(cls, rows: Rows, size: int = 0, revision: int = -1) -> "News":
+    def of(cls, rows: Rows, size: int = 0, revision: int = -1) -> "Delta":
         messages, trace = rows.messages(size)
         statements, compactions = rows.statements(revision), rows.compactions(revision)
         return cls(messages, trace, statements, rows.dialogue(), rows.memory(revision), compactions)
@@ -45,7 +45,7 @@ class News(NamedTuple):
         """Whether these statements come after a ledger of `size` messages. A long batch can put one in its midst."""
         return all(stated.at >= size for written, stated in self.statements if written > revision)
 
-    def apply(self, state: State, revision: int = -1) -> None:
+    def apply(self, state: ChatState, revision: int = -1) -> None:
         """Add the messages that the state lacks, and the statements after `revision`."""
         waiting = deque(stated for written, stated in self.statements if written > revision)
         for message in self.messages:
@@ -72,31 +72,31 @@ def _collector_paused() -> Iterator[None]:
 
 
 @_collector_paused()
-def load(rows: Rows, state: State, retriever: Retriever | None) -> int:
+def load(rows: Rows, state: ChatState, retriever: Retriever | None) -> int:
     """Fill an empty state and an empty retriever. Returns the number of messages in the snapshot."""
-    news, size, revision, indexed = News.of(rows), 0, -1, 0
+    delta, size, revision, indexed = Delta.of(rows), 0, -1, 0
     for snapshot in rows.select(snapshots):
-        if news.follows(snapshot.size, snapshot.revision):
+        if delta.follows(snapshot.size, snapshot.revision):
             size, revision = snapshot.size, snapshot.revision
-            _skip(state, news.messages[:size])
+            _skip(state, delta.messages[:size])
             state.log.ledger = Ledger.load(snapshot.ledger)
-            state.statements += [stated for written, stated in news.statements if written <= revision]
+            state.statements += [stated for written, stated in delta.statements if written <= revision]
         if snapshot.passages and type(retriever) is HybridRetriever:
             with np.load(BytesIO(snapshot.passages), allow_pickle=False) as dumped:
-                retriever.index.load(dumped, news.messages)
+                retriever.index.load(dumped, delta.messages)
             indexed = snapshot.size
-    news.apply(state, revision)
+    delta.apply(state, revision)
     state.index(retriever, indexed)
     return size
 
 
-def _skip(state: State, messages: Sequence[Message]) -> None:
+def _skip(state: ChatState, messages: Sequence[Message]) -> None:
     for message in messages:
         state.log.append(message)
     state.instruct(state.setup.system, state.setup.tools)
 
 
-def save_snapshot(rows: Rows, state: State, revision: int) -> None:
+def save_snapshot(rows: Rows, state: ChatState, revision: int) -> None:
     passages = BytesIO()
     if type(retriever := state.log.retriever) is HybridRetriever:
         np.savez(passages, allow_pickle=False, **retriever.index.dump())
@@ -104,10 +104,10 @@ def save_snapshot(rows: Rows, state: State, revision: int) -> None:
     rows.put(snapshots, size=size, revision=revision, ledger=ledger, passages=passages.getvalue() or None)
 
 
-def past_of(rows: Rows) -> Past:
+def history_of(rows: Rows) -> History:
     """What is worth keeping of rows that were derived under other settings or by another version."""
     memory, compactions = Memory(), []
     with suppress(ValidationError):  # summaries in a form that is no longer read are made again
         memory, compactions = rows.memory(-1) or memory, rows.compactions(-1)
     given = [stated for _, stated in rows.statements(-1, ("manual", "model"))]
-    return Past(rows.messages(0)[0], given, memory, compactions)
+    return History(rows.messages(0)[0], given, memory, compactions)

@@ -10,11 +10,11 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, Select, Table, bindparam, delete, func, insert, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
+from ctxlab.engine.state import Origin, Stated
 from ctxlab.fsm import Dialogue, Transition
 from ctxlab.layers.facts import Statement
-from ctxlab.memory import Compaction, Memory
+from ctxlab.layers.memory import Compaction, Memory
 from ctxlab.messages import Message, full_text
-from ctxlab.state import Origin, Stated
 from ctxlab.stores import schema
 from ctxlab.stores.schema import chats, compactions, dialogues, facts, messages, readings, summaries
 

@@ -6,27 +6,16 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
+from ctxlab.engine.state import Setup
 from ctxlab.errors import StoreError
 from ctxlab.fsm import Machine
 from ctxlab.policy import Policy
 from ctxlab.redact import Redactor
-from ctxlab.state import Setup
+from ctxlab.stores.fingerprint import source_digest
 
-_PACKAGE = Path(__file__).parents[1]
-_READERS = (
-    "messages.py",
-    "text.py",
-    "tokens.py",
-    "frames.py",
-    "log.py",
-    "state.py",
-    "redact/*.py",
-    "fsm/*.py",
-    "layers/**/*.py",
-)
+_READERS = ("messages", "text", "redact", "fsm", "layers", "engine.state")
 _TIMING = {"background", "debounce", "max_wait", "summary_timeout", "commit_check"}  # these change nothing derived
 
 
@@ -66,13 +55,6 @@ def restored(settings: str, instructed: str, given: Mapping[str, Any]) -> Setup:
         "redactor": Redactor({kind: re.compile(*pattern) for kind, pattern in stored["secrets"].items()}),
     }
     return Setup.of(**{**had, **given})
-
-
-@cache
-def source_digest(*patterns: str) -> str:
-    """Of the package's own files, so that no change to a rule can leave stale rows in use."""
-    paths = sorted(path for pattern in patterns for path in _PACKAGE.glob(pattern))
-    return hashlib.sha256(b"\0".join(map(Path.read_bytes, paths))).hexdigest()
 
 
 @cache

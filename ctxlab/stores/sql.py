@@ -12,16 +12,16 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
-from ctxlab.erase import Eraser
+from ctxlab.engine.eraser import Eraser
+from ctxlab.engine.replay import forgotten, rebuilt
+from ctxlab.engine.state import ChatState, Setup
+from ctxlab.engine.store import Store
 from ctxlab.errors import CtxlabError, StoreError
-from ctxlab.layers.recall import Retriever
-from ctxlab.layers.semantic import Embeds
+from ctxlab.layers.recall.retriever import Retriever
+from ctxlab.layers.recall.semantic import Embeds
 from ctxlab.messages import MessageDict
-from ctxlab.rebuild import forgotten, rebuilt
-from ctxlab.state import Setup, State
 from ctxlab.stores import loading, schema, settings
 from ctxlab.stores.connect import connected
-from ctxlab.stores.memory import Store
 from ctxlab.stores.rows import Head, Rows, create, key_of
 from ctxlab.stores.vectors import StoredEmbedder, keep_only
 
@@ -49,11 +49,11 @@ class SqlStore(Store):
                 if (key := key_of(connection, self._id)) is not None:
                     self._key, row = key, Rows(connection, key).chat()
                     break
-            columns = settings.columns(State(Setup.of(**given)).setup)  # a chat that cannot start is not created
+            columns = settings.columns(ChatState(Setup.of(**given)).setup)  # a chat that cannot start is not created
             with self._database.writing() as connection:
                 create(connection, self._id, **columns)
         setup = settings.restored(row.settings, row.instructions, given)
-        self.state, self._columns = State(setup), settings.columns(setup)
+        self.state, self._columns = ChatState(setup), settings.columns(setup)
         with self._reading() as rows:
             self._pull(rows, rows.head(), own=True)
         if self._stale or any(getattr(row, name) != value for name, value in self._columns.items()):
@@ -85,7 +85,7 @@ class SqlStore(Store):
         self._head = head
 
     @contextmanager
-    def changing(self) -> Iterator[State]:
+    def changing(self) -> Iterator[ChatState]:
         with ExitStack() as undo, self._writing() as (rows, head):
             state, setup = self.state, self.state.setup
             memory, statements, compactions = state.memory, len(state.statements), len(state.compactions)
@@ -162,7 +162,7 @@ class SqlStore(Store):
         if self._vectors:
             self._vectors.unsaved.clear()
 
-    def _rewrite(self, rows: Rows, head: Head, state: State) -> Head:
+    def _rewrite(self, rows: Rows, head: Head, state: ChatState) -> Head:
         """Replace every row by those of a state. Returns the head for what the transaction goes on to write."""
         for table in schema.OF_CHAT:
             if table is not schema.vectors:
@@ -187,11 +187,11 @@ class SqlStore(Store):
             system, tools = (state.setup.system, state.setup.tools) if own else json.loads(row.instructions)
             if seen and seen.epoch == head.epoch and not self._stale:
                 state.drain()
-                news = loading.News.of(rows, len(state.log.messages), seen.revision)
-                if news.follows(len(state.log.messages)):
+                delta = loading.Delta.of(rows, len(state.log.messages), seen.revision)
+                if delta.follows(len(state.log.messages)):
                     if (system, tools) != (state.setup.system, state.setup.tools):
                         state.instruct(system, tools)
-                    news.apply(state)
+                    delta.apply(state)
                     self._head = head
                     return None
             self._load(rows, replace(state.setup, system=system, tools=tools), row.stamp != self._columns["stamp"])
@@ -205,9 +205,9 @@ class SqlStore(Store):
 
     def _load(self, rows: Rows, setup: Setup, stale: bool) -> None:
         if stale:
-            self.adopt(rebuilt(setup, loading.past_of(rows)))
+            self.adopt(rebuilt(setup, loading.history_of(rows)))
         else:
-            state = State(setup)
+            state = ChatState(setup)
             self._snapshot = loading.load(rows, state, self._empty_retriever(setup))
             self.state = state
         self._stale = stale

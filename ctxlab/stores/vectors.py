@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from sqlalchemy import Row, func, select
 
 from ctxlab.errors import StoreError
-from ctxlab.layers.passages import spans
-from ctxlab.layers.semantic import Embeds
+from ctxlab.layers.recall.passages import spans
+from ctxlab.layers.recall.semantic import Embeds
 from ctxlab.messages import Message
+from ctxlab.stores.fingerprint import source_digest
 from ctxlab.stores.rows import Rows
 from ctxlab.stores.schema import vectors
-from ctxlab.stores.settings import source_digest
 
 Vectors = dict[bytes, bytes]  # little-endian half precision, by the digest of their text
 
@@ -105,5 +105,5 @@ def _unpacked(row: Row[Any]) -> Vectors:
 
 def _digests(texts: Iterable[str]) -> list[bytes]:
     """They cover the encoder's code too, so a change in how it pools leaves no old vector in use."""
-    code = bytes.fromhex(source_digest("embed.py", "encoder.py"))
+    code = bytes.fromhex(source_digest("text.embeddings", "text.encoder"))
     return [hashlib.sha256(code + text.encode()).digest()[:_DIGEST_BYTES] for text in texts]

@@ -8,7 +8,7 @@ from typing import Any
 from ctxlab.errors import InputError, unknown
 from ctxlab.messages import ROLES
 from ctxlab.redact import redact
-from ctxlab.text import fold
+from ctxlab.text.words import fold
 
 _THREADS = ("conversation", "conv", "chat", "session", "dialogue", "dialog", "thread", "ticket", "case")
 # Where a record has several names for one field, the first in this order wins.

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ctxlab.errors import InputError
-from ctxlab.text import fold
+from ctxlab.text.words import fold
 from ctxlab.transcripts.names import quoted
 
 _YEAR_LAST = r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)(?!\d)"

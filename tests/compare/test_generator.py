@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ctxlab import CtxlabError
 from ctxlab.lab.data import generate, holds, load, normal, write
-from ctxlab.text import sentences
+from ctxlab.text.words import sentences
 
 
 @pytest.mark.parametrize("split", ["dev", "test"])

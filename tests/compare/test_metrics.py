@@ -2,7 +2,7 @@ import pytest
 
 from ctxlab.lab.data import Question, Sample
 from ctxlab.lab.metrics import PromptText, abstains, accuracy, f1, new_tokens, stale
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 
 
 def user(text):

@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxlab import CtxlabError, Policy
-from ctxlab.embed import load_embedder
+from ctxlab.engine.state import READING_FIELDS, ChatState, Setup
 from ctxlab.lab.compare.trial import setting_for
 from ctxlab.lab.data import load
 from ctxlab.lab.strategies import NAMES, Setting, Strategy, resolve, resolve_all
-from ctxlab.layers.recall import SEARCH_FIELDS, HybridRetriever
+from ctxlab.layers.recall.retriever import SEARCH_FIELDS, HybridRetriever
 from ctxlab.messages import Message, full_text
-from ctxlab.state import READING_FIELDS, Setup, State
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.embeddings import load_embedder
+from ctxlab.text.tokens import load_tokenizer
 
 SYSTEM = "Be brief."
 QUESTION = {"role": "user", "content": "Where does the heron nest?"}
@@ -187,7 +187,7 @@ class Watched:
 def test_a_shared_reading_is_keyed_on_every_field_that_reading_and_searching_heed():
     [sample] = load("dev", part=1)
     reading, searching = Watched(), Watched()
-    state = State(Setup.of(tokenizer=len))
+    state = ChatState(Setup.of(tokenizer=len))
     state.append(*state.read(sample.messages[:1]))  # the opening also sets the budget, which a fork works out again
     state.setup = replace(state.setup, policy=reading)
     retriever = HybridRetriever(searching, load_embedder())

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from ctxlab.layers.grounding import unsupported
+from ctxlab.layers.summaries.grounding import unsupported
 from tests.fakes.chats import assistant, chatter, count_pieces, small_chat, user, whole
 
 

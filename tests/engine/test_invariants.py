@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxlab.errors import BudgetError
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 from tests.fakes.chats import assert_tools_paired, assistant, call, result, small_chat, user, whole
 
 SYSTEM = "Rule one:\n  never  guess. 不要猜。"

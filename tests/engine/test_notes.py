@@ -2,8 +2,8 @@
 
 import pytest
 
-from ctxlab.layers.notes import take_notes
-from ctxlab.layers.summaries import Summary, fit
+from ctxlab.layers.summaries.notes import take_notes
+from ctxlab.layers.summaries.summary import Summary, fit
 from ctxlab.messages import Message
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import ctxlab
 from ctxlab.errors import BudgetError, InputError
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 from tests.fakes.chats import assert_tools_paired, assistant, call, chatter, result, small_chat, user, whole
 
 LONG = "".join(f"Row {number} is quite ordinary. " for number in range(200))

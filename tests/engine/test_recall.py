@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxlab.embed import ENGLISH, MULTILINGUAL, load_embedder
 from ctxlab.errors import ModelError
-from ctxlab.layers.need import Need, need_of
-from ctxlab.layers.passages import Hit, spans
+from ctxlab.layers.recall.need import Need, need_of
+from ctxlab.layers.recall.passages import Hit, spans
+from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, load_embedder
 from tests.fakes.chats import assistant, chatter, chinese_chatter, small_chat, user, whole
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxlab.errors import ModelError
-from ctxlab.tokens import DEFAULT_TOKENIZER, load_tokenizer
+from ctxlab.text.tokens import DEFAULT_TOKENIZER, load_tokenizer
 from tests.fakes.chats import assistant, call, chatter, count_pieces, result, small_chat, user
 
 TURN = "<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n"
@@ -75,13 +75,6 @@ def templated(body):
     backend = copy.copy(load_tokenizer().backend)
     backend.chat_template = "{% for m in messages %}" + body + "|{% endfor %}"
     return load_tokenizer(backend)
-
-
-def test_the_default_template_is_run_once_for_a_sequence_of_roles(monkeypatch):
-    tokenizer = load_tokenizer()
-    tokenizer.render([user("One"), assistant("Two")])
-    monkeypatch.setattr(tokenizer.backend, "apply_chat_template", None)
-    assert "user\nThree<|im_end|>" in tokenizer.render([user("Three"), assistant("Four")])
 
 
 def test_each_message_is_counted_once():

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from ctxlab.models import Model
 from ctxlab.models.base import Usage
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from ctxlab.cli import VERBS, main
+from ctxlab.cli.entry import VERBS, main
 
 
 def test_help_lists_the_verbs_and_loads_nothing_heavy():

@@ -8,7 +8,8 @@ import pytest
 from rich.console import Console
 
 import ctxlab
-from ctxlab.lab import plots, results
+from ctxlab.lab import plots
+from ctxlab.lab.results import loading
 from ctxlab.lab.results.tables import to_latex
 from tests.fakes.results import HOSTILE, example
 
@@ -61,7 +62,7 @@ def test_meta_holds_no_path_key_or_address():
     ],
 )
 def test_a_bad_file_gets_its_cause(tmp_path, monkeypatch, content, message):
-    monkeypatch.setattr(results, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(loading, "MAX_BYTES", 10_000)
     (tmp_path / "r").write_bytes(content)
     with pytest.raises(ctxlab.CtxlabError, match=message):
         ctxlab.load(tmp_path / "r")

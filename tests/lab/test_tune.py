@@ -10,7 +10,7 @@ from ctxlab.lab.data import load
 from ctxlab.lab.tune import Tuning
 from ctxlab.lab.tune.split import split
 from ctxlab.models import Model, Reply
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 
 SAMPLES = load([{"messages": sample.messages[:40]} for sample in load("dev") if sample.language == "en"][:8])
 STARVED = Policy(embedder="none", lend=False).with_shares(system=0.15, facts=0, summaries=0, recall=0)

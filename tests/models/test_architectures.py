@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from ctxlab.errors import ModelError
 from ctxlab.models import Local, cpu, kv
 from ctxlab.models.footprint import kv_bytes
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 from tests.fakes.models import SMALL
 
 TINY = {"hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}

@@ -9,7 +9,7 @@ from ctxlab.cli import main
 from ctxlab.lab.drift import Drift, scoring
 from ctxlab.lab.drift.planted import plant
 from ctxlab.models import Local
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 from tests.fakes.models import SMALL
 
 POLICY = ctxlab.Policy(window=200, reply=16, embedder="none")

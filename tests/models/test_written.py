@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ctxlab import Chat, Policy
 from ctxlab.errors import ModelError
-from ctxlab.layers.grounding import unsupported
+from ctxlab.layers.summaries.grounding import unsupported
 from ctxlab.messages import Message
 from ctxlab.models import Local, ModelExtractor, ModelSummarizer
 from tests.fakes.models import SMALL, Scripted

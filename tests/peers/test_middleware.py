@@ -20,7 +20,7 @@ from ctxlab import Chat, Policy
 from ctxlab.errors import BudgetError, PolicyError
 from ctxlab.integrations.histories import Histories
 from ctxlab.integrations.langchain import PolicyMiddleware
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 
 POLICY = Policy(window=700, reply=100, embedder="none")
 RULES = "You are a careful travel agent."

@@ -7,12 +7,12 @@ from contextlib import closing
 import pytest
 
 import ctxlab
-from ctxlab.embed import load_embedder
 from ctxlab.errors import CtxlabError, PolicyError
 from ctxlab.lab.compare.trial import Trial
 from ctxlab.lab.data import Question, Sample
 from ctxlab.lab.strategies import PEERS, Setting, resolve
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.embeddings import load_embedder
+from ctxlab.text.tokens import load_tokenizer
 from tests.fakes.models import SMALL, Scripted
 
 BUDGET = 500
@@ -130,7 +130,7 @@ def watch(event, arguments):
 sys.addaudithook(watch)
 from contextlib import closing, suppress
 from ctxlab.lab.strategies import PEERS, Setting
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 from tests.peers.test_peers import ASK, STORY, peer
 
 for name in PEERS:

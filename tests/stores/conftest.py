@@ -3,7 +3,7 @@ import os
 import pytest
 
 from ctxlab import Chat, Policy
-from ctxlab.stores import memory
+from ctxlab.engine import store as store_module
 from tests.fakes import postgres
 from tests.fakes.chats import count_pieces
 from tests.fakes.stores import Hashing
@@ -35,7 +35,7 @@ def database(request):
 
 @pytest.fixture
 def embedder(monkeypatch):
-    monkeypatch.setattr(memory, "load_embedder", lambda name: fake)
+    monkeypatch.setattr(store_module, "load_embedder", lambda name: fake)
     return (fake := Hashing())
 
 

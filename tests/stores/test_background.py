@@ -8,7 +8,7 @@ import nbclient
 import nbformat
 import pytest
 
-from ctxlab.debounce import Debouncer
+from ctxlab.engine.debounce import Debouncer
 from tests.fakes.chats import chatter, user, whole
 from tests.fakes.stores import Quoting, eventually, process, seen, story
 

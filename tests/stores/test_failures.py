@@ -13,8 +13,9 @@ from alembic.script import ScriptDirectory
 
 from ctxlab import Chat, stores
 from ctxlab.errors import StoreError
-from ctxlab.stores import migrations, schema
+from ctxlab.stores import schema
 from ctxlab.stores.connect import connected
+from ctxlab.stores.migrations import upgrade
 from tests.fakes.chats import chatter, count_pieces, user, whole
 from tests.fakes.stores import Quoting, process, seen, sql, story, tables
 
@@ -209,19 +210,19 @@ def test_the_first_stored_chat_still_opens(tmp_path, embedder):
     with connected(tmp_path / FIXTURE.name, create=False) as database, database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "none"})
         assert compare_metadata(context, schema.metadata) == []  # the migrations lead to today's schema
-    assert ScriptDirectory(str(migrations.SCRIPTS)).get_current_head() == schema.VERSION
+    assert ScriptDirectory(str(upgrade.SCRIPTS)).get_current_head() == schema.VERSION
 
 
 def test_a_migration_runs_wholly_or_not_at_all(opened, database, tmp_path, monkeypatch):
     opened(database).add(user("Hello"))
-    scripts, later = shutil.copytree(migrations.SCRIPTS, tmp_path / "scripts"), str(int(schema.VERSION) + 1)
+    scripts, later = shutil.copytree(upgrade.SCRIPTS, tmp_path / "scripts"), str(int(schema.VERSION) + 1)
     script = f"""
 from alembic import op
 revision, down_revision = {later!r}, {schema.VERSION!r}
 def upgrade():
     op.execute("ALTER TABLE ctxlab_chats ADD COLUMN title TEXT")
 """
-    monkeypatch.setattr(migrations, "SCRIPTS", scripts)
+    monkeypatch.setattr(upgrade, "SCRIPTS", scripts)
     monkeypatch.setattr(schema, "VERSION", later)
     (scripts / "versions" / "later.py").write_text(script + "    op.execute('NONSENSE')")
     before = tables(database)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxlab import stores
-from ctxlab.erase import Eraser
+from ctxlab.engine.eraser import Eraser
 from ctxlab.errors import InputError, StoreError
 from ctxlab.fsm import Machine
 from ctxlab.messages import checked

@@ -4,7 +4,7 @@ from ctxlab import Chat, Policy, stores
 from ctxlab.errors import BudgetError, StoreError
 from ctxlab.fsm import Machine
 from ctxlab.layers.facts import RuleExtractor, Statement
-from ctxlab.layers.index import PassageIndex
+from ctxlab.layers.recall.index import PassageIndex
 from ctxlab.redact import Redactor
 from ctxlab.stores import settings
 from tests.fakes.chats import assistant, chatter, count_pieces, user, whole
@@ -141,7 +141,7 @@ def test_only_the_log_holds_a_secret(opened, database):
 
 
 def test_the_real_tokenizer_and_embedder(tmp_path, monkeypatch):
-    from ctxlab.embed import Embedder
+    from ctxlab.text.embeddings import Embedder
 
     with Chat(Policy(window=500, reply=0), system="Be brief.", store=tmp_path / "chat.db", id="u1") as chat:
         chat.extend([user("My dog is called Biscuit."), *chatter(30), user("What is the name of my pet?")])

@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ctxlab.lab.cells import Cells
+from ctxlab.lab.cache import ResultCache
 from ctxlab.messages import MessageDict
 from ctxlab.models import MODEL_CODE, Local, Model
-from ctxlab.tokens import Tools
+from ctxlab.text.tokens import Tools
 
 ANSWER_TOKENS = 32
-_CODE = (*MODEL_CODE, "models/endpoint", "tokens")
+_CODE = (*MODEL_CODE, "models.endpoint", "text.tokens")
 Cache = str | os.PathLike[str] | bool
 
 
@@ -19,7 +19,7 @@ class Reader:
 
     def __init__(self, model: Model, cache: Cache = True, clean: Callable[[str], str] = str) -> None:
         self.model, self._clean = model, clean
-        self._cells = Cells(cache, code=_CODE)
+        self._cells = ResultCache(cache, code=_CODE)
         self._identity = model.identity()
         self._cold = True
 

@@ -13,7 +13,7 @@ from statistics import fmean
 from typing import Any
 
 from ctxlab.errors import BudgetError, InputError, PolicyError
-from ctxlab.lab.cells import digest
+from ctxlab.lab.cache import digest
 from ctxlab.lab.compare.reader import ANSWER_TOKENS, Cache, Reader
 from ctxlab.lab.data import Question, Sample
 from ctxlab.lab.metrics import PromptText, new_tokens
@@ -22,7 +22,7 @@ from ctxlab.lab.strategies.base import is_rule
 from ctxlab.messages import MessageDict, checked, content_text, full_text
 from ctxlab.models import Model
 from ctxlab.redact import Redactor
-from ctxlab.tokens import TemplateTokenizer, load_tokenizer
+from ctxlab.text.tokens import TemplateTokenizer, load_tokenizer
 
 Row = dict[str, Any]
 

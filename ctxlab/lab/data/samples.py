@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
 from ctxlab.messages import checked, content_text
-from ctxlab.text import HAN, fold, has_chinese, squeeze
+from ctxlab.text.words import HAN, fold, has_chinese, squeeze
 
 _HAN_START, _HAN_END = HAN[0], HAN[-1]
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from ctxlab.lab.data.samples import Sample, Value, holds, normal
 from ctxlab.messages import content_text
-from ctxlab.text import has_chinese
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
+from ctxlab.text.words import has_chinese
 
 CHAIN_TOKENS = 6_000
 

@@ -11,7 +11,7 @@ from itertools import product
 
 from ctxlab.errors import PolicyError
 from ctxlab.messages import MessageDict
-from ctxlab.tokens import Tokenizer
+from ctxlab.text.tokens import Tokenizer
 
 SYSTEM = "You are a personal assistant. Answer from what the user has told you."
 QUESTION_ROOM = 48  # of each length, for the question and its answer

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Turn:
+class TimedTurn:
     """A prompt. By whether there was idle time before it: its tokens already cached, and the seconds to build it."""
 
     prompt: list[MessageDict]
@@ -31,7 +31,7 @@ class Turn:
     building: dict[bool, float]
 
 
-def turns(sample: "Sample", strategy: "Strategy", model: Local, budget: int) -> Iterator[Turn]:
+def turns(sample: "Sample", strategy: "Strategy", model: Local, budget: int) -> Iterator[TimedTurn]:
     """The user's turns once the history has outgrown the budget. Recorded replies stand for the model's own."""
     from ctxlab.lab.compare.trial import NEUTRAL, setting_for
     from ctxlab.lab.metrics import new_tokens
@@ -56,7 +56,7 @@ def turns(sample: "Sample", strategy: "Strategy", model: Local, budget: int) -> 
                 cached = {
                     idle: len(tokens) - new_tokens(old, prompt, model.tokenizer, None) for idle, old in held.items()
                 }
-                yield Turn(prompt, tokens, cached, {False: building + adding, True: building})
+                yield TimedTurn(prompt, tokens, cached, {False: building + adding, True: building})
             adding, last = 0.0, prompt
 
 
@@ -77,7 +77,7 @@ def replay(sample: "Sample", strategies: Mapping[str, tuple["Strategy", int]], m
     return Replay(rows, meta | {"models": {model.setup.precision: model.info()}, "synthetic": True})
 
 
-def _wait(model: Local, turn: Turn, cached: int) -> float:
+def _wait(model: Local, turn: TimedTurn, cached: int) -> float:
     with model.cache() as cache:
         cache.read(turn.tokens[: max(1, cached)])
     return model.complete(turn.prompt, max_tokens=1).first_token_s

@@ -11,7 +11,7 @@ from ctxlab.lab.drift.planted import small_talk
 from ctxlab.messages import MessageDict
 from ctxlab.models import Local, Model, Reply
 from ctxlab.models.footprint import kv_bytes, watch_peak
-from ctxlab.tokens import Tokenizer, load_tokenizer
+from ctxlab.text.tokens import Tokenizer, load_tokenizer
 
 REPLY_TOKENS = 16
 SHORTEST = 128

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import Stemmer
 
 from ctxlab.lab.data import Question, holds, normal
-from ctxlab.text import words
+from ctxlab.text.words import words
 
 _ARTICLES = {"a", "an", "the"}
 _PUNCTUATION = str.maketrans("", "", string.punctuation)

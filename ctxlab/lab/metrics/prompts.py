@@ -5,7 +5,7 @@ from os.path import commonprefix
 
 from ctxlab.lab.data import Question, Sample, holds, normal
 from ctxlab.messages import MessageDict, full_text
-from ctxlab.tokens import TemplateTokenizer, Tokenizer, Tools
+from ctxlab.text.tokens import TemplateTokenizer, Tokenizer, Tools
 
 
 class PromptText:

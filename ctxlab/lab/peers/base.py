@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, ClassVar
 
-from ctxlab.embed import load_embedder
 from ctxlab.lab.strategies import Strategy
+from ctxlab.text.embeddings import load_embedder
 
 
 @dataclass

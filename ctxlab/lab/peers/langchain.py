@@ -14,7 +14,7 @@ from ctxlab.lab.peers.bridge import CountedModel
 from ctxlab.lab.strategies.base import Loss
 from ctxlab.lab.strategies.windows import Verbatim
 from ctxlab.messages import MessageDict, for_prompt, full_text, media_parts
-from ctxlab.tokens import DEFAULT_TOKENIZER
+from ctxlab.text.tokens import DEFAULT_TOKENIZER
 
 _HEADING_TOKENS = 24  # the message in which a library wraps its summary
 

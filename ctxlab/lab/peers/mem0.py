@@ -15,9 +15,9 @@ from ctxlab.errors import CtxlabError, require
 from ctxlab.lab.peers.base import OneSpace, Peer
 from ctxlab.lab.peers.bridge import CountedModel, Embedded
 from ctxlab.lab.strategies import Retriever
-from ctxlab.layers.lexical import LexicalIndex
+from ctxlab.layers.recall.lexical import LexicalIndex
 from ctxlab.messages import MessageDict
-from ctxlab.text import terms
+from ctxlab.text.words import terms
 
 _USER = "user"
 _TOKENS_PER_HIT = 20  # few messages are shorter, so this many hits fill the budget

@@ -14,7 +14,7 @@ from jinja2 import Environment, StrictUndefined
 from ctxlab.lab import plots
 from ctxlab.lab.results import Result
 from ctxlab.lab.results.tables import columns, label, printable, to_csv, to_latex
-from ctxlab.text import sentences
+from ctxlab.text.words import sentences
 
 MAX_DETAILS = 20  # per group; the rest are in the CSV
 MAX_TABLE_ROWS = 500

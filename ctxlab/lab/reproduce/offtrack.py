@@ -20,8 +20,8 @@ from ctxlab.lab.reproduce.observations import Observations
 from ctxlab.messages import MessageDict
 from ctxlab.models import Model, resolve
 from ctxlab.policy import Policy
-from ctxlab.text import sentences
-from ctxlab.tokens import DEFAULT_TOKENIZER
+from ctxlab.text.tokens import DEFAULT_TOKENIZER
+from ctxlab.text.words import sentences
 
 REPLY_TOKENS = 40
 NONE, PUBLISHED, PERFECT, DEFAULT = "no marker", "on_device", "on_device, true state", "default"

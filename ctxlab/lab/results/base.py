@@ -15,7 +15,7 @@ from rich.console import Group
 from rich.text import Text
 
 from ctxlab.errors import InputError, unknown
-from ctxlab.lab.cells import plain, write_whole
+from ctxlab.lab.cache import plain, write_whole
 from ctxlab.lab.results import tables
 from ctxlab.lab.results.meta import scrub
 

@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 
 from ctxlab import __version__
-from ctxlab.lab.cells import installed, plain
+from ctxlab.lab.cache import installed, plain
 
 _LIBRARIES = ("transformers", "tokenizers", "torch", "bitsandbytes", "onnxruntime", "numpy", "pandas", "optuna")
 _SECRET_KEY = re.compile(r"(^|[_-])(api_?key|token|password|secret|authorization|headers)$", re.IGNORECASE)

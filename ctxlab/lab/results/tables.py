@@ -110,13 +110,13 @@ def for_terminal(table: pd.DataFrame) -> Table:
 def to_csv(table: pd.DataFrame) -> bytes:
     """Full precision, with the mark that makes Excel read UTF-8. Text that a spreadsheet would run gains a `'`."""
 
-    def inert(value: Any) -> Any:
+    def escaped(value: Any) -> Any:
         if isinstance(value, list | tuple):
             value = _text(value)
         return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
     # Quoting every string keeps it in one cell where the spreadsheet splits on semicolons.
-    safe = table.astype(object).map(inert).rename(columns=inert)
+    safe = table.astype(object).map(escaped).rename(columns=escaped)
     return safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\r\n").encode("utf-8-sig", "replace")
 
 

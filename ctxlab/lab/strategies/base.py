@@ -14,10 +14,10 @@ from datetime import datetime
 from types import FunctionType
 from typing import Any, ClassVar, NamedTuple, Self
 
-from ctxlab import sections
 from ctxlab.errors import BudgetError
 from ctxlab.messages import SYSTEM_ROLES, MessageDict, content_text, for_prompt
-from ctxlab.tokens import Tokenizer, Tools
+from ctxlab.prompt import sections
+from ctxlab.text.tokens import Tokenizer, Tools
 
 
 @dataclass(frozen=True)

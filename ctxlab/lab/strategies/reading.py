@@ -7,14 +7,14 @@ from functools import lru_cache
 from typing import Any
 
 from ctxlab.chat import Chat
-from ctxlab.embed import load_embedder
+from ctxlab.engine.state import READING_FIELDS
 from ctxlab.lab.strategies.base import Setting
-from ctxlab.layers.passages import Hit
-from ctxlab.layers.recall import SEARCH_FIELDS, HybridRetriever
+from ctxlab.layers.recall.passages import Hit
+from ctxlab.layers.recall.retriever import SEARCH_FIELDS, HybridRetriever
 from ctxlab.messages import Message, MessageDict
 from ctxlab.policy import Policy
-from ctxlab.state import READING_FIELDS
-from ctxlab.tokens import Tokenizer
+from ctxlab.text.embeddings import load_embedder
+from ctxlab.text.tokens import Tokenizer
 
 _ENDLESS = 10**12  # a window that nothing fills, so that reading never compacts
 _KEPT_SEARCHES = 2**10  # per conversation

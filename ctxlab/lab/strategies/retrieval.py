@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxlab.embed import load_embedder
 from ctxlab.errors import PolicyError, unknown
 from ctxlab.lab.strategies.base import Loss, Strategy, day, is_rule
-from ctxlab.layers.lexical import LexicalIndex
+from ctxlab.layers.recall.lexical import LexicalIndex
 from ctxlab.messages import MessageDict, content_text, full_text
-from ctxlab.text import has_chinese, squeeze, terms
+from ctxlab.text.embeddings import load_embedder
+from ctxlab.text.words import has_chinese, squeeze, terms
 
 ORDERS = ("time", "rank", "reverse")
 _DATE_TOKENS = 20  # more than a date's line takes

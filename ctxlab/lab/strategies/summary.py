@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from ctxlab.errors import PolicyError
 from ctxlab.lab.strategies.base import Loss, is_rule
 from ctxlab.lab.strategies.windows import Verbatim
-from ctxlab.layers.notes import take_notes
-from ctxlab.layers.summaries import Summary, fit, render
+from ctxlab.layers.summaries.notes import take_notes
+from ctxlab.layers.summaries.summary import Summary, fit, render
 from ctxlab.messages import Message, MessageDict
-from ctxlab.text import has_chinese
+from ctxlab.text.words import has_chinese
 
 
 @dataclass

@@ -10,7 +10,7 @@ from typing import Any
 from ctxlab import models
 from ctxlab.errors import PolicyError, unknown
 from ctxlab.lab import strategies
-from ctxlab.lab.cells import plain
+from ctxlab.lab.cache import plain
 from ctxlab.lab.compare.reader import ANSWER_TOKENS
 from ctxlab.lab.strategies import Layered, Strategy
 from ctxlab.policy import LAYERS, Policy

@@ -11,11 +11,11 @@ import joblib
 from tqdm.auto import tqdm
 
 from ctxlab.errors import BudgetError, CtxlabError, ModelError, PolicyError, require
-from ctxlab.lab.cells import Cells, code_digest
+from ctxlab.lab.cache import ResultCache, code_digest
 from ctxlab.lab.compare.reader import Cache
 from ctxlab.lab.compare.trial import Row, Trial
 from ctxlab.lab.results import scrub
-from ctxlab.tokens import Tokenizer, load_tokenizer
+from ctxlab.text.tokens import Tokenizer, load_tokenizer
 
 CONNECT_SECONDS = 20
 _WORTH_PROCESSES = 20_000  # messages to feed; fewer are done before a new process has loaded its tokenizer
@@ -33,7 +33,7 @@ class Workers:
     def __init__(self, jobs: int | None = None, cluster: Any = None, cache: Cache = True) -> None:
         if jobs is not None and not (isinstance(jobs, int) and jobs > 0):
             raise PolicyError(f"jobs is a number of processes above 0, not {jobs!r}")
-        self.jobs, self.cluster, self.cache, self.cells = jobs, cluster, cache, Cells(cache)
+        self.jobs, self.cluster, self.cache, self.cells = jobs, cluster, cache, ResultCache(cache)
         self.reused = 0
         self._client: Any = None
         self._fed = 0
@@ -111,7 +111,7 @@ class _Remote:
             raise CtxlabError(
                 "a Dask worker has other versions of ctxlab or its libraries, so its results could differ"
             )
-        return _run(self.batch, Cells(False), {})
+        return _run(self.batch, ResultCache(False), {})
 
 
 def _leave_room_for_models() -> None:
@@ -158,7 +158,7 @@ def _counting(trials: Iterable[Trial], loaded: dict[int, Tokenizer]) -> Iterator
         yield replace(trial, tokenizer=loaded.get(id(trial.tokenizer)))
 
 
-def _run(batch: Batch, cells: Cells, tokenizers: dict[int, Tokenizer]) -> Finished:
+def _run(batch: Batch, cells: ResultCache, tokenizers: dict[int, Tokenizer]) -> Finished:
     finished = {}
     for (key, _), trial in zip(batch, _counting((trial for _, trial in batch), tokenizers), strict=True):
         try:
@@ -188,6 +188,6 @@ def _storable(trial: Trial) -> bool:
     return all(type(part).__module__.startswith("ctxlab.") for part in parts)
 
 
-def _keep(cells: Cells, key: str, trial: Trial, rows: list[Row]) -> None:
+def _keep(cells: ResultCache, key: str, trial: Trial, rows: list[Row]) -> None:
     if _storable(trial) and not any(row["status"] == "failed" for row in rows):
         cells.put(key, rows)

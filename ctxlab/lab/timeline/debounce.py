@@ -16,11 +16,11 @@ from ctxlab.lab import stats
 from ctxlab.lab.data import Sample, load
 from ctxlab.lab.data.sources import Part
 from ctxlab.lab.results import Result, describe_run
-from ctxlab.layers.summaries import Style
+from ctxlab.layers.summaries.summary import Style
 from ctxlab.messages import Message
 from ctxlab.policy import Policy
-from ctxlab.text import STOP_WORDS, words
-from ctxlab.tokens import Tokenizer, load_tokenizer
+from ctxlab.text.tokens import Tokenizer, load_tokenizer
+from ctxlab.text.words import STOP_WORDS, words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,12 +8,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ctxlab.chat import Chat
-from ctxlab.context import COLOURS, Context
 from ctxlab.errors import InputError
 from ctxlab.lab import plots
 from ctxlab.lab.metrics import new_tokens
 from ctxlab.messages import full_text
 from ctxlab.policy import LAYERS, Policy
+from ctxlab.prompt.context import COLOURS, Context
 from ctxlab.redact import redact
 
 _QUOTED_CHARS = 300

@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from ctxlab.layers.facts.wording import USER, label, sentence
 from ctxlab.messages import Message
-from ctxlab.text import has_chinese
+from ctxlab.text.words import has_chinese
 
 Action = Literal["set", "retract", "pin", "remove"]
 Holds = Literal["one", "many", "unsure"]

@@ -7,7 +7,7 @@ from ctxlab.errors import InputError, unknown
 from ctxlab.layers.facts.cards import Card, Statement
 from ctxlab.layers.facts.matching import slot_of
 from ctxlab.layers.facts.wording import canonical
-from ctxlab.text import fold, has_chinese, squeeze
+from ctxlab.text.words import fold, has_chinese, squeeze
 
 Edit = Literal["pin", "correct", "remove"]
 

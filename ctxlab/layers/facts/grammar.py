@@ -8,7 +8,7 @@ from ctxlab.layers.facts.cards import MEANT, Holds, Statement
 from ctxlab.layers.facts.pattern import Match, Pattern
 from ctxlab.layers.facts.values import WHEN, shape_of
 from ctxlab.layers.facts.wording import canonical, label
-from ctxlab.text import has_chinese
+from ctxlab.text.words import has_chinese
 
 Mood = Literal["statement", "question", "request", "unreal"]
 _SAME_KIN = {

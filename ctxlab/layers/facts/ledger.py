@@ -27,7 +27,7 @@ from ctxlab.layers.facts.matching import (
 from ctxlab.layers.facts.pointing import JUST, NEAR
 from ctxlab.layers.facts.wording import RULES, speaks_of
 from ctxlab.messages import Message
-from ctxlab.text import has_chinese, words
+from ctxlab.text.words import has_chinese, words
 
 REACH = 64  # cards that one statement is compared with, which keeps `add` constant in time
 _WATCHERS = 8  # cards that one word can count as a mention of

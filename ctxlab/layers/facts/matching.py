@@ -9,7 +9,7 @@ from ctxlab.layers.facts.english.phrases import head
 from ctxlab.layers.facts.sorts import counterpart, sort_word
 from ctxlab.layers.facts.values import WHEN, Span, spans, untyped
 from ctxlab.layers.facts.wording import RULES, USER, canonical
-from ctxlab.text import fold, has_chinese, stem, words
+from ctxlab.text.words import fold, has_chinese, stem, words
 
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
 BOUND_FOR = re.compile(r"(?:going|flying|heading|travell?ing) to ([A-Z]\w*(?: [A-Z]\w*)*)")

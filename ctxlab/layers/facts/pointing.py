@@ -6,7 +6,7 @@ from ctxlab.layers.facts.matching import content, fits
 from ctxlab.layers.facts.rewording import reworded, swapped
 from ctxlab.layers.facts.values import has_shape
 from ctxlab.layers.facts.wording import RULES, canonical
-from ctxlab.text import fold, has_chinese
+from ctxlab.text.words import fold, has_chinese
 
 NEAR = 12  # messages within which "it", or a detail with no topic of its own, still points back
 JUST = 2  # messages back to the speaker's last turn

@@ -6,7 +6,7 @@ from ctxlab.layers.facts import chinese, english
 from ctxlab.layers.facts.cards import Statement
 from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import spans
-from ctxlab.text import has_chinese
+from ctxlab.text.words import has_chinese
 
 OFFER = Pattern(r"\b(?:about|try|instead|then)\b|试|那|换")
 _CLAUSE_END = Pattern(r"[,.;?!，。；？！]|\bbut\b")

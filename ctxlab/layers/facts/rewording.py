@@ -8,7 +8,7 @@ from ctxlab.layers.facts.english.phrases import ERRAND
 from ctxlab.layers.facts.grammar import starred
 from ctxlab.layers.facts.matching import content
 from ctxlab.layers.facts.sorts import counterpart, sort_word
-from ctxlab.text import has_chinese
+from ctxlab.text.words import has_chinese
 
 _ANY_NOUN = "one ones food cuisine place restaurant type style"
 # A sentence is no value for a word to replace.

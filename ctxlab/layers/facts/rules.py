@@ -12,7 +12,7 @@ from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.refusals import OFFER, countering
 from ctxlab.layers.facts.wording import USER
 from ctxlab.messages import Message
-from ctxlab.text import HAN, has_chinese, sentences, squeeze
+from ctxlab.text.words import HAN, has_chinese, sentences, squeeze
 
 MAX_SENTENCE = 500  # characters; anything longer is pasted data, not speech
 MAX_MESSAGE = 20_000  # characters read, half from each end: people speak before and after what they paste

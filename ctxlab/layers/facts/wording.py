@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ctxlab.text import fold, has_chinese, squeeze
+from ctxlab.text.words import fold, has_chinese, squeeze
 
 USER = "user"
 RULES = ("rule", "限制")  # the attributes of a standing instruction

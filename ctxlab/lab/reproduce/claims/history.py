@@ -7,7 +7,7 @@ from ctxlab.lab import stats
 from ctxlab.lab.data import Sample, generate, holds, normal
 from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run, short
 from ctxlab.lab.reproduce.observations import Observations
-from ctxlab.tokens import load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 
 AMONG, ALONE = "among chatter", "facts alone"
 

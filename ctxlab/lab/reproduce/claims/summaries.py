@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any
 
 from ctxlab.errors import ModelError
-from ctxlab.lab.cells import Cells
+from ctxlab.lab.cache import ResultCache
 from ctxlab.lab.compare import Comparison, restart
 from ctxlab.lab.data import Sample, generate, holds, normal
 from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run, short
@@ -65,7 +65,7 @@ def judge_sizes(result: Observations) -> tuple[str, list[Check]]:
 
 
 def measure_templates(run: Run) -> Observations:
-    cells = Cells(run.cache, code=["models", "tokens", "layers/grounding"])
+    cells = ResultCache(run.cache, code=["models", "text.tokens", "layers.summaries.grounding"])
     writers = {"four questions": True, "summarise this": False}
     rows: list[dict[str, Any]] = []
     for sample, messages in _stretches(count := run.size(6, 40)):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from ctxlab.layers.facts.grammar import Clause, Mood, starred
 from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import spans
-from ctxlab.text import HAN
+from ctxlab.text.words import HAN
 
 SLIP = "[说记写搞打输发弄看填]错|口误|手误|我是说|我说的是|我的意思是|准确地?说|更正|纠正"
 _BOUNDARY = Pattern(rf"[，；;]|,(?!\d{{3}})|(?<=[{HAN}]) +(?=[{HAN}])|(?<=[{HAN}\d])(?=因为|但是|所以|而且|而是)|…+|——")

@@ -11,7 +11,7 @@ from ctxlab.layers.facts.chinese.requests import details, topic_of
 from ctxlab.layers.facts.grammar import People
 from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import shape_of
-from ctxlab.text import sentences
+from ctxlab.text.words import sentences
 
 _YES = Pattern(
     r"""(?:嗯+\W*)?(?:好的?[啊呀吧]?|行[啊吧]?|可以的?|没问题|是的|对的?|确认|同意|要的?|嗯+|ok|那?就[这那它].{0,3}

@@ -12,7 +12,7 @@ from ctxlab.layers.facts.english.requests import details, topic_of
 from ctxlab.layers.facts.grammar import People
 from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import shape_of
-from ctxlab.text import sentences
+from ctxlab.text.words import sentences
 
 _YES = Pattern(
     r"""(?:(?:ok(?:ay)?|great|perfect|alright|oh)\W+)?(?:yes|yeah|yep|yup|sure|ok(?:ay)?(?=\W*$)|absolutely|correct

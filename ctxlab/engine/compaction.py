@@ -1,0 +1,135 @@
+"""Compaction: from one memory to the next.
+
+`plan` picks the range to fold, `write` summarises it and `front.refit` fits the result into the front. Only `write`
+can be slow, and it reads nothing but the plan, so it can run while the chat goes on.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from ctxlab.layers.facts import Statement
+from ctxlab.layers.log import Log
+from ctxlab.layers.memory import Memory
+from ctxlab.layers.summaries.notes import take_notes
+from ctxlab.layers.summaries.summary import Summary, merge, render
+from ctxlab.layers.summaries.written import ModelCalls
+from ctxlab.messages import Message
+from ctxlab.policy import Policy
+from ctxlab.prompt.budget import Budget
+
+_LATEST_UNITS = 3  # the last exchange and the input that follows it are never folded
+_CONFIRMS = re.compile(
+    r"\b(?:confirmed|booked|reserved|agreed|decided|it['’]s settled|we['’]ll go with|I(?:['’]ve| have) (?:noted|"
+    r"recorded|updated|changed|scheduled|cancell?ed))\b|已?确认|已为您|已经?(?:预订|记录|安排|修改|取消)|就这么定|决定",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    memory: Memory
+    rounds: tuple[tuple[Message, ...], ...]  # each becomes one anchor
+    important: tuple[int, ...]
+    facts: tuple[str, ...]
+    held: int
+    renew: bool  # merge the earlier anchors into the global summary
+    rewrite: bool  # and the new ones too
+    anchor_tokens: int
+
+    @property
+    def end(self) -> int:
+        return self.rounds[-1][-1].index + 1
+
+
+def held(memory: Memory, log: Log, budget: Budget) -> int:
+    """The running total that the triggers watch: the front, and every message not yet folded."""
+    return budget.fixed + memory.tokens + sum(map(budget.cost, log.newest_first(memory.folded)))
+
+
+def plan(memory: Memory, log: Log, budget: Budget) -> Plan | None:
+    """What to fold now, or None while no trigger has fired."""
+    policy = budget.policy
+    trigger = budget.level(policy.compact_at)
+    start = max(memory.folded, log.start)
+    if budget.fixed + memory.tokens + log.totals[-1] - log.totals[start] < trigger:
+        return None
+    if (total := held(memory, log, budget)) < trigger or (end := _cut(memory, log, budget)) <= start:
+        return None
+    turns = log.turns[bisect_left(log.turns, start) : bisect_left(log.turns, end)]
+    if len(turns) < policy.anchor_min_turns and total <= policy.budget and policy.anchor_min_turns > 1:
+        return None
+    anchors = max(1, -(-len(turns) // policy.anchor_turns))
+    edges = [start, *(turns[len(turns) * number // anchors] for number in range(1, anchors)), end]
+    return Plan(
+        memory,
+        tuple(tuple(log.messages[low:high]) for low, high in pairwise(edges)),
+        _important(memory, log, budget, turns, end) if policy.keep_important else (),
+        tuple(line.text for line in memory.facts),
+        total,
+        renew=total >= budget.level(policy.renew_at),
+        rewrite=total >= budget.level(policy.rewrite_at),
+        anchor_tokens=max(16, budget.allowance("summaries") // min(4, policy.max_anchors + policy.global_summary)),
+    )
+
+
+def _cut(memory: Memory, log: Log, budget: Budget) -> int:
+    """The first message to stay raw: the start of a turn if one is within reach, else of a unit."""
+    policy, recent = budget.policy, budget.allowance("recent")
+    free = budget.level(policy.compact_at) - budget.fixed - budget.front(log.totals[memory.folded])
+    cut, turn_cut, turns, used = len(log.messages), 0, 0, 0
+    for number, unit in enumerate(log.newest_first(memory.folded)):
+        used += budget.cost(unit)
+        wanted = turns < policy.keep_turns + (log.messages[-1].role == "user")
+        limit = max(recent, free // 2) if wanted else 0 if policy.keep_important else recent
+        if number >= _LATEST_UNITS - (turn_cut > 0 and not wanted) and used > limit:
+            break
+        cut = min(cut, unit.first.index) if unit.first.index >= memory.folded else unit.end
+        if unit.first.role == "user":
+            turn_cut, turns = cut, turns + 1
+    return turn_cut or cut
+
+
+def _important(memory: Memory, log: Log, budget: Budget, turns: list[int], end: int) -> tuple[int, ...]:
+    """The messages of important turns, newest first into what the latest turns leave of the recent share."""
+    policy, kept = budget.policy, list(memory.important)
+    for low, high in pairwise([*turns, end]):
+        turn = [m for m in log.messages[low:high] if m.role != "tool" and not m.data.get("tool_calls")]
+        if len(turn[0].text) > policy.important_chars or any(_CONFIRMS.search(reply.text) for reply in turn[1:]):
+            kept += [message.index for message in turn]
+    room = budget.allowance("recent") - (log.totals[-1] - log.totals[end])
+    first = len(kept)
+    while first and (room := room - log.messages[kept[first - 1]].tokens) >= 0:
+        first -= 1
+    while first < len(kept) and log.messages[kept[first]].role != "user":
+        first += 1
+    return tuple(kept[first:])
+
+
+def write(plan: Plan, policy: Policy, writer: ModelCalls) -> tuple[Memory, list[Statement]]:
+    """Summarise each round once, merge what is past the limits, and run the extra extractor."""
+    messages = [message for each in plan.rounds for message in each]
+    statements = [found for before, now in pairwise([None, *messages]) if now for found in writer.extract(now, before)]
+    memory = replace(plan.memory, folded=plan.end, important=plan.important)
+    if not policy.summaries:
+        return memory, statements
+
+    def merged(summaries: Sequence[Summary]) -> Summary:
+        texts = [render(summary.notes, policy.summary_style) for summary in summaries]
+        joined, written = merge(summaries), writer.rewrite(summaries, texts, list(plan.facts), plan.anchor_tokens)
+        return replace(joined, notes=written) if written else joined
+
+    anchors, overall = list(memory.anchors), memory.overall
+    for each in plan.rounds:
+        notes = writer.summarize(each, policy.summary_style, plan.anchor_tokens) or tuple(take_notes(each))
+        anchors.append(Summary(each[0].index, each[-1].index, notes))
+    extra = max(0, len(anchors) - policy.max_anchors)
+    if policy.global_summary:
+        old = len(anchors) if plan.rewrite else max(extra, len(memory.anchors) * plan.renew)
+        if old:
+            overall, anchors = merged([overall, *anchors[:old]] if overall else anchors[:old]), anchors[old:]
+    elif extra:
+        anchors[: extra + 1] = [merged(anchors[: extra + 1])]
+    return replace(memory, anchors=tuple(anchors), overall=overall), statements

@@ -1,0 +1,64 @@
+"""The store of a chat that lives in one object. Its methods are the contract that the databases keep too."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+from ctxlab.engine.eraser import Eraser
+from ctxlab.engine.replay import forgotten
+from ctxlab.engine.state import ChatState, Setup
+from ctxlab.layers.recall.retriever import HybridRetriever, Retriever
+from ctxlab.layers.recall.semantic import Embeds
+from ctxlab.messages import MessageDict
+from ctxlab.text.embeddings import load_embedder
+
+
+class Store:
+    """Holds a chat's state, which it may replace by a new one. The caller locks, except around `lease`."""
+
+    def __init__(self, setup: Setup, retriever: Retriever | None) -> None:
+        self._retriever = retriever
+        self.adopt(ChatState(setup))
+
+    def sync(self) -> None:
+        """Take in what other handles have written."""
+
+    def accept(self, batch: Sequence[MessageDict]) -> None:
+        """Keep all of the messages or none. They wait in the state's backlog."""
+        self.state.backlog += self.state.read(batch)
+
+    def changing(self) -> AbstractContextManager[ChatState]:
+        """The current state. The block's changes to anything but its messages are kept together."""
+        return nullcontext(self.state)
+
+    def lease(self) -> AbstractContextManager[bool]:
+        """Whether this handle is, for the block, the only one that may call a model to compact the chat."""
+        return nullcontext(True)
+
+    def save_indexes(self) -> None:
+        """Keep what makes reopening quick. Nothing is lost if this fails."""
+
+    def forget(self, eraser: Eraser) -> None:
+        if (state := forgotten(self.state, eraser)) is not self.state:
+            self.adopt(state)
+
+    def delete(self) -> None:
+        self.adopt(ChatState(self.state.setup))
+
+    def close(self) -> None:
+        """Release the database. The state stays readable."""
+
+    def adopt(self, state: ChatState) -> None:
+        """Hold this state from now on, with a new recall index."""
+        state.index(self._empty_retriever(state.setup))
+        self.state = state
+
+    def _empty_retriever(self, setup: Setup) -> Retriever | None:
+        if self._retriever is not None:
+            self._retriever.clear()
+            return self._retriever
+        policy = setup.policy
+        embedder = self._embedder(policy.embedder) if policy.embeds else None
+        return HybridRetriever(policy, embedder) if policy.recall else None
+
+    def _embedder(self, name: str) -> Embeds:
+        return load_embedder(name)

@@ -1,0 +1,69 @@
+"""`ctxlab.latency`: what a longer context costs in time to first token, decode speed and memory."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from os import PathLike, environ
+from typing import Any
+
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from tqdm.auto import tqdm
+
+from ctxlab.errors import ModelError, PolicyError
+from ctxlab.lab.cache import ResultCache
+from ctxlab.lab.latency.result import Latency
+from ctxlab.lab.latency.timing import SHORTEST, measure
+from ctxlab.lab.results import describe_run
+from ctxlab.models import MODEL_CODE, Local, Model, resolve
+
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def latency(
+    model: str | Model = SMALL_MODEL,
+    *,
+    precisions: Sequence[str] | None = None,
+    lengths: Sequence[int] | None = None,
+    repeats: int = 3,
+    cache: str | PathLike[str] | bool = False,
+) -> Latency:
+    """Time a model at each length: by default doubling from 256 tokens to its limit.
+
+    Timings depend on what else the machine is doing, so earlier ones are reused only if `cache` is given.
+    """
+    model = resolve(model)
+    if precisions and not isinstance(model, Local):
+        raise ModelError("a server chooses its own precision; leave precisions out")
+    names = dict.fromkeys([precisions] if isinstance(precisions, str) else precisions or ())
+    models: list[Model] = [replace(model, precision=name) for name in names if isinstance(model, Local)]
+    doublings = [2**power for power in range(8, (model.window - 1).bit_length())]
+    lengths = sorted(set(lengths or [*doublings, model.window]))
+    if lengths[0] < SHORTEST or lengths[-1] > model.window:
+        raise PolicyError(f"lengths run from {SHORTEST} to {model.window:,}, the window of {model.name}, not {lengths}")
+    if repeats < 1:
+        raise PolicyError(f"repeats must be at least 1, not {repeats}")
+    meta = describe_run("latency", model=model.name, precisions=list(names) or None, lengths=lengths, repeats=repeats)
+    cells, rows, facts = ResultCache(cache, code=(*MODEL_CODE, "lab.latency.timing")), [], {}
+    for each in tqdm(models or [model], unit="precision", disable=None, leave=False):
+        identity = each.identity()
+        key = cells.key("latency", identity, lengths, repeats, meta["hardware"], environ.get("OMP_NUM_THREADS"))
+        measured = cells.cached(key, partial(_isolated, each, lengths, repeats))
+        precision = identity.get("precision", "served")
+        facts[precision] = measured["info"]
+        rows += [{"precision": precision, **row} for row in measured["rows"]]
+    return Latency(rows, meta | {"models": facts, "synthetic": True})
+
+
+def _isolated(model: Model, lengths: Sequence[int], repeats: int) -> dict[str, Any]:
+    """A local model gets a new process, so that its peak memory is its own."""
+    if not isinstance(model, Local):
+        return measure(model, lengths, repeats)
+    pool = ProcessPoolExecutor(1)
+    try:
+        return dict(pool.submit(measure, model, lengths, repeats).result())
+    except BrokenProcessPool:
+        raise ModelError(
+            f"the process timing {model.name} died, most likely out of memory; try shorter lengths"
+        ) from None
+    finally:
+        pool.shutdown(kill_workers=True)

@@ -1,0 +1,90 @@
+"""Results as files to share: one HTML page that opens offline, tables as CSV and LaTeX, figures as SVG, PNG and PDF."""
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+
+from ctxlab.errors import InputError, StoreError, unknown
+from ctxlab.lab import plots
+from ctxlab.lab.cache import write_whole
+from ctxlab.lab.report.page import all_tables, page, slug, stems
+from ctxlab.lab.results import Result, load
+from ctxlab.lab.results.tables import to_csv, to_latex
+
+Source = Result | str | PathLike[str]
+FIGURE_FORMATS = ("svg", "png", "pdf")
+FORMATS = ("csv", "tex", *FIGURE_FORMATS)
+
+
+def report(
+    *results: Source | Iterable[Source],
+    out: str | PathLike[str] = "report.html",
+    title: str | None = None,
+    include_text: bool = False,
+) -> Path:
+    """Write results, or the files they were saved in, as one HTML file. Transcripts' text is left out by default."""
+    if Path(out).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"a report's name ends in .html, unlike {out}")
+    html = page(_shareable(results, include_text), title, include_text)
+    return write_whole(out, html.encode(errors="replace"), private=include_text)
+
+
+def export(
+    *results: Source | Iterable[Source],
+    folder: str | PathLike[str],
+    formats: Sequence[str] = FORMATS,
+    include_text: bool = False,
+) -> list[Path]:
+    """Write every table and figure into a folder, under names such as `compare_recall_by_depth.svg`."""
+    for extension in set(formats) - set(FORMATS):
+        raise InputError(unknown("format", extension, FORMATS))
+    shared = _shareable(results, include_text)
+    files: dict[str, bytes] = {}
+    for stem, result in zip(stems(shared), shared, strict=True):
+        for name, table in all_tables(result).items():
+            files[f"{stem}_{slug(name)}.csv"] = to_csv(table)
+            files[f"{stem}_{slug(name)}.tex"] = to_latex(table).encode()
+        if "csv" in formats:
+            files[f"{stem}_rows.csv"] = to_csv(result.rows)
+        for name, figure in result.figures().items():
+            for extension in set(formats) & set(FIGURE_FORMATS):
+                files[f"{stem}_{slug(name)}.{extension}"] = plots.render(figure, extension)
+    target = Path(folder).expanduser()
+    try:
+        target.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"cannot make the folder {folder}: {error.strerror}") from error
+    wanted = sorted(name for name in files if name.rpartition(".")[2] in formats)
+    return [write_whole(target / name, files[name], private=include_text) for name in wanted]
+
+
+def write(result: Result, path: str | PathLike[str], *, include_text: bool = False) -> Path:
+    """One file, by its ending: the report, the result itself (.json.gz), the headline table or the main chart."""
+    extension = Path(path).suffix.lower().removeprefix(".")
+    if extension == "gz":
+        return result.save(path, include_text=include_text)
+    if extension not in FORMATS:
+        return report(result, out=path, include_text=include_text)
+    shared = result.shareable(include_text)
+    if extension in FIGURE_FORMATS:
+        content = plots.render(shared.plot(), extension)
+    else:
+        content = to_csv(shared.table()) if extension == "csv" else to_latex(shared.table()).encode()
+    return write_whole(path, content, private=include_text)
+
+
+def _shareable(sources: Iterable[Source | Iterable[Source]], include_text: bool) -> list[Result]:
+    """Pages and files are made only from these copies, so no finding, table or chart can show what was left out."""
+    shared = []
+    for source in sources:
+        if isinstance(source, Result):
+            shared.append(source.shareable(include_text))
+        elif isinstance(source, str | PathLike):
+            shared.append(load(source).shareable(include_text))
+        elif isinstance(source, Iterable):
+            shared += _shareable(source, include_text)
+        else:
+            raise InputError(f"a report takes results or the paths of saved ones, not {type(source).__name__}")
+    if not shared:
+        raise InputError("there is no result to report")
+    return shared

@@ -1,0 +1,133 @@
+"""Test the claims of the two published designs, record the evidence, and redraw its figures."""
+
+import math
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from ctxlab.errors import InputError, PolicyError, StoreError, unknown
+from ctxlab.lab.cache import write_whole
+from ctxlab.lab.compare.reader import Cache
+from ctxlab.lab.latency.run import SMALL_MODEL
+from ctxlab.lab.reproduce.checks import Claim, Experiment, Run
+from ctxlab.lab.reproduce.claims import CLAIMS
+from ctxlab.lab.reproduce.result import Claims
+from ctxlab.lab.results import Result, describe_run, load
+from ctxlab.models import Model, resolve
+from ctxlab.text.tokens import DEFAULT_TOKENIZER
+
+ENDING = ".json.gz"
+Folder = str | PathLike[str]
+
+
+def reproduce(
+    claims: str | Iterable[str] | None = None,
+    *,
+    full: bool = False,
+    model: str | Model | None = DEFAULT_TOKENIZER,
+    small_model: str | Model = SMALL_MODEL,
+    record: Folder | None = None,
+    reuse: bool = False,
+    cache: Cache = True,
+    progress: bool = True,
+) -> Claims:
+    """Run the claims' experiments, all twelve unless some are named, and judge them.
+
+    model: the reader, or None for only the experiments that need none.
+    record: a folder. Each experiment's result is saved there as it ends, and its checks replace those of an earlier
+        run in `claims.json.gz`. The result returned then holds every claim recorded there.
+    reuse: judge the results already in that folder, and measure only those that it lacks.
+    """
+    names = [claims] if isinstance(claims, str) else list(claims or CLAIMS)
+    for name in (name for name in names if str(name).upper() not in CLAIMS):
+        raise PolicyError(unknown("claim", name, CLAIMS))
+    if reuse and record is None:
+        raise PolicyError("reuse needs the folder of a record")
+    chosen = [claim for claim in CLAIMS.values() if claim.id in {name.upper() for name in names}]
+    reader = None if model is None or str(model).lower() == "none" else resolve(model)
+    run = Run(reader, resolve(small_model), full, cache, progress)
+    folder = None if record is None else _made(record)
+    rows = _recorded(folder)
+    meta = describe_run(
+        "reproduce", claims=claims and names, full=full or None, model=reader.name if reader else "none"
+    )
+    meta["synthetic"] = True
+    experiments = [(claim, experiment) for claim in chosen for experiment in claim.experiments]
+    for claim, experiment in (bar := tqdm(experiments, unit="experiment", disable=not progress, leave=False)):
+        bar.set_description(claim.id)
+        path = folder / f"{experiment.name}{ENDING}" if folder else None
+        if reuse and path and path.exists():
+            rows[experiment.name] = list(_checked(claim, experiment, load(path)))
+        elif reader or not experiment.needs_model:
+            result = experiment.measure(run)
+            if path:
+                result.save(path)
+            rows[experiment.name] = list(_checked(claim, experiment, result))
+        if folder and rows:
+            _merged(rows, meta).save(folder / f"claims{ENDING}")
+    if not rows:
+        raise PolicyError(f"{', '.join(names)} cannot be tested without a model")
+    return _merged(rows, meta)
+
+
+def redraw(results: Folder = "data/results", figures: Folder = "figures") -> list[Path]:
+    """Draw every figure of every result saved under a folder, from its rows alone, as RESULT_FIGURE.png."""
+    from ctxlab.lab.plots import render
+
+    root = Path(results).expanduser()
+    if not (saved := sorted(root.rglob(f"*{ENDING}"))):
+        raise InputError(f"{results} holds no saved result (NAME{ENDING})")
+    folder, written = _made(figures), []
+    for path in saved:
+        stem = "_".join(path.relative_to(root).parts).removesuffix(ENDING)
+        for name, figure in load(path).figures().items():
+            target = folder / f"{name if name.startswith(stem) else f'{stem}_{name}'}.png"
+            written.append(write_whole(target, render(figure, "png", dpi=130), private=False))
+    return written
+
+
+def _made(folder: Folder) -> Path:
+    path = Path(folder).expanduser()
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"cannot make the folder {folder}: {error.strerror}") from error
+    return path
+
+
+def _recorded(folder: Path | None) -> dict[str, list[Any]]:
+    if folder is None or not (path := folder / f"claims{ENDING}").exists():
+        return {}
+    if not isinstance(earlier := load(path), Claims):
+        raise InputError(f"{path} holds a {earlier.kind} result, and recording would replace it")
+    return {str(name): rows.to_dict("records") for name, rows in earlier.rows.groupby("experiment")}
+
+
+def _merged(rows: dict[str, list[Any]], meta: dict[str, Any]) -> Claims:
+    order = [experiment.name for claim in CLAIMS.values() for experiment in claim.experiments]
+    return Claims([row for name in order for row in rows.get(name, ())], meta)
+
+
+def _checked(claim: Claim, experiment: Experiment, result: Result) -> Iterator[dict[str, Any]]:
+    try:
+        setup, checks = experiment.judge(result)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise InputError(f"{experiment.name}{ENDING} is not a result of {claim.id}'s experiment ({error})") from error
+    for check in checks:
+        yield {
+            "claim": claim.id,
+            "experiment": experiment.name,
+            "check": check.what,
+            "unit": check.unit,
+            "claimed": check.claimed,
+            "at_least": check.at_least if math.isfinite(check.at_least) else None,
+            "at_most": check.at_most if math.isfinite(check.at_most) else None,
+            **dict(zip(("measured", "low", "high", "n", "clusters"), check.measured, strict=True)),
+            "verdict": check.verdict,
+            "setup": setup,
+            "hardware": result.meta["hardware"],
+            "date": result.meta["date"],
+        }

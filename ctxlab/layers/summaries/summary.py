@@ -1,0 +1,138 @@
+"""Summaries are notes over a range of messages. Fitting keeps the notes that add the most per token."""
+
+import heapq
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal, Protocol
+
+from ctxlab.layers.summaries.notes import Field, Note
+from ctxlab.layers.summaries.salience import keys
+from ctxlab.messages import Message
+from ctxlab.text.words import has_chinese, sentences
+
+Style = Literal["fields", "sentence"]
+
+FIELDS: dict[Field, tuple[str, str]] = {
+    "goal": ("Goal", "目标"),
+    "details": ("Details", "细节"),
+    "options": ("Options", "方案"),
+    "todo": ("To do", "待办"),
+}
+_SPEAKERS = {"assistant": "助手", "tool": "工具", "system": "系统"}
+_BY_LABEL = {label.lower(): field for field, labels in FIELDS.items() for label in labels}
+_LABELLED = re.compile(rf"[\W\d]*({'|'.join(_BY_LABEL)})\W*?[:：]\**", re.IGNORECASE)
+_CROWDING = 0.25  # a summary's notes lose worth as it fills the room, so that old ones thin out and do not vanish
+_AGEING = 0.97  # each step back in time makes a note worth this much of a newer one
+_LEAST_WORTH = 0.012  # per token; below it a note is chatter, however much room there is
+_WORTH_BORROWING = 0.028  # what a note must add to take room that recall could use: about a value in 35 tokens
+_NEAR_TIE = 0.95  # a note this close to the best is taken without looking further
+WRITTEN_WEIGHT = 3.0  # a summarizer has already chosen what matters
+
+
+class Summarizer(Protocol):
+    """Writes summaries in place of the model-free notes.
+
+    It may also have `rewrite(summaries: Sequence[str], facts: Sequence[str], max_tokens: int) -> str`, which then
+    merges anchors and renews the global summary.
+    """
+
+    def summarize(self, messages: Sequence[Message], style: Style, max_tokens: int) -> str: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """An anchor, or the global summary. `first` and `last` are message indexes, both included."""
+
+    first: int
+    last: int
+    notes: tuple[Note, ...]
+    text: str = ""
+    tokens: int = 0
+
+
+def parse(written: str, source: int) -> tuple[Note, ...]:
+    """A summarizer's text as notes."""
+    notes = []
+    field: Field = "details"
+    for line in written.splitlines():
+        if label := _LABELLED.match(line):
+            field, line = _BY_LABEL[label[1].lower()], line[label.end() :]
+        texts = (sentence.strip("-*.。; ") for sentence in sentences(line))
+        notes += [Note(field, text, source, WRITTEN_WEIGHT) for text in texts if text.lower() not in ("", "none", "无")]
+    return tuple(notes)
+
+
+def merge(summaries: Sequence[Summary]) -> Summary:
+    return Summary(summaries[0].first, summaries[-1].last, tuple(note for each in summaries for note in each.notes))
+
+
+def fit(summaries: Sequence[Summary], room: int, known: Iterable[str], count: Callable[[str], int]) -> list[Summary]:
+    """The summaries with only the notes that `best_notes` keeps."""
+    return keeping(summaries, best_notes(summaries, room, known, count))
+
+
+def keeping(summaries: Sequence[Summary], chosen: Iterable[tuple[Note, int]]) -> list[Summary]:
+    kept = {id(note) for note, _ in chosen}
+    return [Summary(each.first, each.last, tuple(n for n in each.notes if id(n) in kept)) for each in summaries]
+
+
+def best_notes(
+    summaries: Sequence[Summary], room: int, known: Iterable[str], count: Callable[[str], int], borrowed: int = 0
+) -> list[tuple[Note, int]]:
+    """The notes that cover the most within `room` tokens, best first, with their costs. `known` is in the prompt."""
+    covered = {key for text in known for key in keys(text)}
+    taken, whole = [0] * len(summaries), max(1, room)
+    # Ordered by an upper bound on each note's worth, which only falls as more is covered.
+    queue: list[tuple[float, int, float, int, int, Mapping[str, float], Note]] = []
+    for age, summary in enumerate(reversed(summaries)):
+        for note in reversed(summary.notes):
+            cost, held = count(f" {note.text};") + (3 if note.speaker else 0), keys(note.text)
+            scale = note.weight * _AGEING**age / cost
+            queue.append((-scale * sum(held.values()), len(queue), scale, age, cost, held, note))
+    heapq.heapify(queue)
+    chosen = []
+    while queue:
+        entry = heapq.heappop(queue)
+        _, _, scale, age, cost, held, note = entry
+        gain = sum([weight for key, weight in held.items() if key not in covered])
+        worth = gain * scale * (1 - _CROWDING * taken[age] / whole)
+        if cost > room or gain * scale < (_LEAST_WORTH if room - cost >= borrowed else _WORTH_BORROWING):
+            continue
+        if queue and worth < -_NEAR_TIE * queue[0][0]:
+            heapq.heappush(queue, (-worth, *entry[1:]))
+        else:
+            room, taken[age] = room - cost, taken[age] + cost
+            chosen.append((note, cost))
+            covered.update(held)
+    return chosen
+
+
+def render(notes: Sequence[Note], style: Style) -> str:
+    """One sentence, or the four fields. Each goal opens a group, so details stay beside the goal that they serve."""
+    if not notes:
+        return ""
+    chinese = 2 * sum(has_chinese(note.text) for note in notes) > len(notes)
+    if style == "sentence":
+        return _spoken(notes, chinese) + "."
+    groups: list[list[Note]] = []
+    for note in notes:
+        if not groups or (note.field == "goal" and groups[-1][-1].field != "goal"):
+            groups.append([])
+        groups[-1].append(note)
+    return " ".join(
+        f"{labels[chinese]}: {_spoken(chosen, chinese)}.".replace("?.", "?").replace("？.", "？")
+        for group in groups
+        for field, labels in FIELDS.items()
+        if (chosen := [note for note in group if note.field == field])
+    )
+
+
+def _spoken(notes: Sequence[Note], chinese: bool) -> str:
+    """The user's words stand bare; anyone else's are in brackets under their name."""
+    parts = []
+    for speaker, run in groupby(notes, lambda note: note.speaker):
+        text = "; ".join(note.text for note in run)
+        parts.append(f"({_SPEAKERS.get(speaker, speaker) if chinese else speaker}: {text})" if speaker else text)
+    return "; ".join(parts)

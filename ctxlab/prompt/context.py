@@ -1,0 +1,124 @@
+"""A prompt, with an account of what is in it, what is not, and why."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from html import escape
+from itertools import groupby
+
+from ctxlab.errors import InputError
+from ctxlab.messages import MessageDict
+from ctxlab.text.tokens import Tools
+
+COLOURS = {"system": "#8c8c8c", "facts": "#009e73", "summaries": "#e69f00", "recent": "#0072b2", "recall": "#cc79a7"}
+_LISTED_RANGES = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """`allowance` is the layer's share in tokens, which it passes only by borrowing. `sources` index the history."""
+
+    name: str
+    tokens: int
+    allowance: int
+    sources: tuple[int, ...]
+    text: str = field(repr=False)
+
+
+class Explanation(str):
+    """Text that a notebook or prompt shows as lines, without quotes."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+@dataclass(frozen=True, repr=False)
+class Context:
+    messages: list[MessageDict]
+    tokens: int
+    budget: int
+    state: str
+    layers: tuple[Layer, ...]
+    tools: Tools
+    reply: int  # tokens kept for the reply
+    stable: int  # how many of the messages the next prompt will open with, unless a compaction comes first
+    size: int  # messages in the history
+    folded: int
+    excerpts: frozenset[int]
+    need: str
+    ranking: tuple[int, ...]
+
+    def __repr__(self) -> str:
+        return f"Context({len(self.messages)} messages, {self.tokens} of {self.budget} tokens, {self.state})"
+
+    def layer(self, name: str) -> Layer:
+        return {layer.name: layer for layer in self.layers}[name]
+
+    def why(self, index: int) -> str:
+        """Where a message of the history is, or what lost it, as `layer: reason`."""
+        if not 0 <= index < self.size:
+            raise InputError(f"the history has {self.size} messages, and no message {index}")
+        for name in ("system", "recent", "recall"):
+            if index in self.layer(name).sources:
+                return f"{name}: {'an excerpt is' if index in self.excerpts else 'it is'} in the prompt"
+        condensed = next((name for name in ("facts", "summaries") if index in self.layer(name).sources), None)
+        if self.need in ("off", "none"):
+            if condensed:
+                return f"{condensed}: only a condensed form is in the prompt"
+            return "summaries: folded, and no note of it was kept" if index < self.folded else "recent: no room"
+        also = f"; the {condensed} hold a condensed form" if condensed else ""
+        if index in self.ranking:
+            return f"recall: ranked {self.ranking.index(index) + 1}, below the cut{also}"
+        return f"recall: {'the input is not a question' if self.need == 'hint' else 'no match'}{also}"
+
+    def explain(self) -> Explanation:
+        lines = [f"{self.tokens} of {self.budget} tokens; state {self.state}"]
+        for layer in self.layers:
+            sources = f"  messages {_ranges(layer.sources)}" if layer.sources else ""
+            borrowed = f" ({layer.tokens - layer.allowance} borrowed)" if layer.tokens > layer.allowance else ""
+            lines.append(f"{layer.name:<10}{layer.tokens:>6} of {layer.allowance}{borrowed}{sources}")
+            if layer.name not in ("system", "recent"):
+                lines += [f"    {line}" for line in layer.text.splitlines()]
+        return Explanation("\n".join(lines + self._left_out()))
+
+    def _left_out(self) -> list[str]:
+        out = sorted(set(range(self.size)).difference(*(layer.sources for layer in self.layers)))
+        recall = {
+            "off": "recall is off",
+            "none": "no input asks for them",
+            "hint": "the input is not a question and does not match them closely",
+        }.get(self.need, "they rank below what was recalled")
+        reasons = {
+            "shown as an excerpt, being too long": sorted(self.excerpts),
+            f"left out: folded with no note kept, and {recall}": [index for index in out if index < self.folded],
+            f"left out: no room among the recent turns, and {recall}": [index for index in out if index >= self.folded],
+        }
+        found = [f"messages {_ranges(indexes)} {reason}" for reason, indexes in reasons.items() if indexes]
+        return found or ["nothing is left out"]
+
+    def _repr_html_(self) -> str:
+        bar = "".join(
+            f'<div title="{layer.name}: {layer.tokens} tokens" '
+            f'style="width:{100 * layer.tokens / self.budget:.2f}%;background:{COLOURS[layer.name]}"></div>'
+            for layer in self.layers
+        )
+        layers = "".join(
+            f'<details><summary><span style="color:{COLOURS[layer.name]}">■</span> <b>{layer.name}</b> '
+            f"{layer.tokens} tokens (share {layer.allowance}), {len(layer.sources)} messages</summary>"
+            f'<pre style="white-space:pre-wrap;margin:4px 0 8px 2em">{escape(layer.text)}</pre></details>'
+            for layer in self.layers
+        )
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:52em"><b>{self.tokens} of {self.budget} '
+            f'tokens</b>, state {escape(self.state)}<div style="display:flex;height:22px;margin:6px 0;'
+            f'border:1px solid #8c8c8c">{bar}</div>{layers}'
+            f'<div style="opacity:.7">{"<br>".join(self._left_out())}</div></div>'
+        )
+
+
+def _ranges(indexes: Iterable[int]) -> str:
+    runs = [
+        [index for _, index in run] for _, run in groupby(enumerate(sorted(indexes)), lambda pair: pair[1] - pair[0])
+    ]
+    written = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    more = sum(map(len, runs[_LISTED_RANGES:]))
+    return ", ".join(written[:_LISTED_RANGES]) + (f" and {more} more" if more else "")

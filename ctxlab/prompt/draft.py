@@ -1,0 +1,140 @@
+"""A draft is what assembly chose. This writes it out as messages, and accounts for it layer by layer."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ctxlab.layers.log import Log, Unit
+from ctxlab.layers.memory import FactLine
+from ctxlab.layers.recall.passages import Hit
+from ctxlab.layers.summaries.summary import Summary
+from ctxlab.messages import Message, MessageDict
+from ctxlab.policy import LAYERS, Policy
+from ctxlab.prompt import recalled
+from ctxlab.prompt.budget import Budget
+from ctxlab.prompt.context import Layer
+from ctxlab.prompt.recent import shown
+from ctxlab.prompt.sections import LABELS, section
+
+Placed = tuple[Unit, int]  # with the tokens that it may take
+_PREVIEW_CHARS = 500
+
+
+@dataclass(frozen=True)
+class Front:
+    facts: Sequence[FactLine]
+    summaries: Sequence[Summary]
+    chinese: bool
+    borrowing: bool = False  # the summaries use recall's room, so they stand apart from the system message
+
+    def sections(self, policy: Policy) -> dict[str, str]:
+        parts = {"facts": [line.text for line in self.facts], "summaries": [each.text for each in self.summaries]}
+        return {
+            name: section(name, parts[name], chinese=self.chinese, labels=policy.labels)
+            for name in sorted(parts, reverse=not policy.facts_first)
+        }
+
+
+def whole_in(units: Iterable[Placed]) -> set[int]:
+    """The indexes of the messages that these units show uncut."""
+    return {message.index for unit, room in units if unit.tokens <= room for message in unit.messages}
+
+
+@dataclass(frozen=True)
+class Draft:
+    log: Log
+    budget: Budget
+    input: Message | None
+    front: Front
+    units: Sequence[Placed]  # newest first
+    hits: Sequence[Hit]
+    updates: Sequence[FactLine]
+    marker: str
+    asks: bool  # the input is a question about the past
+    chinese: bool  # the language of the labels at the end
+
+    @cached_property
+    def _front(self) -> dict[str, str]:
+        return self.front.sections(self.budget.policy)
+
+    @cached_property
+    def _end(self) -> dict[str, str]:
+        parts = {
+            "recall": recalled.lines(self.hits, self.log, self.budget, self.chinese),
+            "updates": [line.text for line in self.updates],
+        }
+        labels = self.budget.policy.labels
+        return {name: section(name, lines, chinese=self.chinese, labels=labels) for name, lines in parts.items()}
+
+    def messages(self) -> list[MessageDict]:
+        policy = self.budget.policy
+        early, late = (self.marker, "") if policy.marker == "system" else ("", self.marker)
+        front = dict(self._front)
+        lent = front.pop("summaries") if self.front.borrowing else ""
+        opening = _paragraphs(self.log.system, *front.values(), early)
+        closing = _paragraphs(late, *self._end.values())
+        if self.input and policy.labels and any(self._end.values()):
+            closing = _paragraphs(closing, LABELS["question" if self.asks else "input"][self.chinese])
+        messages = []
+        for place in reversed(range(len(self.units))):
+            unit, room = self.units[place]
+            written = shown(unit, self.budget, room, last=place == 0)
+            messages += [_prefixed(closing, written[0])] if closing and unit.first is self.input else written
+        if lent and messages and messages[0]["role"] == "user":
+            messages[0] = _prefixed(f"{lent}\n", messages[0])
+        elif lent:
+            messages.insert(0, {"role": "user", "content": lent})
+        if opening:
+            messages.insert(0, {"role": "system", "content": opening})
+        if closing and not self.input:
+            messages.append({"role": "system", "content": closing})
+        return self.budget.tokenizer.conform(messages)
+
+    def layers(self, tokens: int) -> tuple[Layer, ...]:
+        """The recent turns are charged with whatever of the prompt's `tokens` the other layers do not hold."""
+        budget, log, front = self.budget, self.log, self._front
+        noted = [note.source for summary in self.front.summaries for note in summary.notes]
+        recent = [message for unit, _ in reversed(self.units) for message in unit.messages]
+        held: dict[str, tuple[Iterable[int], list[str]]] = {
+            "system": (range(log.start), [self.marker]),
+            "facts": (
+                [line.source for line in (*self.front.facts, *self.updates)],
+                [front["facts"], self._end["updates"]],
+            ),
+            "summaries": (noted, [front["summaries"]]),
+            "recall": ([hit.message for hit in self.hits], [self._end["recall"]]),
+        }
+        sizes = {name: sum(map(budget.tokenizer.count, filter(None, texts))) for name, (_, texts) in held.items()}
+        sizes["system"] = min(tokens, sizes["system"] + budget.fixed)
+        sizes["recent"] = tokens - sum(sizes.values())
+        held["system"][1].insert(0, log.system)
+        previews = "\n".join([f"{message.speaker}: {message.text[:_PREVIEW_CHARS]}" for message in recent])
+        held["recent"] = ([message.index for message in recent if message.index < len(log.messages)], [previews])
+        return tuple(
+            Layer(
+                name,
+                sizes[name],
+                budget.allowance(name),
+                tuple(sorted(set(held[name][0]))),
+                _paragraphs(*held[name][1]),
+            )
+            for name in LAYERS
+        )
+
+    def excerpts(self) -> frozenset[int]:
+        cut = {message.index for unit, room in self.units if unit.tokens > room for message in unit.messages}
+        lengths: dict[int, int] = {}
+        for hit in self.hits:
+            lengths[hit.message] = lengths.get(hit.message, 0) + hit.end - hit.start
+        return frozenset(cut | {index for index, size in lengths.items() if size < len(self.log.messages[index].text)})
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def _prefixed(text: str, message: MessageDict) -> MessageDict:
+    content = message["content"]
+    gap = " " if text.endswith((":", "：")) else "\n"
+    joined = text + gap + content if isinstance(content, str) else [{"type": "text", "text": text}, *content]
+    return {**message, "content": joined}

@@ -1,0 +1,79 @@
+"""Fits facts and summaries into the front of the prompt."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ctxlab.layers.log import Log
+from ctxlab.layers.memory import Memory
+from ctxlab.layers.summaries.summary import Summary, best_notes, keeping, render
+from ctxlab.prompt.budget import Budget
+from ctxlab.prompt.escaping import escaped
+from ctxlab.prompt.facts import change_log, choose_facts, without_replaced
+from ctxlab.prompt.sections import day, section
+from ctxlab.text.words import squeeze
+
+_CHANGES = 0.1  # of the summaries' room, for the log of changed decisions
+
+
+def facts_room(memory: Memory, log: Log, budget: Budget) -> int:
+    """The facts' part of the front, in proportion to their share."""
+    policy = budget.policy
+    front = budget.front(log.totals[memory.folded])
+    if policy.lend and not policy.summaries:
+        return front
+    return int(front * policy.facts_share / (policy.facts_share + policy.summaries_share or 1))
+
+
+def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
+    """The memory with today's facts, and its summaries cut to the room that those leave."""
+    policy, count = budget.policy, budget.tokenizer.count
+    memory = replace(memory, chinese=log.chinese, facts_at=len(log.messages))
+
+    def size(name: str, lines: Sequence[str]) -> int:
+        return count(section(name, lines, chinese=memory.chinese, labels=policy.labels)) + 2 if lines else 0
+
+    front, own = budget.front(log.totals[memory.folded]), facts_room(memory, log, budget)
+    facts = choose_facts(log, budget, own - size("facts", [""]), lasting=policy.summaries and policy.lend)
+    room = front - size("facts", [line.text for line in facts]) if policy.lend else budget.allowance("summaries")
+    changes = change_log(log, budget, int(_CHANGES * room)) if memory.overall else ""
+    known = [changes, *(line.text for line in facts if policy.stable_front)]
+    current = [without_replaced(summary, log) for summary in memory.summaries]
+    borrowed = front - budget.allowance("facts") - budget.allowance("summaries")
+    chosen = best_notes(current, room - count(changes), known, count, borrowed)
+    # Labels and headings cost tokens that depend on which notes stay, so drop the least until the text fits.
+    while True:
+        summaries = [
+            _written(each, log, budget, "" if at else changes) for at, each in enumerate(keeping(current, chosen))
+        ]
+        used = size("summaries", [summary.text for summary in summaries if summary.text])
+        if (over := used - room) <= 0 or not (chosen or changes):
+            break
+        changes = changes if chosen else ""
+        while chosen and over > 0:
+            over -= chosen.pop()[1]
+    if policy.lend:
+        spare = max(front - borrowed - used, min(budget.allowance("facts"), front - used)) - size("facts", [""])
+        more = choose_facts(log, budget, spare)
+        facts = more if set(facts) <= set(more) else facts
+    return replace(
+        memory,
+        overall=summaries[0] if memory.overall else None,
+        anchors=tuple(summaries[bool(memory.overall) :]),
+        facts=facts,
+        tokens=used
+        + size("facts", [line.text for line in facts])
+        + sum(log.messages[index].tokens for index in memory.important),
+    )
+
+
+def _written(summary: Summary, log: Log, budget: Budget, changes: str) -> Summary:
+    body = " ".join(filter(None, (render(summary.notes, budget.policy.summary_style), changes)))
+    if not body:
+        return Summary(summary.first, summary.last, summary.notes)
+    first, last = (bisect_left(log.turns, index + 1) for index in (summary.first, summary.last))
+    heading = f"第{max(1, first)}-{last}轮" if log.chinese else f"Turns {max(1, first)}-{last}"
+    if sent := log.messages[summary.last].time:
+        heading += f"，至{day(sent, True)}" if log.chinese else f", to {day(sent, False)}"
+    text = escaped(squeeze(f"{heading}. {body}"), budget.tokenizer.special)
+    return Summary(summary.first, summary.last, summary.notes, text, budget.tokenizer.count(text))

@@ -1,0 +1,1 @@
+"""Text itself: words, token counts, embeddings and the structure of a message."""
