@@ -1,0 +1,1 @@
+"""The scripts that fit the package's weights. Run one as `python -m fitting.NAME`."""
