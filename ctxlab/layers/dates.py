@@ -11,14 +11,9 @@ from datetime import date, datetime, timedelta
 from functools import cache
 from itertools import accumulate
 
+from ctxlab.text.vocabulary import MONTH, MONTHS, WEEKDAY
 from ctxlab.text.words import HAN, has_chinese, words
 
-MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
-MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
-)
-WEEKDAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day)"
 _SEASONS = {"spring": 3, "summer": 6, "fall": 9, "autumn": 9, "winter": 12}  # northern, so a reading names no month
 _COUNTS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _DAYS = {"day before yesterday": -2, "yesterday": -1, "last night": -1, "tomorrow": 1, "day after tomorrow": 2}
