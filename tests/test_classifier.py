@@ -13,11 +13,11 @@ TEXTS = {
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_saved_model_predicts_as_the_fitted_one(tmp_path, classes):
     pairs = [(ngrams(text), label) for label in list(TEXTS)[:classes] for text in TEXTS[label]]
-    model = fit(*zip(*pairs, strict=True), keep=20)
+    model = fit(*zip(*pairs, strict=True), min_count=1, keep=30)
     save(model, tmp_path / "weights.tsv")
     loaded = load_classifier(tmp_path / "weights.tsv")
 
-    assert len(loaded.weights) <= 21
+    assert len(loaded.weights) == 31
     for text, label in [("Noodles, please", "food"), ("外面下雨了", "rain")]:
         assert loaded.predict(ngrams(text))[0] == label
         assert loaded.probabilities(ngrams(text)) == model.probabilities(ngrams(text))
