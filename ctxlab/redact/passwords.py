@@ -51,7 +51,7 @@ def read_password(text: str, start: int, *, stated: bool) -> tuple[int, int] | N
         value = bare[0].split("</")[0]
         if has_chinese(text[max(0, start - 20) : start]):  # Chinese puts no space after a comma
             value = value.split(",")[0]
-        value = pattern(r"[&;](?=\w+=)").split(value)[0].rstrip(".;:?)}]") if value[0] not in "{[" else ""
+        value = pattern(r"[&;](?=\w+=)").split(value)[0].rstrip(".;:?)}]") if value[:1] not in "{[" else ""
         if not value or is_placeholder(value) or pattern(f"{_CODE}|{_MEASURE}").fullmatch(value):
             return None
         if _looks_made_up(value) or (stated and len(value) > 3 and not pattern(r"[a-z'-]+!?").fullmatch(value)):
