@@ -13,15 +13,32 @@ from ctxlab.text.tokens import Tools
 Schema = Mapping[str, Any] | None
 
 
+class NoAnswerError(ModelError):
+    """The model refused, or wrote no text."""
+
+
 class Usage(NamedTuple):
+    """What `Model.generate` returns when its reply ends. The fields are those of `Reply`."""
+
     prompt_tokens: int
     prefilled_tokens: int
     reply_tokens: int
+    truncated: bool = False
 
 
 @dataclass(frozen=True)
 class Reply:
-    """A finished reply. `prefilled_tokens` is the part of the prompt that was not in the KV cache."""
+    """A finished reply.
+
+    Attributes:
+        text: What the model wrote.
+        prompt_tokens: The size of the prompt.
+        prefilled_tokens: The part of the prompt that was not in the KV cache.
+        first_token_s: Seconds until the first token.
+        total_s: Seconds until the last.
+        reply_tokens: The size of the reply.
+        truncated: Whether it stopped at `max_tokens` and not by itself.
+    """
 
     text: str
     prompt_tokens: int
@@ -29,6 +46,7 @@ class Reply:
     first_token_s: float
     total_s: float
     reply_tokens: int = 0
+    truncated: bool = False
 
 
 class Model(ABC):
@@ -80,8 +98,8 @@ class Model(ABC):
                 pieces.append(next(running))
             except StopIteration as stop:
                 total = perf_counter() - started
-                prompt, prefilled, written = stop.value
-                return Reply("".join(pieces), prompt, prefilled, first or total, total, written)
+                prompt, prefilled, written, truncated = Usage(*stop.value)
+                return Reply("".join(pieces), prompt, prefilled, first or total, total, written, truncated)
             first = first or perf_counter() - started
 
     def complete_all(self, prompts: Sequence[Sequence[MessageDict]], *, max_tokens: int = 64) -> list[Reply]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from ctxlab.errors import ModelError, require, unknown
 from ctxlab.messages import MessageDict, media_parts
-from ctxlab.models.base import Model, Schema, Usage
+from ctxlab.models.base import Model, Reply, Schema, Usage
 from ctxlab.text.tokens import DEFAULT_TOKENIZER, TemplateTokenizer, Tools, load_tokenizer
 
 if TYPE_CHECKING:
@@ -161,7 +161,12 @@ class Local(Model):
                 if written == min(max_tokens, self.window - len(prompt)):
                     break
                 logits = cache.append([token])
-        return Usage(len(prompt), prefilled, written)
+        return Usage(len(prompt), prefilled, written, truncated=token not in stops)
+
+    def complete_all(
+        self, prompts: Sequence[Sequence[MessageDict]], *, max_tokens: int = 64, tools: Tools = None
+    ) -> list[Reply]:
+        return [self.complete(prompt, max_tokens=max_tokens, tools=tools) for prompt in prompts]
 
     def score(
         self, messages: Sequence[MessageDict], answer: str, *, start: str = ""
