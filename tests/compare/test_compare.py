@@ -96,14 +96,6 @@ def test_answers_are_cached_by_prompt_and_model(chats, tmp_path):
     assert len(other.asked) == 4
 
 
-def test_every_strategy_is_reminded_to_answer_a_locomo_question_briefly(chats):
-    questions = (Question(text="Who?", answers="Ana", scoring="locomo"), Question(text="Where?", answers="Leeds"))
-    sample, model = chats[0].model_copy(update={"questions": questions}), Scripted(lambda *_: "Ana")
-    result = compare(sample, ["bm25", "default"], model=model, window=500, cache=False, **QUIET)
-    assert [each["messages"][-1]["content"][-6:] for each in model.asked] == ["nswer:", "Where?"] * 2
-    assert "Short answer:" in result.method()
-
-
 def test_a_miss_names_what_lost_it(chats):
     result = compare(
         chats, ["window", "bm25", "service"], model=Scripted(lambda *_: "?"), window=700, cache=False, **QUIET

@@ -10,14 +10,13 @@ from ctxlab.lab.cache import ResultCache
 from ctxlab.lab.compare import restart
 from ctxlab.lab.compare.reader import ANSWER_TOKENS, Cache
 from ctxlab.lab.compare.result import Comparison
-from ctxlab.lab.compare.trial import SHORT_ANSWER, Row, Trial, is_reminded
+from ctxlab.lab.compare.trial import Row, Trial
 from ctxlab.lab.data import load, sample_questions
 from ctxlab.lab.data.sources import Part
 from ctxlab.lab.results import describe_run
 from ctxlab.lab.strategies import NAMES, resolve_all
 from ctxlab.models import Model, resolve
 from ctxlab.text.tokens import DEFAULT_TOKENIZER, load_tokenizer
-from ctxlab.text.words import squeeze
 
 DEFAULT_WINDOW = 2048
 
@@ -108,8 +107,6 @@ def compare(
         "model": reader and reader.identity(),
         "answer_tokens": longest,
     }
-    if reader and any(is_reminded(question) for sample in samples for question in sample.questions):
-        meta["reminder"] = squeeze(SHORT_ANSWER)
     return Comparison(rows, meta)
 
 
