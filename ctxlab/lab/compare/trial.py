@@ -8,21 +8,20 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from statistics import fmean
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from ctxlab.errors import BudgetError, InputError, PolicyError
 from ctxlab.lab.cache import digest
 from ctxlab.lab.compare.reader import ANSWER_TOKENS, Cache, Reader
-from ctxlab.lab.data import Question, Sample
-from ctxlab.lab.metrics import PromptText, new_tokens
+from ctxlab.lab.data import Question, Sample, Step
+from ctxlab.lab.metrics import Meter, Prices, PromptText
 from ctxlab.lab.strategies import Setting, Strategy
 from ctxlab.lab.strategies.base import is_rule
 from ctxlab.messages import MessageDict, checked, content_text, full_text
 from ctxlab.models import Model
 from ctxlab.redact import Redactor
-from ctxlab.text.tokens import TemplateTokenizer, load_tokenizer
+from ctxlab.text.tokens import load_tokenizer
 
 Row = dict[str, Any]
 
@@ -38,6 +37,12 @@ NEUTRAL = {"en": "Okay, please go on.", "zh": "好的，请继续。"}
 
 def is_reminded(question: Question) -> bool:
     return question.scoring.startswith("locomo")
+
+
+def awaits_reply(messages: Sequence[MessageDict], index: int) -> bool:
+    """Whether the model is called after this message: a user's, or the last result of a step."""
+    following = [message["role"] for message in messages[index + 1 : index + 2]]
+    return messages[index]["role"] == "user" or (messages[index]["role"] == "tool" and following != ["tool"])
 
 
 def setting_for(sample: Sample, window: int, tokenizer: Any = None) -> Setting:
@@ -59,6 +64,7 @@ class Trial:
     include_text: bool = False
     cache: Cache = True
     answer_tokens: int = ANSWER_TOKENS
+    prices: Prices | None = None
 
     @cached_property
     def setting(self) -> Setting:
@@ -74,29 +80,31 @@ class Trial:
             "strategy": self.strategy.identity(),
             "tokenizer": self.setting.tokenizer.fingerprint,
             "model": self.model and self.model.identity(),
-            "options": [self.window, self.replay, self.include_text, self.answer_tokens],
+            "options": [self.window, self.replay, self.include_text, self.answer_tokens, self.prices],
         }
 
     def run(self, tick: Callable[[], object] = lambda: None) -> list[Row]:
         """A row for each question and each stated value, and one for the replay. `tick` is called per question."""
         sample, rows = self.sample, []
-        with closing(self._told()) as running:
+        with closing(
+            self._told(sample.messages if sample.questions or sample.values else sample.messages[:1])
+        ) as running:
             reader = Reader(self.model, self.cache, self._clean) if self.model else None
             for item, question in enumerate(sample.questions):
                 rows.append({"probe": "question", "item": item, **self._ask(running, question, reader)})
                 tick()
             self._score([row for row in rows if "reply" in row])
             rows += self._values(running) if sample.values else []
-        rows += self._replay() if self.replay and not isinstance(running, _Refusing) else []
+        rows += self._turns() if (self.replay or sample.steps) and not isinstance(running, _Refusing) else []
         shared = {"strategy": self.strategy.name, "conversation": sample.id, "window": self.window}
         hidden = () if self.include_text else ("question", "expected", "reply", "evidence")
         language = sample.language
         return [{**shared, "language": language, **{k: v for k, v in row.items() if k not in hidden}} for row in rows]
 
-    def _told(self) -> Strategy:
+    def _told(self, messages: Sequence[MessageDict]) -> Strategy:
         """The strategy after the last message. One that cannot fit the system prompt refuses every question."""
         try:
-            return self.strategy.told(self.setting, self.sample.messages)
+            return self.strategy.told(self.setting, messages)
         except BudgetError as error:
             return _Refusing(error)
 
@@ -122,13 +130,11 @@ class Trial:
 
     @cached_property
     def _limit(self) -> float:
-        """The longest prompt that the reader takes or, with no reader, that the tokenizer's own model would."""
-        if self.model:
-            reminded = any(map(is_reminded, self.sample.questions))
-            return self.model.window - self.answer_tokens - reminded * self.setting.tokenizer.count(SHORT_ANSWER)
-        tokenizer = self.setting.tokenizer
-        own = tokenizer.backend.model_max_length if isinstance(tokenizer, TemplateTokenizer) else float("inf")
-        return max(own, self.window)
+        """The longest prompt that the reader takes. A tokenizer only counts, so with no reader there is no limit."""
+        if not self.model:
+            return float("inf")
+        reminded = any(map(is_reminded, self.sample.questions))
+        return self.model.window - self.answer_tokens - reminded * self.setting.tokenizer.count(SHORT_ANSWER)
 
     def _ask(self, running: Strategy, question: Question, reader: Reader | None) -> Row:
         sample = self.sample
@@ -162,7 +168,7 @@ class Trial:
         )
         for place, row in enumerate(answered):
             row |= {name: values[place] for name, values in scores.items()}
-            if not row["accuracy"] and "lost_by" not in row:
+            if row["accuracy"] == 0 and "lost_by" not in row:
                 why = "the evidence was in the prompt" if row.get("evidence_recall") else "no evidence is labelled"
                 row |= {"lost_by": "reader", "why": why}
 
@@ -179,31 +185,48 @@ class Trial:
                 row |= self._loss(running, value.source) if prompt and not row["value_kept"] else {}
             yield row | ({"expected": self._clean(value.text)} if self.include_text else {})
 
-    def _replay(self) -> list[Row]:
-        """Turns count once the history has outgrown the budget; until then every strategy could send it all."""
-        setting, status = self.setting, "ok"
-        previous: list[MessageDict] = []
-        turns: dict[bool, list[tuple[int, int]]] = {False: [], True: []}
-        said = 0
+    def _turns(self) -> list[Row]:
+        """Go through the conversation as it was held, for its labelled steps and, with `replay`, for its cost.
+
+        Turns count once the history has outgrown the budget; until then every strategy could send it all.
+        """
+        messages, setting = self.sample.messages, self.setting
+        steps = {step.reply - 1: step for step in self.sample.steps}
+        meter = Meter(setting.tokenizer, setting.tools, self.prices)
+        rows, failed, status = [], None, "ok"
+        said = setting.count([{"role": "system", "content": setting.system}])
         with closing(self.strategy.started(setting)) as running:
-            for message in deepcopy(self.sample.messages):
+            for index, message in enumerate(deepcopy(messages)):
                 said += setting.tokenizer.count_message(message)
-                if message["role"] != "user":
+                step = steps.get(index) if said > self.window else None
+                if not (step or (self.replay and awaits_reply(messages, index))):
                     running.add(message)
                     continue
-                prompt, row = self._prompt(lambda message=message: running.turn(message))  # type: ignore[misc]
+                prompt, row = self._prompt(partial(running.turn, message))
+                if step:
+                    rows.append({"probe": "step", "item": step.reply, **row, **self._step(step, prompt, row)})
                 if not prompt:
-                    return [{"probe": "replay", "item": 0, **row}]
-                fresh = new_tokens(previous, prompt, setting.tokenizer, setting.tools)
-                turns[said > self.window].append((fresh, row["prompt_tokens"]))
-                previous, status = prompt, row["status"] if status == "ok" else status
+                    failed = failed or row
+                elif self.replay:
+                    meter.send(prompt, row["prompt_tokens"], running.stable(prompt), outgrown=said > self.window)
+                    status = row["status"] if status == "ok" else status
             counts = running.counts()
-        if not (counted := turns[True] or turns[False]):
-            return []
-        prefill, tokens = (round(fmean(column), 1) for column in zip(*counted, strict=True))
-        rates = {f"{name}_per_100_turns": 100 * count / sum(map(len, turns.values())) for name, count in counts.items()}
-        sizes = {"prefill_per_turn": prefill, "prompt_tokens": tokens}
-        return [{"probe": "replay", "item": 0, "status": status, **sizes, **rates}]
+        if self.replay and (failed or meter.turns):
+            rates = {f"{name}_per_100_turns": 100 * count / max(1, meter.turns) for name, count in counts.items()}
+            rows.append({"probe": "replay", "item": 0, **(failed or {"status": status, **meter.means(), **rates})})
+        return rows
+
+    def _step(self, step: Step, prompt: Sequence[MessageDict], sized: Row) -> Row:
+        row: Row = {"kind": "step", "depth": self._depth([step.reply])}
+        if sized["status"] == "overflow":
+            return row
+        text = PromptText(prompt)
+        missing = [name for name in step.identifiers if name not in text.raw]
+        row["next_step"] = float(not missing)
+        if missing and prompt:
+            row |= {"lost_by": "not selected", "why": f"before message {step.reply}"}
+            row |= {"expected": self._clean(", ".join(missing), longest=300)} if self.include_text else {}
+        return row
 
     def _loss(self, running: Strategy, index: int) -> Row:
         layer, reason = running.why(index)

@@ -1,10 +1,11 @@
 """A labelled conversation. Strategies get its messages; only metrics see its questions' answers and its values."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
-from ctxlab.messages import checked, content_text
+from ctxlab.messages import MessageDict, checked, content_text
 from ctxlab.text.words import HAN, fold, has_chinese, squeeze
 
 _HAN_START, _HAN_END = HAN[0], HAN[-1]
@@ -12,6 +13,19 @@ _HAN_START, _HAN_END = HAN[0], HAN[-1]
 
 class _Label(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+
+class Quote(_Label):
+    """The part of a message's content that a question needs, from character `start` up to `end`."""
+
+    message: int
+    start: int
+    end: int
+    exact: bool = False
+    """It is needed byte for byte, as code is. Otherwise seven tenths of its runs of three words will do."""
+
+    def text(self, messages: Sequence[MessageDict]) -> str:
+        return content_text(messages[self.message])[self.start : self.end]
 
 
 class Question(_Label):
@@ -22,15 +36,20 @@ class Question(_Label):
     """Accepted wordings of the one right answer. None at all means that the conversation holds no answer."""
     evidence: tuple[int, ...] = ()
     """Indexes of the messages that hold the answer."""
+    quotes: tuple[Quote, ...] = ()
+    """The parts of those messages that are needed. With none, each is needed whole."""
     kind: str = "fact"
     stale: tuple[str, ...] = ()
     """Values that were once right and have been replaced."""
     wrong: tuple[str, ...] = ()
     """Look-alike values. A reply that names one beside the answer is a guess."""
-    scoring: Literal["plain", "locomo", "locomo-parts"] = "plain"
+    scoring: Literal["plain", "locomo", "locomo-parts", "judge"] = "plain"
+    """How a reply is matched with the answers. "judge" is for replies that no matching of words can score."""
+    rubric: tuple[str, ...] = ()
+    """What a good reply does, point by point, for a model judge."""
     time: str | None = None
 
-    @field_validator("answers", "stale", "wrong", "evidence", mode="before")
+    @field_validator("answers", "stale", "wrong", "evidence", "rubric", mode="before")
     @classmethod
     def _listed(cls, given: Any) -> Any:
         return [given] if isinstance(given, str | int | float) else given
@@ -48,11 +67,21 @@ class Value(_Label):
     """False where `text` is a data set's label for the user's words, such as "yes" for "I need parking"."""
 
 
+class Step(_Label):
+    """A real reply or tool call, and what it shows that the prompt before it needed."""
+
+    reply: int
+    """The index of the assistant's message."""
+    identifiers: tuple[str, ...] = ()
+    """Those that its tool calls reuse from earlier."""
+
+
 class Sample(_Label):
     id: str
     messages: tuple[dict[str, Any], ...]
     questions: tuple[Question, ...] = ()
     values: tuple[Value, ...] = ()
+    steps: tuple[Step, ...] = ()
     system: str = ""
     tools: tuple[dict[str, Any], ...] = ()
     acts: tuple[tuple[str, ...], ...] = ()
@@ -65,7 +94,8 @@ class Sample(_Label):
         for message in self.messages:
             checked(message)
         cited = [index for question in self.questions for index in question.evidence]
-        for index in (*cited, *(value.source for value in self.values)):
+        cited += [quote.message for question in self.questions for quote in question.quotes]
+        for index in (*cited, *(value.source for value in self.values), *(step.reply for step in self.steps)):
             if not 0 <= index < len(self.messages):
                 raise ValueError(f"a label cites message {index}, and the messages are 0 to {len(self.messages) - 1}")
         return self

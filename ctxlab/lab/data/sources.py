@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ctxlab.errors import InputError
-from ctxlab.lab.data import locomo, longmemeval, tasks
+from ctxlab.lab.data import agents, beam, locomo, longmemeval, prefeval, tasks
 from ctxlab.lab.data.samples import Sample
 from ctxlab.transcripts import read
 from ctxlab.transcripts.files import MAX_FILE_BYTES, load_records, parse_records
@@ -21,6 +21,7 @@ T = TypeVar("T")
 Part = slice | str | int | None
 
 BUNDLED = ("dev", "test")
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 
 def _own(record: dict[str, Any]) -> Sample:
@@ -37,8 +38,10 @@ _FORMATS: dict[tuple[str, ...], Callable[[dict[str, Any]], Sample]] = {
     ("dialogue_id", "turns", "services"): tasks.read_sgd,
     ("messages", "goal", "sys-usr"): tasks.read_crosswoz,
     ("log",): tasks.read_multiwoz,
+    ("traj", "task_id"): agents.read_tau_bench,
     ("messages", "questions"): _own,
     ("messages", "values"): _own,
+    ("messages", "steps"): _own,
 }
 _TASK_READERS = (tasks.read_sgd, tasks.read_crosswoz, tasks.read_multiwoz)
 
@@ -54,7 +57,8 @@ def load(source: Any = "test", *, part: Part = None, chains: bool = True, seed: 
     if isinstance(source, Sample | Iterator):
         source = [source] if isinstance(source, Sample) else list(source)
     name = str(source) if isinstance(source, str | PathLike) else "the data"
-    records = _records(source)
+    records = _folder(Path(name).expanduser(), seed) if isinstance(source, str | PathLike) else []
+    records = records or _records(source)
     if records and all(isinstance(record, Sample) for record in records):
         return _distinct(_pick(records, part), name)
     shapes = {frozenset(record) for record in records if isinstance(record, Mapping)}
@@ -89,6 +93,21 @@ def sample_questions(samples: Sequence[Sample], count: int | None, seed: int = 0
     return drawn
 
 
+def _folder(path: Path, seed: int) -> list[Any]:
+    """The samples of a set that is published as a folder. None if the path is anything else."""
+    if not path.is_dir():
+        return []
+    try:
+        if (path / prefeval.FILLER_FILE).is_file():
+            return prefeval.read(path, seed=seed)
+        runs = sorted(path.glob(agents.RUN_FILES))
+        return [*map(beam.read, beam.chat_files(path)), *map(agents.read_coding_run, runs)]
+    except InputError:
+        raise
+    except _MALFORMED as error:
+        raise InputError(f"{path}: {_cause(error)}") from error
+
+
 def _records(source: Any) -> list[Any]:
     """The source's top-level records. None at all if it cannot hold labels, which leaves it to `ctxlab.read`."""
     if not isinstance(source, str | PathLike):
@@ -120,14 +139,15 @@ def _zipped(path: Path) -> list[Any]:
 def _read(reader: Callable[[dict[str, Any]], Sample], record: Any, number: int, name: str) -> Sample:
     try:
         return reader({"id": str(number + 1), **record})
-    except ValidationError as error:
+    except _MALFORMED as error:
+        raise InputError(f"{name}, conversation {number + 1}: {_cause(error)}") from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ValidationError):
         problem = error.errors()[0]
-        cause = ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"])))
-    except KeyError as error:
-        cause = f"{error} is missing"
-    except (AttributeError, IndexError, TypeError, ValueError) as error:
-        cause = str(error)
-    raise InputError(f"{name}, conversation {number + 1}: {cause}")
+        return ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"])))
+    return f"{error} is missing" if isinstance(error, KeyError) else str(error)
 
 
 def _distinct(samples: list[Sample], name: str) -> list[Sample]:

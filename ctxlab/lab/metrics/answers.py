@@ -24,8 +24,10 @@ def abstains(reply: str) -> bool:
     return _ABSTAINS.search(normal(reply)) is not None
 
 
-def accuracy(reply: str, question: Question) -> float:
+def accuracy(reply: str, question: Question) -> float | None:
     """1 if the reply names the answer and no look-alike, or says that it does not know where there is no answer."""
+    if question.scoring == "judge":
+        return None
     if not question.answers:
         return float(abstains(reply))
     return float(_names(reply, question.answers) and not _names(reply, question.wrong))
@@ -36,10 +38,10 @@ def stale(reply: str, question: Question) -> float | None:
     return float(_names(reply, question.stale) and not _names(reply, question.answers)) if question.stale else None
 
 
-def f1(reply: str, question: Question) -> float:
+def f1(reply: str, question: Question) -> float | None:
     """Token F1 against the best-matching wording of the answer. LoCoMo's questions get LoCoMo's own definition."""
     if not question.answers:
-        return float(abstains(reply))
+        return None if question.scoring == "judge" else float(abstains(reply))
     if question.scoring == "locomo-parts":
         parts = question.answers[0].split(",")
         return sum(max(_f1(said, part, _locomo_tokens) for said in reply.split(",")) for part in parts) / len(parts)

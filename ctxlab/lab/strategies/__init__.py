@@ -1,5 +1,6 @@
 """Ways of building a prompt from a long conversation, behind one interface."""
 
+from ctxlab.lab.strategies.agents import MaskOutputs, TaskWindow
 from ctxlab.lab.strategies.base import Loss, Setting, Strategy
 from ctxlab.lab.strategies.layered import Layered
 from ctxlab.lab.strategies.registry import NAMES, PEERS, resolve, resolve_all
@@ -15,9 +16,11 @@ __all__ = [
     "Full",
     "Layered",
     "Loss",
+    "MaskOutputs",
     "Retriever",
     "Setting",
     "Strategy",
+    "TaskWindow",
     "Truncate",
     "Window",
     "WindowAndSummary",

@@ -83,10 +83,15 @@ class Strategy:
         raise NotImplementedError(f"{type(self).__name__} must define prompt(self, question)")
 
     def turn(self, message: MessageDict) -> list[MessageDict]:
-        """Take a user's message, and give the prompt for the reply to it."""
-        prompt = self.prompt(message)
-        self.add(message)
-        return prompt
+        """Take a user's message or a step's last tool result, and give the prompt for the reply to it."""
+        try:
+            return self.prompt(message)
+        finally:
+            self.add(message)  # the conversation goes on even if no prompt fitted
+
+    def stable(self, prompt: Sequence[MessageDict]) -> int:
+        """How many of the last prompt's first messages are worth a cache breakpoint. The system message has its own."""
+        return 0
 
     def why(self, index: int) -> Loss:
         """What lost the message at this place in `history` from the last prompt. It explains, and is never scored."""

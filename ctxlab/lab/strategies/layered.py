@@ -51,6 +51,9 @@ class Layered(Strategy):
         self.context = self.chat.context()
         return self.context.messages
 
+    def stable(self, prompt: Sequence[MessageDict]) -> int:
+        return self.context.stable
+
     def why(self, index: int) -> Loss:
         layer, _, reason = self.context.why(index).partition(": ")
         return Loss(layer, reason)

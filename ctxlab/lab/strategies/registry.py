@@ -10,6 +10,7 @@ from typing import Any, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from ctxlab.errors import PolicyError, require, unknown
+from ctxlab.lab.strategies.agents import MaskOutputs, TaskWindow
 from ctxlab.lab.strategies.base import Strategy
 from ctxlab.lab.strategies.layered import Layered
 from ctxlab.lab.strategies.retrieval import BM25, Dense
@@ -26,7 +27,13 @@ _BASELINES: dict[str, Callable[..., Strategy]] = {
     "bm25": BM25,
     "dense": Dense,
 }
-NAMES = (*_BASELINES, "on_device", "service", "default")
+NAMES = (*_BASELINES, "on_device", "service", "default")  # compared when none is named
+_BASELINES |= {
+    "user_bm25": partial(BM25, role="user"),
+    "user_dense": partial(Dense, role="user"),
+    "task_window": TaskWindow,
+    "mask": MaskOutputs,
+}
 PEERS = {  # in ctxlab.lab.peers
     "trim_messages": "langchain.TrimMessages",
     "langchain_summary": "langchain.LangChainSummary",
@@ -59,7 +66,7 @@ def resolve(strategy: Any) -> Strategy:
         module, peer = PEERS[name].split(".")
         return _with_options(getattr(require(f"ctxlab.lab.peers.{module}", "peers"), peer)(name=strategy), options)
     if name not in _BASELINES:
-        raise PolicyError(unknown("strategy", name or strategy, (*NAMES, *PEERS)))
+        raise PolicyError(unknown("strategy", name or strategy, (*_BASELINES, *PRESETS, *PEERS)))
     return _with_options(_BASELINES[name](name=strategy), options)
 
 

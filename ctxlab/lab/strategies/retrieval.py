@@ -12,7 +12,7 @@ from ctxlab.lab.strategies.base import Loss, Strategy, day, is_rule
 from ctxlab.layers.recall.lexical import LexicalIndex
 from ctxlab.messages import MessageDict, content_text, full_text
 from ctxlab.text.embeddings import load_embedder
-from ctxlab.text.words import has_chinese, squeeze, terms
+from ctxlab.text.words import has_chinese, terms
 
 ORDERS = ("time", "rank", "reverse")
 _DATE_TOKENS = 20  # more than a date's line takes
@@ -25,10 +25,12 @@ class Retriever(Strategy):
 
     order: "time" (as said), "rank" (best first) or "reverse" (best last, next to the question).
     share: how much of the free budget to spend. A small reader can do better with fewer distractors.
+    role: search only this role's messages.
     """
 
     order: str = "time"
     share: float = 1.0
+    role: str = ""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,7 +47,8 @@ class Retriever(Strategy):
 
     def add(self, message: MessageDict) -> None:
         super().add(message)
-        text = "" if is_rule(message) else squeeze(full_text(message))
+        searched = not is_rule(message) and self.role in ("", message["role"])
+        text = full_text(message).strip() if searched else ""
         self.lines.append(text and f"{message.get('name') or message['role'].capitalize()}: {text}")
         self._days.append(day(message) and f"[{day(message)}]")
         self._costs.append(self.setting.tokenizer.count(self.lines[-1]) + 1)
@@ -85,6 +88,8 @@ class Retriever(Strategy):
         return self.framed([], {"role": "user", "content": "\n".join([*lines, "", today + label + asked])})
 
     def why(self, index: int) -> Loss:
+        if self.role not in ("", self.history[index]["role"]):
+            return Loss("role filter", f"not a {self.role} message")
         return Loss("retrieval", f"ranked {self._ranking.index(index) + 1} of {len(self._ranking)}")
 
 

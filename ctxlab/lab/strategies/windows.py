@@ -22,6 +22,10 @@ class Verbatim(Strategy):
             self.shown.append(self.tagged(message))
             self._day = day(message) or self._day
 
+    def stable(self, prompt: Sequence[MessageDict]) -> int:
+        """All of them while none has been left out, since the next prompt then only adds to this one."""
+        return len(prompt) if len(prompt) >= bool(self.system) + len(self.shown) else 0
+
     def tagged(self, message: MessageDict) -> MessageDict:
         date = f"[{day(message)}] " if day(message) not in ("", self._day) else ""
         name = f"{message['name']}: " if message.get("name") and message["role"] != "tool" else ""
@@ -52,6 +56,9 @@ class Truncate(Verbatim):
             return self.framed(kept[:end], self.tagged(question))
 
         return self.longest(self.shown, build)
+
+    def stable(self, prompt: Sequence[MessageDict]) -> int:
+        return super().stable(prompt) or len(prompt) - 1
 
     def why(self, index: int) -> Loss:
         return Loss("truncation", "after the cut")

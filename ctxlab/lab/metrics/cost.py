@@ -1,0 +1,138 @@
+"""What a provider with a prompt cache bills for the input of each turn.
+
+The rules are those that Anthropic documents for its five-minute cache, with every turn inside the five minutes: a
+prefix is written only at a breakpoint and only from a minimum length, and a read looks back from each breakpoint, for
+at most 20 blocks, for a prefix that was written before.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from ctxlab.errors import InputError
+from ctxlab.lab.metrics.prompts import new_tokens
+from ctxlab.messages import SYSTEM_ROLES, MessageDict
+from ctxlab.text.tokens import Tokenizer, Tools
+
+LOOKBACK_BLOCKS = 20
+
+
+class Usage(NamedTuple):
+    """One turn's input tokens, by the rate at which they are billed."""
+
+    uncached: int
+    read: int
+    written: int
+
+
+class Prices(BaseModel):
+    """What a million input tokens cost, in any one currency.
+
+    Args:
+        input: The price of tokens that the cache has no part in.
+        cache_read: The price of tokens read from the cache.
+        cache_write: The price of tokens written to it.
+        min_cached: The shortest prefix that the provider caches, in tokens.
+
+    >>> Prices.of("3,0.3,3.75") == Prices.of(3) == Prices(input=3, cache_read=0.3, cache_write=3.75)
+    True
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    input: float = Field(gt=0)
+    cache_read: float = Field(ge=0)
+    cache_write: float = Field(ge=0)
+    min_cached: int = Field(default=1024, ge=0)
+
+    @classmethod
+    def of(cls, given: Any = None) -> "Prices":
+        """From a dict, or numbers in the order above. Left out, a read costs 0.1 of input, and a write 1.25."""
+        if isinstance(given, Prices):
+            return given
+        listed = given.split(",") if isinstance(given, str) else given if isinstance(given, Sequence) else [given]
+        try:
+            if isinstance(given, Mapping):
+                fields = dict(given)
+            else:
+                fields = dict(zip(list(cls.model_fields)[: len(listed)], [1] if given is None else listed, strict=True))
+            base = float(fields["input"])
+            return cls(**{"cache_read": base / 10, "cache_write": base * 1.25, **fields})
+        except (ValidationError, KeyError, TypeError, ValueError):
+            raise InputError(
+                f"prices are input, cache_read and cache_write for a million tokens, such as 3,0.3,3.75, not {given!r}"
+            ) from None
+
+    def billed(self, usage: Usage) -> float:
+        """The number of uncached tokens that would cost the same."""
+        return usage.uncached + (usage.read * self.cache_read + usage.written * self.cache_write) / self.input
+
+    def money(self, billed: float) -> float:
+        return billed * self.input / 1e6
+
+
+class PromptCache:
+    """A provider's cache over one conversation."""
+
+    def __init__(self, tokenizer: Tokenizer, min_cached: int = 1024) -> None:
+        self._tokenizer, self._min_cached = tokenizer, min_cached
+        self._written: set[bytes] = set()
+
+    def send(self, prompt: Sequence[MessageDict], tokens: int, stable: int) -> Usage:
+        """Bill a prompt, with breakpoints after its system message and after its first `stable` messages."""
+        keys, digest = [b""], hashlib.sha256()
+        for message in prompt:
+            digest.update(json.dumps(message, sort_keys=True).encode())
+            keys.append(digest.digest())
+
+        def size(messages: int) -> int:
+            return max(0, tokens - sum(map(self._tokenizer.count_message, prompt[messages:]))) if messages else 0
+
+        marked = {int(prompt[0]["role"] in SYSTEM_ROLES), min(stable, len(prompt))}
+        breakpoints = [end for end in marked if end > 0 and size(end) >= self._min_cached]
+        looked_at = [place for end in breakpoints for place in range(end, max(0, end - LOOKBACK_BLOCKS), -1)]
+        read = size(max((place for place in looked_at if keys[place] in self._written), default=0))
+        cached = size(max(breakpoints, default=0))
+        self._written.update(keys[end] for end in breakpoints)
+        return Usage(tokens - cached, read, cached - read)
+
+
+class Meter:
+    """The size and cost of a conversation's prompts, turn by turn."""
+
+    def __init__(self, tokenizer: Tokenizer, tools: Tools = None, prices: Prices | None = None) -> None:
+        self._tokenizer, self._tools, self._given = tokenizer, tools, prices
+        self._prices = prices or Prices.of()
+        self._cache = PromptCache(tokenizer, self._prices.min_cached)
+        self._previous: Sequence[MessageDict] = []
+        self._turns: list[dict[str, float]] = []
+        self._outgrown: list[dict[str, float]] = []
+
+    @property
+    def turns(self) -> int:
+        return len(self._turns)
+
+    def send(self, prompt: Sequence[MessageDict], tokens: int, stable: int, *, outgrown: bool) -> None:
+        turn = {
+            "prompt_tokens": tokens,
+            "prefill_per_turn": new_tokens(self._previous, prompt, self._tokenizer, self._tools),
+            "billed_per_turn": self._prices.billed(self._cache.send(prompt, tokens, stable)),
+        }
+        self._previous = prompt
+        self._turns.append(turn)
+        if outgrown:
+            self._outgrown.append(turn)
+
+    def means(self) -> dict[str, float]:
+        """Sizes are means over the turns after the history outgrew the budget. The bill is for every turn."""
+        late = self._outgrown or self._turns
+        means = {name: round(fmean(turn[name] for turn in late), 1) for name in ("prefill_per_turn", "prompt_tokens")}
+        bill = sum(turn["billed_per_turn"] for turn in self._turns)
+        means |= {"billed_per_turn": round(bill / self.turns, 1), "billed_per_chat": round(bill, 1)}
+        if self._given:
+            means |= {"cost_per_turn": self._given.money(bill / self.turns), "cost_per_chat": self._given.money(bill)}
+        return means
