@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ctxlab.content import encrypted_size
 from ctxlab.layers.facts import Ledger
 from ctxlab.layers.recall.retriever import Retriever
-from ctxlab.messages import SYSTEM_ROLES, Message, content_text
+from ctxlab.messages import SYSTEM_ROLES, Message, answered_by, content_text, thinking_text
 from ctxlab.text.words import has_chinese
 
 
@@ -33,18 +34,20 @@ class Log:
         self.ledger = Ledger()
         self.messages: list[Message] = []
         self.start = 0  # system messages that open a chat are part of its system prompt
-        self.turns: list[int] = []  # the index of each user message
-        self.names: dict[str, None] = {}  # of the people who have spoken
+        self.turns: list[int] = []  # the index of each message that a user wrote
+        self.names: dict[str, int] = {}  # of the people who have spoken, with each one's first message
         self.totals = [0]  # tokens before each message
         self._units: list[Unit | None] = []  # a unit stands at the place of its last message
-        self._awaited: dict[str | None, list[int]] = {}  # by call id, which may repeat: the calling messages
-        self._ends: dict[int, int] = {}
-        self._script = 0
+        self._awaited: dict[str, list[int]] = {}  # by call id, which may repeat: the calling messages
+        self._ends: dict[int, int] = {}  # for each message of a unit of several, the index of the last
+        self._answered: dict[int, list[tuple[str, int]]] = {}  # by result: the id and message of each of its calls
+        self._openers: list[int | None] = [None]  # `loop_opener` at each size of the log
+        self._chinese_lead = 0  # user messages in Chinese, less the others
 
     @property
     def chinese(self) -> bool:
         """Whether most user messages are in Chinese."""
-        return self._script > 0
+        return self._chinese_lead > 0
 
     def system_with(self, message: Message) -> str:
         """The system prompt once this message is added."""
@@ -57,30 +60,82 @@ class Log:
         self.system = self.system_with(message)
         self.messages.append(message)
         self.totals.append(self.totals[-1] + message.tokens)
+        self._openers.append(self._opener_with(message))
+        self._units.append(None)
         if message.role in SYSTEM_ROLES and message.index == self.start:
             self.start += 1
-            self._units.append(None)
             return
-        self._units.append(self._unit_of(message))
+        self._join(message)
         if message.role == "user":
             self.turns.append(message.index)
-            self._script += 1 if has_chinese(message.text) else -1
+            self._chinese_lead += 1 if has_chinese(message.text) else -1
         if message.name and message.from_person:
-            self.names.setdefault(message.name)
+            self.names.setdefault(message.name, message.index)
         self.ledger.mention(message)
         if self.retriever:
             self.retriever.add(message)
 
-    def _unit_of(self, message: Message) -> Unit:
-        for call in message.data.get("tool_calls") or ():
-            self._awaited.setdefault(call.get("id"), []).append(message.index)
-        if message.role == "tool" and (callers := self._awaited.get(message.data.get("tool_call_id"))):
-            caller = callers.pop()
-            place, self._ends[caller] = self._ends.get(caller, caller), message.index
-            if unit := self._units[place]:
-                self._units[place] = None
-                return Unit((*unit.messages, message), unit.tokens + message.tokens)
-        return Unit((message,), message.tokens)
+    def truncate(self, size: int) -> None:
+        """Undo `append` for the messages from index `size` on. The caller restores the system, ledger and retriever."""
+        while len(self.messages) > size:
+            message, unit = self.messages.pop(), self._units.pop()
+            self.totals.pop()
+            self._openers.pop()
+            if message.role == "user":
+                self.turns.pop()
+                self._chinese_lead -= 1 if has_chinese(message.text) else -1
+            if message.name and self.names.get(message.name) == message.index:
+                del self.names[message.name]
+            if unit and len(unit.messages) > 1:
+                self._place(unit.messages[:-1])
+            self._ends.pop(message.index, None)
+            for name, caller in reversed(self._answered.pop(message.index, [])):
+                self._awaited[name].append(caller)
+            for call in message.calls if unit else ():
+                self._awaited[call.id].pop()
+        self.start = min(self.start, size)
+
+    def _join(self, message: Message) -> None:
+        """Make a new message a unit, or the end of the unit whose call it answers."""
+        for call in message.calls:
+            self._awaited.setdefault(call.id, []).append(message.index)
+        answered: list[tuple[str, int]] = []
+        for name in answered_by(message.data):
+            # One message answers the calls of one message; any other result in it is shown as text.
+            if (callers := self._awaited.get(name)) and (not answered or callers[-1] == answered[0][1]):
+                answered.append((name, callers.pop()))
+        if not answered:
+            self._units[message.index] = Unit((message,), message.tokens)
+            return
+        self._answered[message.index] = answered
+        earlier = self.unit_of(answered[0][1])
+        self._units[earlier.end] = None
+        self._place((*earlier.messages, message))
+
+    def _place(self, messages: tuple[Message, ...]) -> None:
+        unit = Unit(messages, sum(message.tokens for message in messages))
+        self._units[unit.end] = unit
+        self._ends |= {message.index: unit.end for message in messages}
+
+    def _opener_with(self, message: Message) -> int | None:
+        opener = self._openers[-1]
+        if message.role != "assistant":
+            return None if message.role == "user" and not answered_by(message.data) else opener
+        if not message.calls:
+            return None
+        if opener is None and (thinking_text(message.data) or encrypted_size(message.data)):
+            return message.index
+        return opener
+
+    def unit_of(self, index: int) -> Unit:
+        """The unit that holds a message."""
+        message = self.messages[index]
+        return self._units[self._ends.get(index, index)] or Unit((message,), message.tokens)
+
+    @property
+    def loop_opener(self) -> Unit | None:
+        """The call whose thinking opened the tool loop that is still running. Providers need it sent back."""
+        return None if self._openers[-1] is None else self.unit_of(self._openers[-1])
 
     def newest_first(self, since: int = 0) -> Iterator[Unit]:
         """The units that end at `since` or later."""
