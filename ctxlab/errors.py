@@ -1,8 +1,10 @@
 """Every error that ctxlab raises on purpose."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
+from importlib.metadata import PackageNotFoundError, requires
 from types import ModuleType
 
 
@@ -43,6 +45,18 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
+        install = "pip install " + " ".join(f'"{each}"' for each in _requirements(extra) or [module.partition(".")[0]])
+        instead = "; or use --model none, which needs no model" if extra == "models" else ""
         raise CtxlabError(
-            f'{module} is needed for this ({error}). In the ctxlab folder, run: pip install ".[{extra}]"'
+            f"{module} is needed for this ({error}). It comes with ctxlab's [{extra}] extra: {install}{instead}"
         ) from error
+
+
+def _requirements(extra: str) -> list[str]:
+    """An extra's packages. Naming them works alike whether ctxlab came from a folder, a wheel or git."""
+    try:
+        declared = requires("ctxlab") or []
+    except PackageNotFoundError:
+        return []
+    marker = re.compile(rf"""extra == ['"]{extra}['"]""")
+    return [line.partition(";")[0].strip() for line in declared if marker.search(line)]
