@@ -10,9 +10,10 @@ from ctxlab.models.extractor import ModelExtractor
 from ctxlab.models.local import PRECISIONS, Local
 from ctxlab.models.names import resolve
 from ctxlab.models.summarizer import ModelSummarizer
+from ctxlab.models.untrained import Untrained
 
 # The files that decide what a local model says to a rendered prompt: the `code` for a cache of its replies.
-MODEL_CODE = ("models.cpu", "models.kv", "models.local", "models.weights")
+MODEL_CODE = ("models.attention", "models.batch", "models.cpu", "models.kv", "models.local", "models.weights")
 
 __all__ = [
     "MODEL_CODE",
@@ -23,5 +24,6 @@ __all__ = [
     "ModelExtractor",
     "ModelSummarizer",
     "Reply",
+    "Untrained",
     "resolve",
 ]

@@ -3,7 +3,11 @@
 torch sends fp32 products to MKL, which is slow on AMD, repacks the weights at each call, and has a fused attention
 that ignores bf16 instructions. Here both the linear layers and attention multiply through oneDNN, with the
 operators that torch.compile itself emits. A half type that the CPU lacks is multiplied in fp32 and rounded back,
-which is also how GPU kernels accumulate. Other CPUs keep transformers' own code.
+which is also how GPU kernels accumulate.
+
+Those operators are private to torch, whose public `linear` takes twice as long in fp32 and in decoding. So they are
+used only with the releases that the tests have held to transformers' own output. Other releases and CPUs get
+torch's public kernels.
 """
 
 import platform
@@ -11,11 +15,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
-from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.integrations.sdpa_attention import sdpa_attention_forward
-from transformers.masking_utils import causal_mask_function, sdpa_mask
+
+from ctxlab.models.attention import FEW_QUERIES, fused_attention, use_attention
 
 ATTENTION = "ctxlab_blocked"
+TESTED_TORCH = ("2.13.",)
 BLOCK_ROWS = 192  # query rows scored at once: enough to keep the matmul busy, few enough to stay in the CPU's cache
 _NATIVE = {torch.bfloat16: ("avx512_bf16", "amx_bf16"), torch.float16: ("avx512_fp16", "amx_fp16")}
 
@@ -28,8 +32,10 @@ def name() -> str:
     return str(_capabilities().get("cpu_name") or platform.machine())
 
 
-def _has_onednn() -> bool:
-    return bool(torch.backends.mkldnn.is_available() and _capabilities().get("avx2"))
+def has_onednn() -> bool:
+    """Whether the kernels of this module can be used."""
+    tested = torch.__version__.startswith(TESTED_TORCH)
+    return bool(tested and torch.backends.mkldnn.is_available() and _capabilities().get("avx2"))
 
 
 def has_native(dtype: Any) -> bool:
@@ -60,15 +66,16 @@ class PackedLinear(torch.nn.Module):  # type: ignore[misc]
 
 
 def blocked_attention(module: Any, query: Any, key: Any, value: Any, mask: Any, **options: Any) -> tuple[Any, None]:
-    """Causal attention of the last queries over all keys, one key head and one block of queries at a time."""
+    """Attention of the last queries over all keys, one key head and one block of queries at a time."""
     batch, heads, length, width = query.shape
-    if mask is not None or (length == 1 and query.dtype != torch.float16):
-        return _stock_attention(module, query, key, value, mask, **options)
+    decoding = length == 1 or (mask is not None and length <= FEW_QUERIES)
+    if decoding and query.dtype != torch.float16:
+        return fused_attention(module, query, key, value, mask, **options)
     groups, past, working = heads // key.shape[1], key.shape[2] - length, _working(query.dtype)
     step = min(length, max(1, BLOCK_ROWS // groups))
-    future = torch.full((step, 1, step), -torch.inf, dtype=working).masked_fill_(
-        torch.ones(step, step, dtype=torch.bool).tril()[:, None], 0
-    )
+    # Without a mask, only a block's own keys can lie in its future.
+    allowed = torch.ones(step, step, dtype=torch.bool).tril() if mask is None else mask[0, 0]
+    bias = torch.full(allowed.shape, -torch.inf, dtype=working).masked_fill_(allowed, 0)[:, None]
     scaled = (query.to(working) * (options.get("scaling") or width**-0.5)).transpose(1, 2)
     output = query.new_empty(batch, length, heads, value.shape[-1])
     for row in range(batch):
@@ -79,40 +86,19 @@ def blocked_attention(module: Any, query: Any, key: Any, value: Any, mask: Any, 
                 size = min(step, length - first)
                 seen = past + first + size
                 scores = _linear(scaled[row, first : first + size, group].reshape(-1, width), keys[:seen])
-                scores.view(size, groups, seen)[..., -size:] += future[:size, :, :size]
+                hidden = bias[:size, :, :size] if mask is None else bias[first : first + size, :, :seen]
+                scores.view(size, groups, seen)[..., -hidden.shape[-1] :] += hidden
                 mixed = _linear(torch.softmax(scores, -1, out=scores), values[:seen].T)
                 output[row, first : first + size, group] = mixed.view(size, groups, -1)
     return output, None
 
 
-def _stock_attention(module: Any, query: Any, key: Any, value: Any, mask: Any, **options: Any) -> tuple[Any, None]:
-    if mask is None:  # one query: heads that share keys go in as rows, so the keys are read once
-        rows = query.reshape(*key.shape[:2], -1, query.shape[-1])
-        mixed = torch.nn.functional.scaled_dot_product_attention(rows, key, value, scale=options.get("scaling"))
-        return mixed.reshape(query.shape[0], 1, query.shape[1], -1), None
-    return sdpa_attention_forward(module, query, key, value, mask, **options)[0], None
-
-
-def _mask(mask_function: Any = causal_mask_function, attention_mask: Any = None, **sizes: Any) -> Any:
-    """No mask stands for plain causal attention. Anything else, such as a sliding window, is spelled out."""
-    if mask_function is causal_mask_function and attention_mask is None:
-        return None
-    return sdpa_mask(
-        mask_function=mask_function, attention_mask=attention_mask, **sizes | {"allow_is_causal_skip": False}
-    )
-
-
 def accelerate(network: Any) -> None:
     """Switch one loaded network to the kernels above, in place."""
-    if not _has_onednn():
-        return
     for parent in list(network.modules()):
         # Routers and state-space mixers read their layers' weights directly, so only these are replaced.
         if parent is network or type(parent).__name__.endswith(("Attention", "MLP")):
             for attribute, layer in list(parent.named_children()):
                 if type(layer) is torch.nn.Linear:
                     setattr(parent, attribute, PackedLinear(layer))
-    if network.config._attn_implementation == "sdpa" and network._supports_attention_backend:
-        AttentionInterface.register(ATTENTION, blocked_attention)
-        AttentionMaskInterface.register(ATTENTION, _mask)
-        network.set_attn_implementation(ATTENTION)
+    use_attention(network, ATTENTION, blocked_attention)

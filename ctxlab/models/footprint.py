@@ -7,16 +7,20 @@ from typing import Any, TypeVar
 import psutil
 
 from ctxlab.errors import BudgetError, ModelError, require, unknown
-from ctxlab.models.local import load_config
+from ctxlab.models.hub import load_config
 
 T = TypeVar("T")
 
 # A 4-bit weight also pays for one fp32 scale in every block of 64.
 BYTES = {"fp32": 4, "bf16": 2, "fp16": 2, "int8": 1, "nf4": 0.5 + 4 / 64, "fp4": 0.5 + 4 / 64}
 SAMPLE_S = 0.02
+_KV_LAYERS = {"full_attention", "sliding_attention", "chunked_attention", "hybrid", "hybrid_sliding"}
+_STATE_LAYERS = {"conv", "linear_attention", "moe", "mlp"}  # what they hold does not grow with the context
 
 
 def _config(model: Any) -> Any:
+    if hasattr(model, "get_text_config"):
+        return model.get_text_config(decoder=True)
     return model if hasattr(model, "num_hidden_layers") else load_config(str(model))
 
 
@@ -28,19 +32,45 @@ def _float_bytes(precision: str) -> int:
 
 
 def kv_bytes(model: Any, tokens: int = 1, precision: str = "fp16") -> int:
-    """2 x attention layers x key heads x head size x tokens x bytes. `model` is a name, a folder or a config."""
+    """The size of the KV cache: for each attention layer, 2 x key heads x head size x tokens x bytes.
+
+    Args:
+        model: A hub name, a folder or a transformers configuration. No weights are fetched.
+        tokens: How many the cache holds. Sliding-window layers count them all, as `Local` keeps them all.
+        precision: That of the weights. Quantising them leaves the cache in half precision.
+
+    >>> from transformers import MistralConfig
+    >>> kv_bytes(MistralConfig(), tokens=4096) // 2**20
+    512
+    """
     config = _config(model)
-    if getattr(config, "kv_lora_rank", None) or not getattr(config, "num_attention_heads", None):
-        raise ModelError(f"the KV formula does not describe a {config.model_type} model; measure it with latency()")
-    kinds = getattr(config, "layer_types", None) or ["full_attention"] * config.num_hidden_layers
-    layers = sum(kind in ("full_attention", "sliding_attention", "chunked_attention") for kind in kinds)
-    heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
-    width = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-    return int(2 * layers * heads * width * tokens * _float_bytes(precision))
+    count = config.num_hidden_layers
+    kinds = getattr(config, "layer_types", None) or ["full_attention"] * count
+    sharing = getattr(config, "kv_sharing_modes", None) or [None] * count
+    shapes = getattr(config, "per_layer_config", None) or [config] * count  # layers can differ in their heads
+    values = 0
+    for kind, mode, layer in zip(kinds, sharing, shapes, strict=True):
+        if kind not in _KV_LAYERS | _STATE_LAYERS or getattr(layer, "kv_lora_rank", None):
+            raise ModelError(f"the KV formula does not describe a {config.model_type} model; measure it with latency()")
+        if kind in _KV_LAYERS and mode != "reuse":
+            heads = getattr(layer, "num_key_value_heads", None) or layer.num_attention_heads
+            values += 2 * heads * (getattr(layer, "head_dim", None) or layer.hidden_size // layer.num_attention_heads)
+    if not values:
+        raise ModelError(f"a {config.model_type} model has no KV cache; measure its memory with latency()")
+    return values * tokens * _float_bytes(precision)
 
 
 def weight_bytes(model: Any, precision: str = "fp16") -> int:
-    """The size of the weights, from the model built without storage."""
+    """The size of the weights, from the model built without storage.
+
+    Args:
+        model: A hub name, a folder or a transformers configuration. No weights are fetched.
+        precision: fp32, bf16, fp16, int8, nf4 or fp4.
+
+    >>> from transformers import LlamaConfig
+    >>> round(weight_bytes(LlamaConfig()) / 1e9, 1)
+    13.5
+    """
     floats, torch = _float_bytes(precision), require("torch", "models")
     from transformers import AutoModelForCausalLM
 
@@ -52,7 +82,18 @@ def weight_bytes(model: Any, precision: str = "fp16") -> int:
 
 
 def largest_window(model: Any, memory_mb: float, precision: str = "fp16", *, weights: bool = True) -> int:
-    """The most tokens whose KV cache fits in `memory_mb` (10^6 bytes) beside the weights, up to the model's limit."""
+    """The most tokens whose KV cache fits in this memory, up to the model's limit.
+
+    Args:
+        model: A hub name, a folder or a transformers configuration. No weights are fetched.
+        memory_mb: In 10^6 bytes. Activations and the runtime are not counted, so leave room for them.
+        precision: That of the weights.
+        weights: Whether the weights must fit in it too.
+
+    >>> from transformers import MistralConfig
+    >>> largest_window(MistralConfig(), memory_mb=1000, weights=False)
+    7629
+    """
     config = _config(model)
     fixed, each = weight_bytes(config, precision) if weights else 0, kv_bytes(config, 1, precision)
     if not memory_mb * 1e6 >= fixed + each:

@@ -1,15 +1,18 @@
 """A KV cache that knows which tokens it holds, so that a new prompt costs only what follows the common prefix."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
-from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
+from transformers.cache_utils import DummyLayer, DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
 
 from ctxlab.errors import ModelError
+from ctxlab.models.attention import without_cudnn
 
-CPU_CHUNK, ACCELERATOR_CHUNK = 512, 4096  # tokens per forward pass, which bounds the activations' memory
+CPU_CHUNK, ACCELERATOR_CHUNK = 512, 8192  # tokens per forward pass, which bounds the activations' memory
 GROWTH = 512
+KV_GROUP = 32  # values that share a scale and an offset in a quantised cache, as in llama.cpp's q4_1
 
 
 class Read(NamedTuple):
@@ -17,16 +20,33 @@ class Read(NamedTuple):
     computed: int
 
 
-class _GrowingLayer(DynamicLayer):  # type: ignore[misc]
+def rounded(states: Any, bits: int) -> Any:
+    """Keys or values as a cache of this many bits gives them back: each group on an even grid over its own range."""
+    groups = states.float().unflatten(-1, (-1, math.gcd(KV_GROUP, states.shape[-1])))
+    least, most = groups.aminmax(dim=-1, keepdim=True)
+    step = ((most - least) / (2**bits - 1)).clamp_min(torch.finfo(torch.float32).tiny)
+    return (((groups - least) / step).round() * step + least).flatten(-2).to(states.dtype)
+
+
+class GrowingLayer(DynamicLayer):  # type: ignore[misc]
     """Writes into spare room. transformers' layer copies all that it holds for each new token."""
 
-    _room: tuple[Any, ...] = ()
+    def __init__(self, bits: int | None = None) -> None:
+        super().__init__()
+        self._bits = bits
+        self._room: tuple[Any, ...] = ()
 
     def update(self, key_states: Any, value_states: Any, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        if self._bits:
+            key_states, value_states = rounded(key_states, self._bits), rounded(value_states, self._bits)
+        return self.extend(key_states, value_states)
+
+    def extend(self, *new: Any) -> tuple[Any, Any]:
+        """Add keys and values as they are."""
         if not self.is_initialized:
-            self.lazy_initialization(key_states, value_states)
-        held, new = self.get_seq_length(), (key_states, value_states)
-        total = held + key_states.shape[-2]
+            self.lazy_initialization(*new)
+        held = self.get_seq_length()
+        total = held + new[0].shape[-2]
         if not self._room or total > self._room[0].shape[-2]:
             grown = tuple(part.new_empty(*part.shape[:-2], total + GROWTH, part.shape[-1]) for part in new)
             for room, old in zip(grown, self._room, strict=False):
@@ -38,18 +58,35 @@ class _GrowingLayer(DynamicLayer):  # type: ignore[misc]
         return self.keys, self.values
 
 
+def short_context(config: Any) -> float:
+    """The length past which LongRoPE (Phi-3) encodes every position anew, the early ones too. Otherwise infinite."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    return rope["original_max_position_embeddings"] if rope.get("rope_type") == "longrope" else math.inf
+
+
 class PrefixCache:
-    def __init__(self, network: Any) -> None:
-        self._network = network
+    """Whatever it is given in whatever order, its logits are those of one pass over `tokens`."""
+
+    def __init__(self, network: Any, bits: int | None = None) -> None:
+        self.network, self._bits = network, bits
         self._chunk = CPU_CHUNK if network.device.type == "cpu" else ACCELERATOR_CHUNK
+        config = network.config.get_text_config(decoder=True)
+        self._short = short_context(config)
         self.clear()
+        self.rolls_back = all(isinstance(layer, GrowingLayer | DummyLayer) for layer in self._cache.layers)
+        # A state-space layer resumes from its state for one token only; given several, it starts from nothing.
+        self._resumes = self.rolls_back or {*getattr(config, "layer_types", ())} == {"conv", "full_attention"}
 
     def clear(self) -> None:
         self.tokens: list[int] = []
-        self._cache = DynamicCache(config=self._network.config)
+        self._cache = DynamicCache(config=self.network.config)
         # A sliding-window layer keeps everything too, or it could not be rolled back; its mask still applies.
         plain = (DynamicLayer, DynamicSlidingWindowLayer)
-        self._cache.layers = [_GrowingLayer() if type(layer) in plain else layer for layer in self._cache.layers]
+        self._cache.layers = [GrowingLayer(self._bits) if type(each) in plain else each for each in self._cache.layers]
+
+    @property
+    def layers(self) -> list[GrowingLayer]:
+        return [layer for layer in self._cache.layers if isinstance(layer, GrowingLayer)]
 
     @property
     def bytes(self) -> int:
@@ -57,38 +94,65 @@ class PrefixCache:
         parts = (getattr(layer, part, None) for layer in self._cache.layers for part in ("keys", "values"))
         return sum(part.nbytes for part in parts if part is not None)
 
+    def shared(self, tokens: Sequence[int]) -> int:
+        """How many of these tokens, from the first, the cache holds."""
+        pairs = enumerate(zip(self.tokens, tokens, strict=False))
+        return next((at for at, (old, new) in pairs if old != new), min(len(self.tokens), len(tokens)))
+
+    def crop(self, length: int) -> None:
+        """Keep the first `length` tokens."""
+        for layer in self.layers:
+            layer.crop(length - layer.get_seq_length())
+        del self.tokens[length:]
+
     def read(self, tokens: Sequence[int], keep: int = 1) -> Read:
         """Make the cache hold exactly these tokens, and return the logits of the last `keep`."""
-        pairs = zip(self.tokens, tokens[:-keep], strict=False)
-        shared = next((at for at, (old, new) in enumerate(pairs) if old != new), len(tokens) - keep)
-        if shared < len(self.tokens):
-            if all(isinstance(layer, _GrowingLayer) for layer in self._cache.layers):
-                self._cache.crop(shared - len(self.tokens))
-                del self.tokens[shared:]
-            else:  # a recurrent state cannot be rolled back
-                self.clear()
-        new = tokens[len(self.tokens) :]
-        cuts = range(0, len(new) - keep + 1, self._chunk)
-        for first in cuts[:-1]:
-            self.append(new[first : first + self._chunk])
-        return Read(self.append(new[cuts[-1] :], keep), len(new))
+        shared = self.shared(tokens[:-keep])
+        if not self._can_continue(shared, len(tokens)):
+            self.clear()
+        elif shared < len(self.tokens):
+            self.crop(shared)
+        start = len(self.tokens)
+        cuts = range(start + self._chunk, len(tokens) - keep + 1, self._chunk) if self._resumes else ()
+        for cut in cuts:
+            if (cut > self._short) == (len(tokens) > self._short):
+                self._pass(tokens[len(self.tokens) : cut], 1)
+        return Read(self._pass(tokens[len(self.tokens) :], keep), len(tokens) - start)
 
     def append(self, tokens: Sequence[int], keep: int = 1) -> Any:
-        """Add tokens and return the last logits. Copying them to the CPU also waits for the device."""
-        network = self._network
+        """Add tokens and return the last logits."""
+        if self._can_continue(len(self.tokens), len(self.tokens) + len(tokens)):
+            return self._pass(tokens, keep)
+        return self.read([*self.tokens, *tokens], keep).logits
+
+    def _can_continue(self, shared: int, total: int) -> bool:
+        """Whether the first `shared` tokens held can serve a prompt of `total`."""
+        if (len(self.tokens) > self._short) != (total > self._short):
+            return False
+        if shared < len(self.tokens):
+            return self.rolls_back
+        return self._resumes or total - shared == 1
+
+    def _pass(self, tokens: Sequence[int], keep: int) -> Any:
+        logits = self.forward(tokens, logits_to_keep=keep)[-keep:].cpu()
+        self.tokens.extend(tokens)
+        return logits
+
+    def forward(self, tokens: Sequence[int], **inputs: Any) -> Any:
+        """The fp32 logits of one pass, on the device, which has finished its work. `tokens` is the caller's to update."""
+        network = self.network
         try:
-            with torch.inference_mode():
+            with torch.inference_mode(), without_cudnn():
                 ids = torch.tensor([tokens], device=network.device)
-                logits = network(input_ids=ids, cache=self._cache, use_cache=True, logits_to_keep=keep).logits
-                logits = logits[0, -keep:].float().cpu()
+                logits = network(input_ids=ids, cache=self._cache, use_cache=True, **inputs).logits[0].float()
+                finite = bool(logits.max().isfinite())
         except BaseException as error:
             self.clear()  # some layers have taken the tokens and others have not
             if isinstance(error, RuntimeError):
                 reason = str(error).partition("\n")[0]
                 raise ModelError(f"{network.name_or_path} failed on {network.device}: {reason}") from error
             raise
-        if not logits.max().isfinite():
+        if not finite:
             self.clear()
             raise ModelError(f"{network.name_or_path} overflows in {network.dtype}; use bf16 or fp32")
-        self.tokens.extend(tokens)
         return logits

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from ctxlab.errors import ModelError, require, unknown
 from ctxlab.messages import MessageDict, media_parts
 from ctxlab.models.base import Model, Reply, Schema, Usage
+from ctxlab.models.hub import load_config
 from ctxlab.text.tokens import DEFAULT_TOKENIZER, TemplateTokenizer, Tools, load_tokenizer
 
 if TYPE_CHECKING:
@@ -25,20 +26,33 @@ if TYPE_CHECKING:
 
 FLOATS = ("fp32", "bf16", "fp16")
 PRECISIONS = (*FLOATS, "int8", "nf4", "fp4")
+KV_BITS = (8, 4)
 
 
 @dataclass(frozen=True)
 class Local(Model):
-    """A chat model from the hub or a folder.
+    """A chat model from the hub or a folder. It loads on first use.
 
-    `precision` is that of the weights. `compute` is the float type of a quantised model's activations and KV cache.
     Equal models share their weights; each object has its own KV cache.
+
+    Args:
+        name: A hub name or a folder. A model that has been downloaded loads without the network.
+        precision: Of the weights: fp32, bf16, fp16, int8, nf4 or fp4. "auto" is the device's fastest float type.
+        device: cpu, cuda, cuda:N or mps. "auto" is the accelerator if there is one.
+        compute: The float type of a quantised model's activations and KV cache.
+        kv_bits: 8 or 4 rounds the KV cache to that many bits. This shows what such a cache costs in accuracy, and
+            saves no memory.
+
+    >>> model = Local("HuggingFaceTB/SmolLM2-135M-Instruct")
+    >>> model.complete([{"role": "user", "content": "What is the capital of France?"}], max_tokens=7).text
+    'The capital of France is Paris.'
     """
 
     name: str = DEFAULT_TOKENIZER
     precision: str = "auto"
     device: str = "auto"
     compute: str = "auto"
+    kv_bits: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", fspath(self.name))
@@ -50,6 +64,8 @@ class Local(Model):
             raise ModelError(unknown("compute type", self.compute, FLOATS))
         if self.precision in ("auto", *FLOATS) and self.compute not in ("auto", self.precision):
             raise ModelError(f"compute={self.compute!r} is for quantised models, and this one is {self.precision}")
+        if self.kv_bits not in (None, *KV_BITS):
+            raise ModelError(f"kv_bits is 8, 4 or None, not {self.kv_bits!r}")
 
     @cached_property
     def setup(self) -> "Setup":
@@ -93,6 +109,7 @@ class Local(Model):
             "precision": setup.precision,
             "compute": setup.compute,
             "device": setup.device.partition(":")[0],
+            **({"kv_bits": self.kv_bits} if self.kv_bits else {}),
         }
 
     def info(self) -> dict[str, Any]:
@@ -110,6 +127,7 @@ class Local(Model):
         self.setup.release()
 
     def clear_cache(self) -> None:
+        """Forget the last prompt, so that the next is read from its start."""
         self.__dict__.pop("_idle", None)
 
     @property
@@ -124,16 +142,22 @@ class Local(Model):
         from ctxlab.models.kv import PrefixCache
 
         with self._lock:
-            borrowed = self.__dict__.pop("_idle", None) or PrefixCache(weights.network)
+            borrowed = self.__dict__.pop("_idle", None) or PrefixCache(weights.network, self.kv_bits)
         try:
             yield borrowed
         finally:
             self.__dict__["_idle"] = borrowed
 
     def encode(self, messages: Sequence[MessageDict], tools: Tools = None) -> list[int]:
+        """The token ids of a prompt under the model's chat template."""
         if any(map(media_parts, messages)):
             raise ModelError(f"{self.name} runs as a text model, and this prompt holds an image or other media")
         return self.tokenizer.encode_prompt(messages, tools)
+
+    @property
+    def stops(self) -> frozenset[int]:
+        """The tokens that end a reply."""
+        return self.setup.weights().stops | {self.tokenizer.backend.eos_token_id}
 
     def prefill(self, messages: Sequence[MessageDict], tools: Tools = None) -> int:
         prompt = self.encode(messages, tools)
@@ -148,8 +172,7 @@ class Local(Model):
 
         prompt = self.encode(messages, tools)
         self._check_fits(len(prompt), max_tokens)
-        backend = self.tokenizer.backend
-        stops = self.setup.weights().stops | {backend.eos_token_id}
+        backend, stops = self.tokenizer.backend, self.stops
         from ctxlab.models.grammar import chooser
 
         choose, decoder, written = chooser(backend, schema), DecodeStream(skip_special_tokens=True), 0
@@ -166,7 +189,32 @@ class Local(Model):
     def complete_all(
         self, prompts: Sequence[Sequence[MessageDict]], *, max_tokens: int = 64, tools: Tools = None
     ) -> list[Reply]:
-        return [self.complete(prompt, max_tokens=max_tokens, tools=tools) for prompt in prompts]
+        """A reply to each prompt, in order. What prompts share is read once, and the replies are decoded together.
+
+        A reply's times are its share of the batch's, so they add up to the time that the call took.
+
+        Args:
+            prompts: Lists of messages.
+            max_tokens: The longest reply.
+            tools: Tool schemas to show with every prompt.
+
+        >>> model = Local("HuggingFaceTB/SmolLM2-135M-Instruct")
+        >>> asked = [[{"role": "user", "content": f"What is the capital of {land}?"}] for land in ("France", "Italy")]
+        >>> [reply.text for reply in model.complete_all(asked, max_tokens=7)]
+        ['The capital of France is Paris.', 'The capital of Italy is Rome.']
+        """
+        encoded = [self.encode(prompt, tools) for prompt in prompts]
+        for tokens in encoded:
+            self._check_fits(len(tokens), max_tokens)
+        stops, backend = self.stops, self.tokenizer.backend
+        from ctxlab.models import batch
+
+        longest = max(map(len, encoded), default=0) + max_tokens
+        if len(prompts) < 2 or longest > min(self.window, batch.longest_branch(self.setup.weights().network)):
+            return [self.complete(prompt, max_tokens=max_tokens, tools=tools) for prompt in prompts]
+        with self.cache() as cache:
+            branches = batch.decode_all(cache, encoded, max_tokens, stops)
+        return [branch.reply(backend.backend_tokenizer.decode(branch.written)) for branch in branches]
 
     def score(
         self, messages: Sequence[MessageDict], answer: str, *, start: str = ""
@@ -174,6 +222,17 @@ class Local(Model):
         """The tokens of `answer` in a reply that opens with `start`, and the log-probabilities at each of them.
 
         One forward pass gives a row over the whole vocabulary for each token, with the earlier ones forced.
+
+        Args:
+            messages: The prompt.
+            answer: The text to score. After a `start`, it begins with a space.
+            start: The opening of the reply, which is not scored.
+
+        >>> model = Local("HuggingFaceTB/SmolLM2-135M-Instruct")
+        >>> asked = [{"role": "user", "content": "What is the capital of France?"}]
+        >>> tokens, log_p = model.score(asked, " Paris", start="The capital of France is")
+        >>> log_p.argmax(-1).tolist() == tokens
+        True
         """
         backend = self.tokenizer.backend
         opening, whole = (backend.encode(text, add_special_tokens=False) for text in (start, start + answer))
@@ -183,13 +242,3 @@ class Local(Model):
         self._check_fits(len(tokens))
         with self.cache() as cache:
             return gold, cache.read(tokens, keep=len(gold)).logits.log_softmax(-1).numpy()
-
-
-def load_config(name: str) -> Any:
-    """The language part of a model's configuration, without its weights."""
-    from transformers import AutoConfig
-
-    try:
-        return AutoConfig.from_pretrained(name, trust_remote_code=False).get_text_config(decoder=True)
-    except (OSError, ValueError) as error:
-        raise ModelError(f"cannot load the model {name!r}: {str(error).splitlines()[0]}") from error

@@ -1,15 +1,18 @@
 """Choosing a device and precision, and loading a model's weights once per process."""
 
 import gc
+import json
 import threading
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, BitsAndBytesConfig
+from transformers import AutoConfig, AutoModelForCausalLM, BitsAndBytesConfig
 
 from ctxlab.errors import ModelError, require
 from ctxlab.models import cpu
+from ctxlab.models.attention import attention_of, use_attention
+from ctxlab.models.hub import from_pretrained
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _NAMES = {dtype: name for name, dtype in DTYPES.items()}
@@ -28,10 +31,13 @@ _loading = threading.Lock()
 
 @dataclass(frozen=True)
 class Setup:
+    """Which weights to load, and how. With a `shape`, which is a configuration as JSON, they are random."""
+
     name: str
     precision: str
     compute: str
     device: str
+    shape: str = ""
 
     def weights(self) -> Weights:
         with _loading:
@@ -77,16 +83,23 @@ def _quantisation(setup: Setup) -> Any:
     )
 
 
+def _network(setup: Setup) -> Any:
+    # Kernels from the hub are code, which transformers would fetch at each load on a GPU.
+    options = {"dtype": DTYPES[setup.compute], "device_map": {"": setup.device}, "use_kernels": False}
+    if quantisation := _quantisation(setup):
+        options["quantization_config"] = quantisation
+    if not setup.shape:
+        return from_pretrained(AutoModelForCausalLM, setup.name, **options)
+    config = AutoConfig.for_model(**json.loads(setup.shape))
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        drawn = AutoModelForCausalLM.from_config(config, dtype=options["dtype"], trust_remote_code=False)
+    return type(drawn).from_pretrained(None, config=config, state_dict=drawn.state_dict(), **options)
+
+
 def _load(setup: Setup) -> Weights:
-    quantisation = _quantisation(setup)
     try:
-        network = AutoModelForCausalLM.from_pretrained(
-            setup.name,
-            dtype=DTYPES[setup.compute],
-            device_map={"": setup.device},
-            trust_remote_code=False,
-            **({"quantization_config": quantisation} if quantisation else {}),
-        ).eval()
+        network = _network(setup).eval()
     except (OSError, ValueError, RuntimeError, ImportError) as error:
         reason = str(error).strip().partition("\n")[0]
         raise ModelError(f"cannot load {setup.name!r} in {setup.precision} on {setup.device}: {reason}") from error
@@ -98,9 +111,12 @@ def _load(setup: Setup) -> Weights:
         "weight_bytes": network.get_memory_footprint(),
         "matmul": _matmul(network, setup),
     }
-    if setup.device == "cpu":
+    if onednn := setup.device == "cpu" and cpu.has_onednn():
         cpu.accelerate(network)
-    facts["attention"] = network.config._attn_implementation
+    else:
+        use_attention(network)
+    linear = "bitsandbytes" if setup.precision not in DTYPES else "oneDNN" if onednn else "torch"
+    facts |= {"attention": attention_of(network), "linear": linear, "hub_kernels": network.use_kernels}
     stops = network.generation_config.eos_token_id
     return Weights(network, frozenset(stops if isinstance(stops, list) else [stops]), facts)
 

@@ -1,5 +1,6 @@
 import json
 import pickle
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -41,6 +42,26 @@ def test_cached_replies_equal_transformers_own_uncached_ones(model):
         messages.append({"role": "assistant", "content": reply.text})
     assert reused[0] == 0
     assert reused[1] >= len(model.encode(messages[:2]))
+
+
+def test_a_batch_gives_the_same_replies_and_reads_the_shared_start_once(model):
+    alone = [replace(model).complete(prompt, max_tokens=8) for prompt in (CAPITAL, CAT)]
+    together = model.complete_all([CAPITAL, CAT], max_tokens=8)
+    assert [(r.text, r.reply_tokens, r.truncated) for r in together] == [
+        (r.text, r.reply_tokens, r.truncated) for r in alone
+    ]
+    assert sum(reply.prefilled_tokens for reply in together) < alone[0].prompt_tokens + 15
+    assert model.complete(CAPITAL, max_tokens=2).truncated
+
+
+def test_a_downloaded_model_loads_without_the_network(monkeypatch):
+    attempts = []
+    monkeypatch.setattr(socket.socket, "connect", lambda _, address: attempts.append(address))
+    model = Local(SMALL, "int8", "cpu", compute="fp32")
+    assert model.config.model_type == "llama"
+    assert model.info()["hub_kernels"] is False
+    assert not attempts
+    model.unload()
 
 
 def test_prefill_leaves_only_the_question_to_read(model):

@@ -1,0 +1,23 @@
+"""Loading from the Hugging Face hub, without asking the network about what is already on disk."""
+
+from typing import Any
+
+from ctxlab.errors import ModelError
+
+
+def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
+    """`loader.from_pretrained`, from a folder or the download cache if the files are there. It runs no remote code."""
+    try:
+        return loader.from_pretrained(name, local_files_only=True, trust_remote_code=False, **options)
+    except OSError:
+        return loader.from_pretrained(name, trust_remote_code=False, **options)
+
+
+def load_config(name: str) -> Any:
+    """The language part of a model's configuration, without its weights."""
+    from transformers import AutoConfig
+
+    try:
+        return from_pretrained(AutoConfig, name).get_text_config(decoder=True)
+    except (OSError, ValueError) as error:
+        raise ModelError(f"cannot load the model {name!r}: {str(error).splitlines()[0]}") from error
