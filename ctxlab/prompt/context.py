@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from html import escape
 from itertools import groupby
+from typing import Any, Literal
 
-from ctxlab.errors import InputError
+from ctxlab.errors import InputError, PolicyError, unknown
 from ctxlab.messages import MessageDict
+from ctxlab.prompt.caching import takes_breakpoints
+from ctxlab.prompt.requests import for_anthropic, for_openai
 from ctxlab.text.tokens import Tools
 
 COLOURS = {"system": "#8c8c8c", "facts": "#009e73", "summaries": "#e69f00", "recent": "#0072b2", "recall": "#cc79a7"}
@@ -33,6 +36,17 @@ class Explanation(str):
 
 @dataclass(frozen=True, repr=False)
 class Context:
+    """The prompt for one reply, as `Chat.context` returns it. In a notebook it shows as a bar of its layers.
+
+    `messages` is the prompt, in the dialect in which the messages were added. It takes `tokens` of the `budget`, with
+    the `tools`. `state` is the dialogue state, and `layers` account for the tokens.
+
+    >>> from ctxlab import Chat
+    >>> ctx = Chat(system="Be brief.", tokenizer=len).context("Hello")
+    >>> [message["role"] for message in ctx.messages]
+    ['system', 'user']
+    """
+
     messages: list[MessageDict]
     tokens: int
     budget: int
@@ -46,15 +60,58 @@ class Context:
     excerpts: frozenset[int]
     need: str
     ranking: tuple[int, ...]
+    system: str = ""  # the user's own system prompt, with which the system message opens
+    model: str = ""  # the model that the tokenizer belongs to, if it was named
 
     def __repr__(self) -> str:
         return f"Context({len(self.messages)} messages, {self.tokens} of {self.budget} tokens, {self.state})"
 
+    def request(
+        self, provider: Literal["anthropic", "openai"], *, cache: bool | None = None, **options: Any
+    ) -> dict[str, Any]:
+        """The keyword arguments for a client's `create` call: the prompt and tools in its dialect, with breakpoints.
+
+        provider: "anthropic" for `client.messages.create`, or "openai" for `client.chat.completions.create`.
+        cache: whether to set cache breakpoints. OpenAI takes them from GPT-5.6 on, so they are left out if `model`,
+            or else the chat's tokenizer, names any other model.
+        options: more arguments for the client, such as `model`. The reply's limit is the policy's unless given here.
+
+        >>> from ctxlab import Chat
+        >>> ctx = Chat(system="Be brief.", tokenizer=len).context("Hello")
+        >>> ctx.request("anthropic", model="claude-sonnet-4-5")["system"]
+        [{'type': 'text', 'text': 'Be brief.', 'cache_control': {'type': 'ephemeral'}}]
+        """
+        if provider == "anthropic":
+            request = for_anthropic(self.messages, self.tools, self.stable, self.system, cache=cache is not False)
+        elif provider == "openai":
+            if cache is None:
+                model = options.get("model") or self.model
+                cache = not model or takes_breakpoints(model)
+            request = for_openai(self.messages, self.tools, self.stable, cache=cache)
+        else:
+            raise PolicyError(unknown("provider", provider, ("anthropic", "openai")))
+        if self.reply and "max_tokens" not in options:
+            request["max_tokens" if provider == "anthropic" else "max_completion_tokens"] = self.reply
+        return request | options
+
     def layer(self, name: str) -> Layer:
+        """The layer with this `name`: "system", "facts", "summaries", "recent" or "recall".
+
+        >>> from ctxlab import Chat
+        >>> Chat(tokenizer=len).context("Hello").layer("recent").text
+        'user: Hello'
+        """
         return {layer.name: layer for layer in self.layers}[name]
 
     def why(self, index: int) -> str:
-        """Where a message of the history is, or what lost it, as `layer: reason`."""
+        """Where the message at `index` of the history is, or what lost it, as `layer: reason`.
+
+        >>> from ctxlab import Chat
+        >>> chat = Chat(tokenizer=len)
+        >>> chat.add({"role": "user", "content": "Hello"})
+        >>> chat.context().why(0)
+        'recent: it is in the prompt'
+        """
         if not 0 <= index < self.size:
             raise InputError(f"the history has {self.size} messages, and no message {index}")
         for name in ("system", "recent", "recall"):
@@ -71,6 +128,12 @@ class Context:
         return f"recall: {'the input is not a question' if self.need == 'hint' else 'no match'}{also}"
 
     def explain(self) -> Explanation:
+        """Each layer's tokens and messages, the text of the memory, and what was left out and why.
+
+        >>> from ctxlab import Chat
+        >>> Chat(tokenizer=len).context("Hello").explain().splitlines()[-1]
+        'nothing is left out'
+        """
         lines = [f"{self.tokens} of {self.budget} tokens; state {self.state}"]
         for layer in self.layers:
             sources = f"  messages {_ranges(layer.sources)}" if layer.sources else ""

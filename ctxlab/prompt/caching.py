@@ -1,0 +1,94 @@
+"""Places the breakpoints of a hosted prompt cache.
+
+A provider writes its cache only at a breakpoint, and reads it only at one or a few blocks before one. The end of a
+prompt changes on the next turn, so the last breakpoint goes where the stable messages end. A breakpoint on a prefix
+under the provider's minimum length is ignored and costs nothing, so length plays no part here.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+from ctxlab.content import Block, Kind, blocks_in, fields, kind_of, nested
+from ctxlab.messages import MessageDict
+
+MAX_BREAKPOINTS = 4
+_FIRST_EXPLICIT_GPT = (5, 6)
+
+
+@dataclass(frozen=True)
+class CacheRules:
+    key: str  # of the mark on a block
+    mark: tuple[str, str]
+    lookback: int  # blocks that are searched for an earlier write, from a breakpoint backwards
+
+
+ANTHROPIC = CacheRules("cache_control", ("type", "ephemeral"), lookback=20)
+OPENAI = CacheRules("prompt_cache_breakpoint", ("mode", "explicit"), lookback=1)
+
+
+def takes_breakpoints(model: str) -> bool:
+    """Whether a model behind OpenAI's API does. Earlier GPTs refuse them, and like open models cache on their own."""
+    found = re.search(r"(?:^|[/:])gpt-(\d)(?:\.(\d+))?(?!\d)", model)
+    return bool(found and (int(found[1]), int(found[2] or 0)) >= _FIRST_EXPLICIT_GPT)
+
+
+def with_breakpoints(
+    messages: Sequence[MessageDict], stable: int, fronts: Sequence[int], rules: CacheRules, reserved: int = 0
+) -> list[MessageDict]:
+    """The messages with breakpoints, beside any that the user set.
+
+    The first `stable` messages will open the next prompt too. Each of `fronts` counts leading messages that last
+    longer than that, most useful first. `reserved` breakpoints are used outside the messages.
+    """
+    marked = list(messages)
+    own = [(at, block) for at, message in enumerate(marked) for block in _marks(message["content"], rules)]
+    free = MAX_BREAKPOINTS - reserved - len(own)
+    for size in [*_conversation_ends(marked, stable, rules), *fronts]:
+        at = next((at for at in reversed(range(size)) if _last_markable(marked[at]) is not None), None)
+        if at is None or free <= 0:
+            continue
+        blocks, place = blocks_in(marked[at]["content"]), _last_markable(marked[at]) or 0
+        if not _marks(blocks[place], rules):
+            mark = dict([rules.mark])
+            # Anthropic refuses a short-lived breakpoint before a long-lived one.
+            if any(later > at and fields(block[rules.key]).get("ttl") == "1h" for later, block in own):
+                mark["ttl"] = "1h"
+            blocks[place] = {**blocks[place], rules.key: mark}
+            marked[at], free = {**marked[at], "content": blocks}, free - 1
+    return marked
+
+
+def _marks(content: Any, rules: CacheRules) -> list[Block]:
+    return [block for block in nested(content) if block.get(rules.key)]
+
+
+def _last_markable(message: MessageDict) -> int | None:
+    blocks = blocks_in(message["content"])
+    for place in reversed(range(len(blocks))):
+        if kind_of(block := blocks[place]) is not Kind.THINKING and block.get("text") != "":
+            return None if block.get("defer_loading") else place
+    return None
+
+
+def _conversation_ends(messages: Sequence[MessageDict], stable: int, rules: CacheRules) -> Iterator[int]:
+    """Where this request writes, then where the last one did if that is too far back to be found from there."""
+    yield stable
+    sizes = [len(blocks_in(message["content"])) + len(message.get("tool_calls", ())) for message in messages]
+    blocks_before = [0, *accumulate(sizes)]
+    # The last request ended before the latest reply, and its own last message may have been left out of the write.
+    sent = max((at for at, message in enumerate(messages) if message["role"] == "assistant"), default=0)
+    nearest = stable
+    for size in (sent, sent - 1):
+        if 0 < size < nearest and blocks_before[nearest] - blocks_before[size] >= rules.lookback:
+            nearest = size
+            yield size
+
+
+def drop_surplus_marks(messages: Sequence[MessageDict]) -> None:
+    """Remove a user's oldest marks, in place. They pile up in a history, and Anthropic refuses a fifth."""
+    marks = [block for message in messages for block in _marks(message["content"], ANTHROPIC)]
+    for block in marks[:-MAX_BREAKPOINTS]:
+        del block[ANTHROPIC.key]
