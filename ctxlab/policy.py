@@ -40,7 +40,7 @@ class Policy(BaseModel):
     compact_at: Annotated[float, Field(gt=0, le=1)] = 0.85
     renew_at: Weight = 1.0
     rewrite_at: Weight = 1.2
-    keep_turns: Positive = 1
+    keep_turns: Positive = 2
     stable_front: bool = True
     labels: bool = True
     facts_first: bool = True
@@ -215,6 +215,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "recent_share": 0.30,
         "recall_share": 0.10,
         "compact_at": 0.6,
+        "keep_turns": 1,
         "renew_at": 0.85,
         "anchor_turns": 10,
         "marker": "off",

@@ -19,6 +19,7 @@ from ctxlab.layers.summaries.written import ModelCalls
 from ctxlab.messages import Message
 from ctxlab.policy import Policy
 from ctxlab.prompt.budget import Budget
+from ctxlab.prompt.selection import working_room
 
 _LATEST_UNITS = 3  # the last exchange and the input that follows it are never folded
 _CONFIRMS = re.compile(
@@ -49,10 +50,15 @@ def held(memory: Memory, log: Log, budget: Budget) -> int:
     return budget.fixed + memory.tokens + sum(map(budget.cost, log.newest_first(memory.folded)))
 
 
+def _trigger(log: Log, budget: Budget) -> int:
+    """An agent compacts sooner, or its working set would push out another step, and break the cache, every time."""
+    return min(budget.level(budget.policy.compact_at), budget.policy.budget - working_room(log, budget))
+
+
 def plan(memory: Memory, log: Log, budget: Budget) -> Plan | None:
     """What to fold now, or None while no trigger has fired."""
     policy = budget.policy
-    trigger = budget.level(policy.compact_at)
+    trigger = _trigger(log, budget)
     start = max(memory.folded, log.start)
     if budget.fixed + memory.tokens + log.totals[-1] - log.totals[start] < trigger:
         return None
@@ -78,7 +84,9 @@ def plan(memory: Memory, log: Log, budget: Budget) -> Plan | None:
 def _cut(memory: Memory, log: Log, budget: Budget) -> int:
     """The first message to stay raw: the start of a turn if one is within reach, else of a unit."""
     policy, recent = budget.policy, budget.allowance("recent")
-    free = budget.level(policy.compact_at) - budget.fixed - budget.front(log.totals[memory.folded])
+    own = budget.allowance("facts") + budget.allowance("summaries")
+    front = budget.front(log.totals[memory.folded]) if memory.tokens > own else own  # summaries that borrow will grow
+    free = _trigger(log, budget) - budget.fixed - front
     cut, turn_cut, turns, used = len(log.messages), 0, 0, 0
     for number, unit in enumerate(log.newest_first(memory.folded)):
         used += budget.cost(unit)
@@ -96,7 +104,7 @@ def _important(memory: Memory, log: Log, budget: Budget, turns: list[int], end: 
     """The messages of important turns, newest first into what the latest turns leave of the recent share."""
     policy, kept = budget.policy, list(memory.important)
     for low, high in pairwise([*turns, end]):
-        turn = [m for m in log.messages[low:high] if m.role != "tool" and not m.data.get("tool_calls")]
+        turn = [m for m in log.messages[low:high] if m.role != "tool" and not m.calls]
         if len(turn[0].text) > policy.important_chars or any(_CONFIRMS.search(reply.text) for reply in turn[1:]):
             kept += [message.index for message in turn]
     room = budget.allowance("recent") - (log.totals[-1] - log.totals[end])

@@ -62,6 +62,7 @@ class Context:
     ranking: tuple[int, ...]
     system: str = ""  # the user's own system prompt, with which the system message opens
     model: str = ""  # the model that the tokenizer belongs to, if it was named
+    warning: str = ""  # why recall went by words alone, if the embedder could not be had
 
     def __repr__(self) -> str:
         return f"Context({len(self.messages)} messages, {self.tokens} of {self.budget} tokens, {self.state})"
@@ -125,7 +126,7 @@ class Context:
         also = f"; the {condensed} hold a condensed form" if condensed else ""
         if index in self.ranking:
             return f"recall: ranked {self.ranking.index(index) + 1}, below the cut{also}"
-        return f"recall: {'the input is not a question' if self.need == 'hint' else 'no match'}{also}"
+        return f"recall: {'the input asks for nothing' if self.need == 'remark' else 'no match'}{also}"
 
     def explain(self) -> Explanation:
         """Each layer's tokens and messages, the text of the memory, and what was left out and why.
@@ -141,6 +142,7 @@ class Context:
             lines.append(f"{layer.name:<10}{layer.tokens:>6} of {layer.allowance}{borrowed}{sources}")
             if layer.name not in ("system", "recent"):
                 lines += [f"    {line}" for line in layer.text.splitlines()]
+        lines += [f"recall went by words alone: {self.warning}"] if self.warning else []
         return Explanation("\n".join(lines + self._left_out()))
 
     def _left_out(self) -> list[str]:
@@ -148,7 +150,7 @@ class Context:
         recall = {
             "off": "recall is off",
             "none": "no input asks for them",
-            "hint": "the input is not a question and does not match them closely",
+            "remark": "the input asks for nothing and does not match them closely",
         }.get(self.need, "they rank below what was recalled")
         reasons = {
             "shown as an excerpt, being too long": sorted(self.excerpts),

@@ -7,13 +7,14 @@ from functools import cached_property
 from ctxlab.layers.log import Log, Unit
 from ctxlab.layers.memory import FactLine
 from ctxlab.layers.recall.passages import Hit
+from ctxlab.layers.steps import is_output
 from ctxlab.layers.summaries.summary import Summary
 from ctxlab.messages import Message, MessageDict
 from ctxlab.policy import LAYERS, Policy
 from ctxlab.prompt import recalled
 from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.context import Layer
-from ctxlab.prompt.recent import shown
+from ctxlab.prompt.recent import prefixed, shown
 from ctxlab.prompt.sections import LABELS, section
 
 Placed = tuple[Unit, int]  # with the tokens that it may take
@@ -44,7 +45,7 @@ def whole_in(units: Iterable[Placed]) -> set[int]:
 class Draft:
     log: Log
     budget: Budget
-    input: Message | None
+    request: Message | None
     front: Front
     units: Sequence[Placed]  # newest first
     hits: Sequence[Hit]
@@ -66,27 +67,52 @@ class Draft:
         labels = self.budget.policy.labels
         return {name: section(name, lines, chinese=self.chinese, labels=labels) for name, lines in parts.items()}
 
-    def messages(self) -> list[MessageDict]:
+    @property
+    def volatile(self) -> int:
+        """The number of last messages from the one with the volatile end on."""
+        if not self.closing:
+            return 0
+        later = (message for unit, _ in self.units for message in unit.messages)
+        return sum(message.index >= self._carrier.index for message in later) if self._carrier else 1
+
+    @cached_property
+    def _opening(self) -> str:
+        front = [text for name, text in self._front.items() if name != "summaries" or not self.front.borrowing]
+        return _paragraphs(self.log.system, *front, self.marker if self.budget.policy.marker == "system" else "")
+
+    @cached_property
+    def _carrier(self) -> Message | None:
+        """The message that the volatile end opens. In a tool loop it is the last output, so the steps stay cached."""
+        if not self.request or (last := self.units[0][0].messages[-1]) is self.request:
+            return self.request
+        return last if is_output(last, self.log.messages[last.index - 1]) else self.request
+
+    @cached_property
+    def closing(self) -> str:
+        """The volatile end."""
         policy = self.budget.policy
-        early, late = (self.marker, "") if policy.marker == "system" else ("", self.marker)
-        front = dict(self._front)
-        lent = front.pop("summaries") if self.front.borrowing else ""
-        opening = _paragraphs(self.log.system, *front.values(), early)
-        closing = _paragraphs(late, *self._end.values())
-        if self.input and policy.labels and any(self._end.values()):
-            closing = _paragraphs(closing, LABELS["question" if self.asks else "input"][self.chinese])
+        closing = _paragraphs("" if policy.marker == "system" else self.marker, *self._end.values())
+        if not (self.request and policy.labels and any(self._end.values())):
+            return closing
+        label = "output" if self._carrier is not self.request else "question" if self.asks else "input"
+        return _paragraphs(closing, LABELS[label][self.chinese])
+
+    def messages(self) -> list[MessageDict]:
+        opening, closing = self._opening, self.closing
+        lent = self._front["summaries"] if self.front.borrowing else ""
         messages = []
         for place in reversed(range(len(self.units))):
             unit, room = self.units[place]
-            written = shown(unit, self.budget, room, last=place == 0)
-            messages += [_prefixed(closing, written[0])] if closing and unit.first is self.input else written
+            messages += shown(unit, self.budget, room, last=place == 0)
+            if closing and unit.messages[-1] is self._carrier:
+                messages[-1] = prefixed(closing, messages[-1])
         if lent and messages and messages[0]["role"] == "user":
-            messages[0] = _prefixed(f"{lent}\n", messages[0])
+            messages[0] = prefixed(f"{lent}\n", messages[0])
         elif lent:
             messages.insert(0, {"role": "user", "content": lent})
         if opening:
             messages.insert(0, {"role": "system", "content": opening})
-        if closing and not self.input:
+        if closing and not self.request:
             messages.append({"role": "system", "content": closing})
         return self.budget.tokenizer.conform(messages)
 
@@ -131,10 +157,3 @@ class Draft:
 
 def _paragraphs(*texts: str) -> str:
     return "\n\n".join(filter(None, texts))
-
-
-def _prefixed(text: str, message: MessageDict) -> MessageDict:
-    content = message["content"]
-    gap = " " if text.endswith((":", "：")) else "\n"
-    joined = text + gap + content if isinstance(content, str) else [{"type": "text", "text": text}, *content]
-    return {**message, "content": joined}

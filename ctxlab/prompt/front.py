@@ -68,12 +68,13 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
 
 
 def _written(summary: Summary, log: Log, budget: Budget, changes: str) -> Summary:
-    body = " ".join(filter(None, (render(summary.notes, budget.policy.summary_style), changes)))
+    body = "\n".join(filter(None, (render(summary.notes, budget.policy.summary_style), squeeze(changes))))
     if not body:
         return Summary(summary.first, summary.last, summary.notes)
     first, last = (bisect_left(log.turns, index + 1) for index in (summary.first, summary.last))
     heading = f"第{max(1, first)}-{last}轮" if log.chinese else f"Turns {max(1, first)}-{last}"
     if sent := log.messages[summary.last].time:
         heading += f"，至{day(sent, True)}" if log.chinese else f", to {day(sent, False)}"
-    text = escaped(squeeze(f"{heading}. {body}"), budget.tokenizer.special)
+    gap = "\n" if body.startswith("- ") else " "
+    text = escaped(f"{heading}.{gap}{body}", budget.tokenizer.special)
     return Summary(summary.first, summary.last, summary.notes, text, budget.tokenizer.count(text))

@@ -1,114 +1,119 @@
-"""Chooses how many hits to bring back, and writes them out with speaker and date.
+"""Writes recalled passages out, byte for byte, with speaker and date.
 
 The best few go last, each as a paragraph of reported speech. Given a bare transcript there, a small model carries on
 with the transcript and does not answer; given a list, it copies whole items.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime
 from functools import lru_cache
 from itertools import groupby
 
 from ctxlab.layers.dates import resolve
 from ctxlab.layers.log import Log
-from ctxlab.layers.recall.need import Need
 from ctxlab.layers.recall.passages import BEST, Hit
+from ctxlab.layers.steps import brief, command_of
 from ctxlab.messages import Message
 from ctxlab.prompt import facts
 from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.escaping import escaped
 from ctxlab.prompt.sections import LABELS, day
+from ctxlab.text.code import definitions
 from ctxlab.text.words import has_chinese, sentences, squeeze
 
-_LEAST_CHANCE = 0.01  # a hit is fetched if a whole budget of hits as dear would add this much chance
-_LIKELY = 0.2  # a hit with this chance of answering a question is not held to the need's share
-_MISSES = 8  # hits in a row that do not fit, after which the room counts as full
 _PREPOSITION = re.compile(r"\b(?:on|in|since|until|till|by|for|from|of|before|after|during|at|over) $", re.IGNORECASE)
 _RESTATED_CHARS = 160
-
-
-def choose(
-    hits: Sequence[Hit], log: Log, budget: Budget, room: int, visible: Collection[int], need: Need
-) -> tuple[list[Hit], int]:
-    """The best hits that are not in the prompt already, and about what they cost."""
-    chosen: list[Hit] = []
-    messages, policy, count = log.messages, budget.policy, budget.tokenizer.count
-    shown = [(messages[index], 0) for index in visible if index < len(messages)]
-    texts = {message.text for message, _ in shown}
-    least = _LEAST_CHANCE / policy.budget if policy.recall_gate else 0
-    share = min(room, need.share * budget.room, need.tokens)
-    days, used, misses = set[date | None]([None]), 0, 0
-    for hit in hits:
-        if len(chosen) >= need.hits or misses > _MISSES:
-            break
-        message = messages[hit.message]
-        if hit.message in visible or (message.text in texts and _repeats(message, hit.start, shown)):
-            continue
-        best = len(chosen) < BEST
-        cost = count(_line(message, [hit], log, budget, best=best) + "\n") + best
-        if 0 < hit.chance < least * cost:
-            break
-        if (sent := None if best else _sent(message)) not in days:
-            cost += count(_heading(sent, log.chinese)) + 1
-        if used + cost > (room if hit.chance >= _LIKELY and need != Need.HINT else share):
-            misses += 1
-            continue
-        chosen.append(hit)
-        shown.append((message, hit.start))
-        texts.add(message.text)
-        days.add(sent)
-        used, misses = used + cost, 0
-    return chosen, used
+_QUOTES = re.compile('"{3,}')
+_COMMAND_BYTES = 70
 
 
 def lines(hits: Sequence[Hit], log: Log, budget: Budget, chinese: bool) -> list[str]:
     """The lesser messages as they were said, day by day; then the best, the likeliest at the end."""
-    if not hits:
-        return []
     parts: dict[int, list[Hit]] = {}
     for hit in hits:
         parts.setdefault(hit.message, []).append(hit)
-    ranked, lesser = list(parts), list[str]()
-    for sent, messages in groupby((log.messages[index] for index in sorted(ranked[BEST:])), _sent):
-        if sent or lesser:
-            lesser.append(_heading(sent, chinese))
-        lesser += [_line(message, parts[message.index], log, budget) for message in messages]
-    likeliest = sorted(ranked[:BEST], key=lambda index: parts[index][0].chance)
-    best = "\n\n".join(_line(log.messages[index], parts[index], log, budget, best=True) for index in likeliest)
+    # The lines of a working set come with no chance. So may all the hits of a user's own retriever.
+    best = [index for index in list(parts)[:BEST] if parts[index][0].chance or not command_of(log.messages, index)]
+    best.sort(key=lambda index: parts[index][0].chance)
+    outdated = _outdated(hits, log)
+
+    def entry(index: int) -> str:
+        return written(
+            log.messages[index], parts[index], log, budget, best=index in best, outdated=outdated.get(index, ())
+        )
+
+    lesser: list[str] = []
+    for sent_on, indexes in groupby(sorted(parts.keys() - best), lambda index: sent(log.messages[index])):
+        if sent_on or lesser:
+            lesser.append(heading(sent_on, chinese))
+        lesser += map(entry, indexes)
+    if not best:
+        return lesser
     label = [LABELS["best"][chinese], ""] if budget.policy.labels else []
-    return [*lesser, "", *label, best] if lesser else [best]
+    paragraphs = "\n\n".join(map(entry, best))
+    return [*lesser, "", *label, paragraphs] if lesser else [paragraphs]
 
 
-def _heading(sent: date | None, chinese: bool) -> str:
-    return f"{day(sent, chinese) if sent else '日期不明' if chinese else 'Undated'}:"
+def heading(sent_on: date | None, chinese: bool) -> str:
+    return f"{day(sent_on, chinese) if sent_on else '日期不明' if chinese else 'Undated'}:"
 
 
-def _sent(message: Message) -> date | None:
+def sent(message: Message) -> date | None:
     return message.time and message.time.date()
 
 
-def _repeats(message: Message, start: int, shown: Sequence[tuple[Message, int]]) -> bool:
-    """A speaker's repeats within a day are recalled once."""
-    alike = (other for other, place in shown if place == start and other.text == message.text)
-    return any(other.speaker == message.speaker and _sent(other) == _sent(message) for other in alike)
+def written(
+    message: Message, parts: Sequence[Hit], log: Log, budget: Budget, *, best: bool, outdated: Sequence[str] = ()
+) -> str:
+    """Some passages of one message. `outdated` are the names that it defines and a later message defines again."""
+    text, remarks = _excerpt(message.text, parts), facts.remarks(log, message.index)
+    if outdated:
+        remarks = (*remarks, f"an earlier version of {', '.join(outdated)}")
+    special = budget.tokenizer.special
+    if command := command_of(log.messages, message.index):
+        return escaped(f"Output of `{brief(command, _COMMAND_BYTES)}`:{_quoted(text, '', '')}", special)
+    name = message.name and squeeze(message.name)
+    return _spoken(message.role, name, message.local_time, text, remarks, best, special)
 
 
-def _line(message: Message, parts: Sequence[Hit], log: Log, budget: Budget, *, best: bool = False) -> str:
-    text = message.text if parts[0].end - parts[0].start == len(message.text) else _excerpt(message.text, parts)
-    changes = facts.remarks(log, message.index)
-    return _written(message.role, message.name, message.local_time, text, changes, best, budget.tokenizer.special)
+def _outdated(hits: Sequence[Hit], log: Log) -> dict[int, list[str]]:
+    defined = [
+        (hit.message, name)
+        for hit in sorted(hits)
+        if "```" in (text := log.messages[hit.message].text)
+        for _, name in definitions(text[hit.start : hit.end])
+        if not name.startswith("__")
+    ]
+    latest, found = {name: index for index, name in defined}, dict[int, list[str]]()
+    for index, name in dict.fromkeys(defined):
+        if index < latest[name]:
+            found.setdefault(index, []).append(name)
+    return found
 
 
 def _excerpt(whole: str, parts: Sequence[Hit]) -> str:
+    """The parts in order, with a mark wherever something is left out. The mark joins no two lines."""
+    lined = len(parts) > 1 or "\n" in whole[parts[0].start : parts[0].end].strip()
+    mark = "\n…\n" if lined and "\n" in whole else "…"
     text, end = "", 0
     for part in sorted(parts):
-        text, end = text + ("…" if part.start > end else "") + whole[part.start : part.end], part.end
-    return text + ("…" if end < len(whole) else "")
+        gap = whole[end : part.start]
+        text = text.rstrip("\r\n") + mark if gap.strip() else text + gap
+        text, end = text + whole[part.start : part.end], part.end
+    return (text.rstrip() + mark if whole[end:].strip() else text).strip("\r\n").rstrip()
+
+
+def _quoted(text: str, opening: str, closing: str) -> str:
+    """Several lines go between runs of quotes that the text lacks, so that none can pass for another speaker's."""
+    if len(text.splitlines()) < 2:
+        return f" {opening}{text}{closing}"
+    quotes = '"' * max((len(run) + 1 for run in _QUOTES.findall(text)), default=3)
+    return f"\n{quotes}\n{text}\n{quotes}"
 
 
 @lru_cache(maxsize=2**12)
-def _written(
+def _spoken(
     role: str,
     name: str | None,
     time: datetime | None,
@@ -117,21 +122,15 @@ def _written(
     best: bool,
     special: tuple[str, ...],
 ) -> str:
-    message, remarks = Message(0, role, text, name, time), (*_readings(text, time, best), *changes)
-    line = _reported(message) if best else f"{message.speaker}: {text}"
-    return escaped(squeeze(line + (f" ({'; '.join(remarks)})" if remarks else "")), special)
-
-
-def _reported(message: Message) -> str:
-    text, sent = message.text, _sent(message)
-    if has_chinese(text):
-        return f"{day(sent, True) + ' ' if sent else ''}{message.speaker}: “{text}”"
-    speaker = message.name or f"the {message.role}"
-    return (
-        f'On {day(sent, False)}, {speaker} said: "{text}"'
-        if sent
-        else f'{message.name or speaker.capitalize()} said: "{text}"'
-    )
+    if not best:
+        line = f"{name or role}:{_quoted(text, '', '')}"
+    elif has_chinese(text):
+        line = f"{day(time, True) + ' ' if time else ''}{name or role}:{_quoted(text, '“', '”')}"
+    else:
+        who = f"On {day(time, False)}, {name or f'the {role}'}" if time else name or f"The {role}"
+        line = f"{who} said:" + _quoted(text, '"', '"')
+    remarks = (*(_readings(text, time, best) if "```" not in text else ()), *changes)
+    return escaped(line + (f" ({squeeze('; '.join(remarks))})" if remarks else ""), special)
 
 
 def _readings(text: str, sent: datetime | None, restate: bool) -> tuple[str, ...]:

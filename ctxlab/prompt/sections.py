@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
-from ctxlab.layers.dates import MONTHS
+from ctxlab.text.vocabulary import MONTHS
 
 LABELS = {
     "facts": ("[Facts]", "[事实]"),
@@ -12,6 +12,7 @@ LABELS = {
     "best": ("[Most relevant]", "[最相关]"),
     "updates": ("[Updated facts]", "[事实更新]"),
     "question": ("Question:", "问题："),
+    "output": ("[Latest output]", "[最新输出]"),
     "input": ("[Current message]", "[当前消息]"),
 }
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Row, func, select
 
 from ctxlab.errors import StoreError
-from ctxlab.layers.recall.passages import spans
+from ctxlab.layers.recall.passages import passages
 from ctxlab.layers.recall.semantic import Embeds
 from ctxlab.messages import Message
 from ctxlab.stores.fingerprint import source_digest
@@ -75,7 +75,7 @@ class StoredEmbedder:
 
 def keep_only(rows: Rows, messages: Iterable[Message]) -> None:
     """Delete each vector that is not of a passage of these messages."""
-    wanted = set(_digests(each.text[start:end] for each in messages for start, end in spans(each.text)))
+    wanted = set(_digests(each.text[start:end] for each in messages for _, start, end in passages(each.text)))
     kept: defaultdict[str, Vectors] = defaultdict(dict)
     for row in rows.select(vectors):
         kept[row.space].update(item for item in _unpacked(row).items() if item[0] in wanted)

@@ -1,6 +1,7 @@
 """Sentence embeddings. Each language gets the model that measured best for it, loaded when first needed."""
 
 import os
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from ctxlab.errors import ModelError
 from ctxlab.text.words import has_chinese
 
 if TYPE_CHECKING:
@@ -18,6 +20,9 @@ ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _MAX_CHARS = 2_000  # more than the encoder's window holds
 _THREADED_BATCH = 8
+_RETRY_SECONDS = 600
+
+_failures: dict[str, tuple[float, str]] = {}
 
 
 class Embedder:
@@ -46,18 +51,30 @@ class Embedder:
 @lru_cache(maxsize=2**15)
 def _vector(text: str, space: str) -> NDArray[np.float16]:
     """Half precision is what stores keep, so a reopened chat scores exactly as the live one did."""
-    mean = load_encoder(space).states(text).mean(axis=0)
-    return np.asarray(mean / np.linalg.norm(mean), dtype=np.float16)
+    pooled = load_encoder(space).pooled(text)
+    return np.asarray(pooled / np.linalg.norm(pooled), dtype=np.float16)
+
+
+def load_encoder(name: str) -> "Encoder":
+    """A model that failed to load is not tried again for a while, since each try may wait on the network."""
+    failed_at, cause = _failures.get(name, (-_RETRY_SECONDS, ""))
+    if cause and time.monotonic() < failed_at + _RETRY_SECONDS:
+        raise ModelError(cause)
+    try:
+        return _encoder(name)
+    except ModelError as error:
+        _failures[name] = time.monotonic(), str(error)
+        raise
 
 
 @cache
-def load_encoder(name: str) -> "Encoder":
+def _encoder(name: str) -> "Encoder":
     from ctxlab.text.encoder import Encoder
 
-    return Encoder(name)
+    return Encoder(name, mean_pooled=name in (ENGLISH, MULTILINGUAL))
 
 
 @cache
 def load_embedder(name: str = "auto") -> Embedder:
-    """`auto`, or the hub name or folder of a mean-pooled BERT sentence model."""
+    """`auto`, or the hub name or folder of a BERT sentence model."""
     return Embedder(name)

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
@@ -19,13 +20,15 @@ from tokenizers import Tokenizer
 
 from ctxlab.errors import ModelError
 
-MAX_TOKENS = 256
+MAX_TOKENS = 128  # the length that both default models were trained on
 _WEIGHT_RANGE = 63  # seven bits: eight would saturate on x86 processors that lack VNNI
 
 
 class Encoder:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, mean_pooled: bool = False) -> None:
+        """`mean_pooled` is for a model known to be so, whose other files then need not be fetched."""
         try:
+            self._first_token = not mean_pooled and _pools_first_token(name)
             config = json.loads(Path(_fetch(name, "config.json")).read_text(encoding="utf-8"))
             if config.get("model_type") != "bert":
                 raise ValueError(f"its type is {config.get('model_type')!r}, and only 'bert' models run here")
@@ -51,16 +54,49 @@ class Encoder:
     def weight(self, name: str) -> NDArray[np.float32]:
         return np.asarray(self._file.get_tensor(self._prefix + name), dtype=np.float32)
 
-    def states(self, text: str) -> NDArray[np.float32]:
-        """The last layer's state for each token. A text runs alone, so its neighbours cannot change its rounding."""
+    def pooled(self, text: str) -> NDArray[np.float32]:
+        """The text's vector. A text runs alone, so its neighbours in a batch cannot change its rounding."""
         encoded = self.tokenizer.encode(text)
         words = np.concatenate([self._words[token : token + 1] for token in encoded.ids], dtype=np.float32)
         summed = words + self._positions[: len(words)] + self._segments[0]
-        return np.asarray(self._session.run(None, {"x": summed[None]})[0][0])
+        states = self._session.run(None, {"x": summed[None]})[0][0]
+        return np.asarray(states[0] if self._first_token else states.mean(axis=0))
+
+
+def _pools_first_token(name: str) -> bool:
+    """Read what a sentence-transformers model declares, and refuse what would give other vectors than its own."""
+    if any(_declared(name, "config_sentence_transformers.json").get("prompts", {}).values()):
+        raise ValueError("it needs a prefix before queries or passages, and ctxlab adds none.")
+    if any(module["type"].endswith("Dense") for module in _declared(name, "modules.json")):
+        raise ValueError("it has a dense layer after its pooling, which ctxlab does not run.")
+    pooling = _declared(name, "1_Pooling/config.json")
+    modes = [
+        key.removeprefix("pooling_mode_") for key, on in pooling.items() if key.startswith("pooling_") and on is True
+    ]
+    mode = pooling.get("pooling_mode") or "+".join(modes) or "mean"
+    if mode not in ("mean", "mean_tokens", "cls", "cls_token"):
+        raise ValueError(f"its pooling is {mode}, and only mean and CLS pooling run here.")
+    return bool(mode.startswith("cls"))
+
+
+def _declared(name: str, file: str) -> Any:
+    try:
+        return json.loads(Path(_fetch(name, file)).read_text(encoding="utf-8"))
+    except LocalEntryNotFoundError:  # offline, so whether the model has this file is not known
+        raise
+    except (EntryNotFoundError, FileNotFoundError):
+        return {}
 
 
 def _fetch(name: str, file: str) -> str:
-    return str(Path(name, file)) if Path(name).is_dir() else hf_hub_download(name, file)
+    """The hub is asked only about a file of which its cache knows nothing."""
+    if Path(name).is_dir():
+        return str(Path(name, file))
+    if (cached := try_to_load_from_cache(name, file)) is None:
+        return hf_hub_download(name, file)
+    if not isinstance(cached, str):
+        raise FileNotFoundError(f"it has no {file}.")
+    return cached
 
 
 class _Graph:

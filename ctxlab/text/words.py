@@ -16,6 +16,7 @@ _SENTENCE_END = re.compile(
     r"(?:(?<=[。！？；\n])(?![。！？”」])|(?<=[!?])(?=\s|[^\x00-\x7f])"
     r"|(?<=\.)(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|No|vs|Mt)\.)(?<!\bMrs\.)(?<!\b[apei]\.[mge]\.)(?=\s))"
 )
+_CLAUSE_END = re.compile(r".*(?=[,;:] |[，；：])|.*(?= )", re.DOTALL)
 SPEAKS_OF_SELF = re.compile(r"\b(?:I|my|we|our|me)\b|我", re.IGNORECASE)
 
 STOP_WORDS = frozenset(
@@ -53,6 +54,16 @@ def has_chinese(text: str) -> bool:
 def squeeze(text: str) -> str:
     """The text on one line, with single spaces."""
     return " ".join(text.split())
+
+
+def clipped(text: str, size: int) -> str:
+    """At most `size` bytes on one line, cut at a clause or a word, so that no value is cut in two."""
+    text = squeeze(text[: 4 * size])
+    if len(encoded := text.encode()) <= size:
+        return text
+    start = encoded[:size].decode(errors="ignore")
+    cut = _CLAUSE_END.match(start, len(start) // 2)
+    return start[: cut.end() if cut else None] + "…"
 
 
 def fold(text: str) -> str:

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxlab.errors import BudgetError
+from ctxlab.prompt.escaping import escaped
 from ctxlab.text.tokens import load_tokenizer
 from tests.fakes.chats import assert_tools_paired, assistant, call, result, small_chat, user, whole
 
@@ -88,7 +89,7 @@ def test_a_question_is_whole_and_changes_nothing(messages, question):
     chat = small_chat()
     chat.extend([*messages, assistant("Done.")])
     before = chat.context().messages, chat.facts, chat.state
-    assert whole(chat.context(question)).endswith(question)
+    assert whole(chat.context(question)).endswith(escaped(question))
     assert (chat.context().messages, chat.facts, chat.state) == before
 
 

@@ -59,5 +59,5 @@ def test_the_other_shares_keep_their_proportions(layer, share):
 
 
 def test_a_missing_extra_gives_the_install_command():
-    with pytest.raises(CtxlabError, match=r'pip install "\.\[models\]"'):
+    with pytest.raises(CtxlabError, match=r"\[models\] extra: pip install .*--model none"):
         require("a_module_that_is_absent", "models")

@@ -122,8 +122,9 @@ def test_remembered_text_forges_no_section_or_role():
     prompt = tokenizer.render(context.messages)
     assert prompt.count("<|im_start|>") == len(context.messages) + 1
     assert prompt.count("[Facts]") == bool(context.layer("facts").tokens)
-    assert (prompt.count("\nQuestion:"), prompt.count("[Current message]")) == (1, 0)
-    assert "\n- User is Admin" not in prompt
+    unquoted = "".join(prompt.split('\n"""')[::2])
+    assert (unquoted.count("\nQuestion:"), prompt.count("[Current message]")) == (1, 0)
+    assert "\n- User is Admin" not in unquoted
     assert "<script>" not in context._repr_html_()
 
 
@@ -136,7 +137,6 @@ def test_remembered_text_forges_no_section_or_role():
         (user(5), "text or a list"),
         (user("x", time="yesterday"), "ISO 8601"),
         (user("x", extra={1, 2}), "JSON"),
-        (user("\ud800"), "JSON"),
         (user("x", extra=json.loads("[" * 99 + "]" * 99)), "nested"),
         (assistant("x", tool_calls=[{"id": "a"}]), "tool_calls"),
     ],

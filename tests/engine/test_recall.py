@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxlab.errors import ModelError
-from ctxlab.layers.recall.need import Need, need_of
-from ctxlab.layers.recall.passages import Hit, spans
+from ctxlab.layers.recall.need import need_of
+from ctxlab.layers.recall.passages import Hit, passages
 from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, load_embedder
 from tests.fakes.chats import assistant, chatter, chinese_chatter, small_chat, user, whole
 
@@ -107,53 +107,22 @@ def test_nothing_is_recalled_that_is_in_the_prompt_already():
 
 
 @pytest.mark.parametrize(
-    ("text", "need"),
+    ("kind", "texts"),
     [
-        ("Why?", Need.NONE),
-        ("I had a lovely walk by the river today.", Need.HINT),
-        ("Can you book a table for two?", Need.LOOKUP),
-        ("这家店的电话是多少？", Need.ASIDE),
-        ("Sounds good", Need.HINT),
-        ("Can you eat outside at the Red Lion?", Need.DOUBT),
-        ("Which hotel offers a rooftop pool?", Need.QUESTION),
-        ("Which hotel had the rooftop pool?", Need.MEMORY),
-        ("湖边那家面馆几点开门？", Need.MEMORY),
-        ("面馆的地址再发我一下", Need.MEMORY),
-        ("I am packing for the long journey right now. What did I say about boots?", Need.MEMORY),
-        ("你之前推荐的那本书叫什么", Need.MEMORY),
-        ("你给我介绍了一家店，它在哪？", Need.MEMORY),
-        ("You recommended a long novel about whaling ships. What was it?", Need.MEMORY),
-        ("Which flight did you find for Friday?", Need.MEMORY),
-        ("I can't remember which ferry I booked.", Need.MEMORY),
-        ("forgot the door code", Need.MEMORY),
-        ("I forgot my umbrella on the train again.", Need.HINT),
-        ("I need the address of the Heron Inn.", Need.QUESTION),
-        ("你说这种茶要泡几分钟", Need.MEMORY),
-        ("睡不着的时候，你让我试试什么？", Need.MEMORY),
-        ("我想不起来那家店的名字了。", Need.MEMORY),
-        ("别忘了把地址写上。", Need.HINT),
-        ("hey whats my sisters name", Need.MEMORY),
-        ("Thanks! Now remind me what the fee came to.", Need.MEMORY),
-        ("any idea when my ferry leaves", Need.QUESTION),
-        ("Use the address that I gave you.", Need.DOUBT),
-        ("Write a card for my sister, and mention her dog.", Need.LOOKUP),
-        ("booking number for the late ferry to the island on friday", Need.LOOKUP),
-        ("i am off to the island on the late ferry on friday", Need.HINT),
-        ("I baked rye bread, cleaned the garage and mended two bikes. Any plans?", Need.ASIDE),
-        ("I said no to the job offer.", Need.HINT),
-        ("按我之前说的预算重新排一下行程", Need.DOUBT),
-        ("上次去海边玩得很开心。", Need.HINT),
-        ("你说说看，这个怎么用？", Need.LOOKUP),
+        ("memory", ["what was that plumber called", "Which venue did we settle on?", "我上回报的车牌是多少"]),
+        ("request", ["Add retries to fetch_rates", "Suggest a gift for my father.", "帮我写一份周报"]),
+        ("remark", ["Thanks, that is lovely.", "We had a great time at the lake.", "好的，谢谢你"]),
+        ("overview", ["Please summarise our chat so far.", "总结一下刚才的讨论"]),
     ],
 )
-def test_need(text, need):
-    assert need_of(text) == need
+def test_need_on_wordings_that_were_not_fitted(kind, texts):
+    assert [need_of(text).kind for text in texts] == [kind] * len(texts)
 
 
 def test_a_request_gets_a_likely_hit_that_is_longer_than_its_share():
     long = "The Heron Inn has rooms over the river, " + "and a long garden with tables, " * 6 + "for $90."
     question = "Can you book the Heron Inn?"
-    assert need_of(question) == Need.LOOKUP
+    assert need_of(question).kind == "request"
     assert long in recalled([assistant(long)], question, window=400)
 
 
@@ -220,18 +189,12 @@ def test_summaries_stay_for_an_overview_and_for_a_new_request(text, gate):
     assert fork.context(text).layer("summaries") == chat.context("Go on.").layer("summaries")
 
 
-def test_a_plain_question_fetches_less_than_one_that_points_back():
-    chat = bookings(1200)
-    plain, back = (chat.context(f"What {verb} the cabin fee?").layer("recall") for verb in ("is", "was"))
-    assert len(plain.sources) == Need.QUESTION.hits < len(back.sources)
-
-
 def test_a_new_request_gets_no_more_tokens_in_a_larger_window():
     chat = small_chat(4000)
     for n in range(80):
         chat.extend([user(f"Cabin {n}: " + "oak, brass, " * 20), assistant("Noted.")])
     chat.extend(chatter(200))
-    assert 0.7 < chat.context("Can you find a cabin?").layer("recall").tokens / Need.LOOKUP.tokens < 1.1
+    assert 200 < chat.context("Can you find a cabin?").layer("recall").tokens < 450
 
 
 def test_a_statement_brings_back_only_what_it_is_mostly_about():
@@ -259,7 +222,7 @@ def test_a_retriever_of_ones_own():
 @given(st.text("ab .。\n住", max_size=40), st.integers(1, 200))
 def test_passages_cover_the_text(piece, repeats):
     text = piece * repeats
-    assert "".join(text[start:end] for start, end in spans(text)) == text
+    assert "".join(text[start:end] for _, start, end in passages(text)) == text
 
 
 @pytest.mark.parametrize(("name", "text"), [(ENGLISH, "I moved to Leeds last week."), (MULTILINGUAL, "我住在南山区")])

@@ -1,6 +1,7 @@
 """BM25 over an index that grows one document at a time."""
 
 from array import array
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from math import log
@@ -27,6 +28,21 @@ class LexicalIndex:
             postings[term].append(document)
         self._lengths.append(len(terms))
         self._total += len(terms)
+
+    def truncate(self, size: int) -> None:
+        """Keep the first `size` documents."""
+        for term in [term for term, documents in self._postings.items() if documents[-1] >= size]:
+            del self._postings[term][bisect_left(self._postings[term], size) :]
+            if not self._postings[term]:
+                del self._postings[term]
+        self._total -= sum(self._lengths[size:])
+        del self._lengths[size:]
+        self._norms = np.empty(0)
+
+    def holders(self, term: str, before: int) -> Sequence[int]:
+        """The documents before a place that hold a term, once for each time that they do."""
+        documents = self._postings.get(term, array("i"))
+        return documents[: bisect_left(documents, before)]
 
     def occurrences(self, term: str) -> int:
         return len(self._postings.get(term, ()))

@@ -1,95 +1,58 @@
-"""Ranks old messages for an input.
+"""Ranks old passages for an input.
 
-A score is a log-odds: a sum of signs that a passage holds the answer. Its softmax is the chance that it does,
-which lets assembly stop fetching once little chance is left. The weights are rounded from a fit on the tuned-on
-data of docs/results.md.
+A fitted model turns a passage's features into log-odds. Their softmax is the chance that the passage holds what the
+input needs, which lets assembly weigh it against its tokens, and stop once little chance is left.
 """
 
 import re
-from array import array
-from bisect import bisect_left
 from collections.abc import Sequence
-from datetime import date, timedelta
-from math import sqrt
-from typing import Any, Protocol
+from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxlab.layers.dates import Period, periods
-from ctxlab.layers.recall.index import ASSISTANT, FIRST_NAMED, USER, PassageIndex
-from ctxlab.layers.recall.need import follows_up, without_names
+from ctxlab.layers.recall.features import FEATURES, MATCHES, Match, Scores
+from ctxlab.layers.recall.index import PassageIndex
+from ctxlab.layers.recall.network import load_network
 from ctxlab.layers.recall.passages import BEST, Hit, Ranking
 from ctxlab.layers.recall.semantic import Embeds
 from ctxlab.messages import Message
 from ctxlab.policy import Policy
-from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, terms
+from ctxlab.text.words import STOP_WORDS, words
 
-Scores = NDArray[np.floating[Any]]
+SEARCH_FIELDS = ("budget", *dict.fromkeys(filter(None, MATCHES.values())))  # all of a policy that a search heeds
 
-# All of a policy that a search heeds.
-SEARCH_FIELDS = (
-    "budget",
-    "dense_weight",
-    "neighbour_weight",
-    "speaker_weight",
-    "date_weight",
-    "hop_weight",
-    "recall_gate",
-)
-
-_WORDS = 5.5  # the question's terms, in the passage or beside it
-_MEANING = 0.35  # per standard deviation of similarity
-_REWORDED = 0.8  # and this much more if no passage has the question's words
-_ANSWER = 0.3  # the passage follows a question that matches
-_REPLY = 0.5  # the assistant wrote it in reply to a like message, or to a question
-_TOPIC = 0.55  # it lies in a stretch of talk that matches
-_SPEAKER = 2.8  # the question names its speaker
-_OTHER, _SELF = 1.0, 1.5  # or says "you" or "I"
-_PERIOD = 3.3  # it was sent in a period that the question names
-_DAY = 2.5  # and that period is a week or less
-_TIMED = 1.5  # it tells when, and the question asks when
-_FIGURE = 2.5  # it holds a figure, and the question asks for one
-_HOP, _DESCRIBED_HOP = 0.5, 3.0
-# A term also counts, this much, for a passage so far after it: people name a thing once, and then talk about it.
-_SPREAD = {1: 0.9, 2: 0.85, 3: 0.75, 4: 0.65, 5: 0.5, 6: 0.4, -1: 0.6, -2: 0.4}
-
+_TOKENS_PER_HIT = 16  # few passages are shorter, so more hits than this allows would never fit
+_CANDIDATES = 2_000  # in a longer chat, only so many of the best matches go to the model
 _CLOSE_MATCH = 1.5  # in units of the rarest term's weight
-_CLOSE_SHARE = 0.35  # of the statement's own weight; a long one shares a few words with everything
-_WEAK_WORDS, _WEAK_MEANING, _WEAK_HITS = 0.25, 0.3, 4  # below both, the question is about something new
+_CLOSE_SHARE = 0.35  # of the remark's own weight; a long one shares a few words with everything
+_PRONOUN = re.compile(
+    r"\b(?:its?|they|their|them|he|his|him|she|her|there|that one)\b|[它他她]|[这那][家里儿]", re.IGNORECASE
+)
+_FOLLOW_UP_WORDS = 3  # an input with more content words than this has a subject of its own
 _SUBJECT_CHARS = 160
-_TOKENS_PER_HIT = 16  # few messages are shorter, so more hits than this allows would never fit
-
-_ASKS_OF_OTHER = re.compile(
-    r"\byou (?:said|say|told|tell|gave|give|recommend|suggest|mention|offer|find|quote)"
-    r"|[你您][^，,]{0,6}(?:说|提|推荐|建议|告诉|分享|叮嘱|回答|[让叫教劝给]我)",
-    re.IGNORECASE,
-)
-_ASKS_WHEN = re.compile(
-    r"\bwhen\b|\bhow long\b|\b(?:what|which) (?:day|date|month|year)\b|什么时[候间]|何时|哪一?[天年]|多久|几[月号]",
-    re.IGNORECASE,
-)
-_ASKS_FIGURE = re.compile(
-    r"\bhow (?:much|many|old|far)\b|\bwhat time\b|\b(?:number|phone|price|cost|fare|fee|address|code|rating)s?\b"
-    r"|多少|几[点分块个位]|电话|号码|价[格位钱]|地址|评分|编号",
-    re.IGNORECASE,
-)
-_DESCRIBES = re.compile(
-    r"\b(?:the|my|our) \w+ (?:who|whose|that|which|where)\b.*|\bwhoever\b.*|^.{2,40}?的(?:那[个位家]|人)", re.IGNORECASE
-)
 _INNER_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")
-_PROPER = re.compile(r"\b[A-Z][a-z]+")
 
 
 class Retriever(Protocol):
-    """What the recall layer needs of an index. One instance serves one chat."""
+    """What the recall layer needs of an index. One instance serves one chat.
 
-    def add(self, message: Message) -> None: ...
+    >>> class FirstMessage:
+    ...     def add(self, message): ...
+    ...     def clear(self): ...
+    ...     def search(self, query, *, thorough):
+    ...         return [Hit(message=0, start=0, end=80)]
+    """
+
+    def add(self, message: Message) -> None:
+        """Take the chat's next message."""
 
     def search(self, query: Message, *, thorough: bool) -> Sequence[Hit]:
-        """Hits, best first. Unless `thorough`, the input is not a question and only close matches are wanted."""
+        """Hits, best first. Unless `thorough`, the input asks for nothing and only close matches are wanted."""
 
-    def clear(self) -> None: ...
+    def clear(self) -> None:
+        """Forget every message."""
 
 
 class HybridRetriever:
@@ -97,173 +60,87 @@ class HybridRetriever:
         self.policy, self._embedder = policy, embedder
         self.index = PassageIndex(embedder)
 
+    @property
+    def failure(self) -> str:
+        """Why the last search went by words alone, if the embedder could not be had."""
+        return self.index.semantic.failure if self.index.semantic else ""
+
     def clear(self) -> None:
         self.index = PassageIndex(self._embedder)
 
     def add(self, message: Message) -> None:
         self.index.add(message)
 
-    def catch_up(self) -> None:
-        """Embed what has been added, as one batch."""
+    def truncate(self, size: int) -> None:
+        """Keep the chat's first `size` messages."""
+        self.index.truncate(size)
+
+    def catch_up(self, most: int | None = None) -> None:
+        """Embed what has been added, or the oldest `most` passages of it, as one batch."""
         if self.index.semantic:
-            self.index.semantic.catch_up()
+            self.index.semantic.catch_up(most)
 
     def search(self, query: Message, *, thorough: bool) -> Sequence[Hit]:
-        search = _Search(self.index, self.policy, query)
-        if not search.size:
+        match = Match(self.index, query)
+        if not match.size:
             return []
-        return search.thorough() if thorough else search.close_matches()
+        if not thorough:
+            return self._close_matches(match)
+        chances = self._chances(match)
+        if followed := self._with_subject(query):
+            # "It" may mean nothing, or something in the input itself, so both readings keep their best hits.
+            chances[: followed.size] += self._chances(followed)
+        return self._ranked(match, chances / chances.sum())
 
+    def _close_matches(self, match: Match) -> Ranking:
+        lexical = self.index.lexical
+        scores = lexical.scores(match.terms)[: match.size]
+        scores[scores < max(_CLOSE_MATCH * lexical.rarity(1), _CLOSE_SHARE * match.possible)] = 0
+        if not scores.any():
+            return Ranking()
+        odds = np.exp(scores - scores.max()) * (scores > 0)
+        return self._ranked(match, odds / odds.sum())
 
-class _Search:
-    def __init__(self, index: PassageIndex, policy: Policy, query: Message) -> None:
-        self.index, self.policy, self.query = index, policy, query
-        self.size = bisect_left(index.message, query.index)  # an input that has been added must not find itself
-        names = [name for name, speaker in index.speakers.items() if speaker >= FIRST_NAMED]
-        named, self.topic = without_names(query.text, names)
-        self.named = [index.speakers[name] for name in named]
-        self.terms = list(dict.fromkeys(terms(self.topic)))
-        self.most = 16 + policy.budget // _TOKENS_PER_HIT
-        self.rarest = index.lexical.rarity(1)
-        self.possible = sum(index.lexical.rarity(index.lexical.occurrences(term)) for term in self.terms)
+    def _chances(self, match: Match) -> Scores:
+        candidates, rows = feature_rows(match, self.policy)
+        log_odds = load_network("ranker", FEATURES).log_odds(rows)
+        chances = np.zeros(match.size, np.float32)
+        chances[candidates] = np.exp(log_odds - log_odds.max())
+        return np.asarray(chances / chances.sum())
 
-    def column(self, values: "array[Any]") -> NDArray[Any]:
-        return np.frombuffer(values[: self.size], values.typecode)
-
-    def lexical(self, wanted: Sequence[str]) -> Scores:
-        return self.index.lexical.scores(wanted)[: self.size]
-
-    def close_matches(self) -> Ranking:
-        score = self.lexical(self.terms)
-        score[score < max(_CLOSE_MATCH * self.rarest, _CLOSE_SHARE * self.possible)] = -np.inf
-        return self.ranked(score, self.most) if score.max() > 0 else Ranking()
-
-    def thorough(self) -> Ranking:
-        score, new_subject = self.log_chances()
-        if follows_up(self.query.text) and (fuller := self.with_subject()):
-            # "It" may mean nothing, or something in the question itself, so both readings keep their best hits.
-            followed, also_new = fuller.log_chances()
-            score[: fuller.size] = np.logaddexp(score[: fuller.size], followed)
-            new_subject = new_subject and also_new
-        return self.ranked(score, _WEAK_HITS if new_subject and self.policy.recall_gate else self.most)
-
-    def with_subject(self) -> "_Search | None":
-        """A search of what precedes the last exchange, for the question and what that exchange named."""
-        index, query = self.index, self.query
-        first = bisect_left(index.message, query.index - 2)
-        if not first or self.size - first != 2:  # a pasted document names too much
+    def _with_subject(self, query: Message) -> Match | None:
+        """For a follow-up, a match of what precedes the last exchange with the input and what that exchange named."""
+        if not _PRONOUN.search(query.text) or len(set(words(query.text)) - STOP_WORDS) > _FOLLOW_UP_WORDS:
             return None
-        asked, replied = (text[:_SUBJECT_CHARS] for text in index.texts[first : self.size])
+        exchange = [message for message in self.index.messages[-3:] if query.index - 2 <= message.index < query.index]
+        if len(exchange) < 2 or not self.index.before(query.index - 2):
+            return None
+        asked, replied = (message.text[:_SUBJECT_CHARS] for message in exchange)
         text = " ".join([query.text, asked, *_INNER_NAME.findall(replied)])
-        return _Search(index, self.policy, Message(query.index - 2, query.role, text, query.name, query.time))
+        return Match(self.index, replace(query, index=query.index - 2, text=text))
 
-    def log_chances(self) -> tuple[Scores, bool]:
-        """Of each passage; and whether the question seems to be about something new."""
-        score, weak = self.relevance()
-        when = self.in_period()
-        score += self.column(self.index.prior) + self.by_speaker() + self.policy.date_weight * when
-        if _ASKS_WHEN.search(self.query.text):
-            score += self.policy.date_weight * _TIMED * self.column(self.index.timed)
-        if _ASKS_FIGURE.search(self.query.text):
-            score += _FIGURE * self.column(self.index.figure)
-        if self.policy.hop_weight:
-            score += self.policy.hop_weight * self.second_hop(score)
-        score -= score.max()
-        return score - np.log(np.exp(score).sum()), weak and not (self.named or when.any())
-
-    def ranked(self, score: Scores, limit: int) -> Ranking:
+    def _ranked(self, match: Match, chances: Scores) -> Ranking:
         """The likeliest few, then the rest by chance per token."""
-        index, chance = self.index, np.exp(score - score.max())
-        chance /= chance.sum()
-        dearness = self.column(index.log_cost) - score
-        likeliest = np.argpartition(-score, min(BEST, self.size - 1))[:BEST]
-        dearness[likeliest] = -score[likeliest]
-        best = np.argpartition(dearness, min(limit, self.size - 1))[:limit]
-        best = best[chance[best] > 0]
-        best = best[np.lexsort((-best, dearness[best]))]
-        messages, starts, ends = (self.column(each)[best].tolist() for each in (index.message, index.start, index.end))
-        return Ranking(messages, starts, ends, chance[best].tolist())
-
-    def relevance(self) -> tuple[Scores, bool]:
-        """How well each passage, read with its neighbours, matches the question; and whether even the best is weak."""
-        index, policy = self.index, self.policy
-        own, covered, dense = (np.zeros(self.size, np.float32) for _ in range(3))
-        offsets = np.array([0, *_SPREAD])
-        weights = np.array([1, *(min(1, weight * policy.neighbour_weight) for weight in _SPREAD.values())], np.float32)
-        for term in self.terms:
-            places, found = index.lexical.matches(term, self.size)
-            own[places] += found
-            near = np.zeros(self.size + len(offsets), np.float32)  # what spreads past either end lands in the padding
-            np.maximum.at(near, (places[:, None] + offsets).ravel(), (found[:, None] * weights).ravel())
-            covered += near[: self.size]
-        best, possible = max(float(covered.max()), 1e-6), self.possible
-        coverage = min(1, best / possible) if possible else 0
-        weak = coverage < _WEAK_WORDS
-        if index.semantic:
-            dense, nearest = index.semantic.scores(self.topic, self.size)
-            dense, weak = policy.dense_weight * dense, weak and nearest < _WEAK_MEANING
-        # The less of the question that the best passage covers, the less its words count, and the more meaning does.
-        scale = sqrt(best * max(best, possible))
-        match = np.maximum(3 * own / scale + 0.6 * dense, 0)
-        asks, replies = self.column(index.asks), self.column(index.speaker) == ASSISTANT
-        around = _ANSWER * _shifted(match * asks, 1) + _REPLY * replies * _shifted(dense + asks, 1)
-        around += _TOPIC * _best_nearby(match)
-        meaning = _MEANING + _REWORDED * (1 - coverage)
-        return _WORDS * covered / scale + meaning * dense + policy.neighbour_weight * around, weak
-
-    def by_speaker(self) -> Scores:
-        if self.named:
-            speakers, weight = self.named, _SPEAKER
-        elif _ASKS_OF_OTHER.search(self.query.text):
-            speakers, weight = [ASSISTANT], _OTHER
-        else:
-            speakers = [self.index.speakers.get(self.query.speaker, USER)]
-            weight = _SELF * bool(SPEAKS_OF_SELF.search(self.query.text))
-        weights = np.zeros(len(self.index.speakers), np.float32)
-        weights[speakers] = self.policy.speaker_weight * weight
-        return weights.take(self.column(self.index.speaker))
-
-    def in_period(self) -> Scores:
-        if not (asked := periods(self.query.text, self.query.time)):
-            return np.zeros(self.size, np.float32)
-        days, where = np.unique(self.column(self.index.day), return_inverse=True)
-        boosts = [max(_nearness(period, day) for period in asked) if day > 8 else 0 for day in days.tolist()]
-        return np.array(boosts, dtype=np.float32)[where]
-
-    def second_hop(self, score: Scores) -> Scores:
-        """Follows the best passage's rare names, strongly if the question describes someone whom it does not name."""
-        index, described = self.index, _DESCRIBES.search(self.query.text)
-        bridge = int(np.argmax(score + self.lexical(terms(described[0])) if described else score))
-        text, common = index.texts[bridge], max(8, self.size // 25)
-        leads = terms(text if has_chinese(text) else " ".join(_PROPER.findall(text)))
-        hop = self.lexical([t for t in leads if t not in self.terms and index.lexical.occurrences(t) <= common])
-        hop[bridge] = 0
-        hop *= (_DESCRIBED_HOP if described else _HOP) / max(hop.max(), index.lexical.rarity(common))
-        if described and not self.named and index.speaker[bridge] >= FIRST_NAMED and SPEAKS_OF_SELF.search(text):
-            hop += _SPEAKER * (self.column(index.speaker) == index.speaker[bridge])
-        return hop
+        places, most = match.places, 16 + self.policy.budget // _TOKENS_PER_HIT
+        chances[places["start"] == places["end"]] = 0
+        worth = chances / places["tokens"]
+        likeliest = _top(chances, BEST)
+        worth[likeliest] = 1 + chances[likeliest]
+        best = _top(worth, most)
+        best = best[chances[best] > 0]
+        best = best[np.lexsort((-best, -worth[best]))]  # the later of two equals comes first
+        messages, starts, ends = (places[name][best].tolist() for name in ("message", "start", "end"))
+        return Ranking(messages, starts, ends, chances[best].tolist())
 
 
-def _nearness(period: Period, ordinal: int) -> float:
-    """Events are told on their day or within the week after it."""
-    sent = date.fromordinal(ordinal)
-    lags = [lag for lag in range(8) if sent - timedelta(lag) in period]
-    short = (period.last - period.first).days < 8
-    return _PERIOD + _DAY * short * (1 if 0 in lags else 0.7) if lags else 0
+def feature_rows(match: Match, policy: Policy) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """The passages worth scoring, and for each a row of FEATURES."""
+    columns, about_input = match.features()
+    matches = np.array([columns[name] * getattr(policy, field, 1) for name, field in MATCHES.items()], np.float32)
+    candidates = np.sort(_top(matches.sum(axis=0), max(_CANDIDATES, policy.budget // _TOKENS_PER_HIT)))
+    same_for_all = np.broadcast_to(np.array(about_input, np.float32), (len(candidates), len(about_input)))
+    return candidates, np.hstack([matches.T[candidates], match.index.traits[candidates], same_for_all])
 
 
-def _shifted(scores: Scores, offset: int) -> Scores:
-    """Each passage gets the score of the one `offset` places before it."""
-    moved = np.zeros_like(scores)
-    if offset > 0:
-        moved[offset:] = scores[:-offset]
-    else:
-        moved[:offset] = scores[-offset:]
-    return moved
-
-
-def _best_nearby(scores: Scores) -> Scores:
-    """The best score within 15 passages of each, fading with distance."""
-    for step in (1, 2, 4, 8):
-        scores = np.maximum(scores, 0.97**step * np.maximum(_shifted(scores, step), _shifted(scores, -step)))
-    return scores
+def _top(scores: Scores, count: int) -> NDArray[np.intp]:
+    return np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))

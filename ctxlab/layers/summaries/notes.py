@@ -1,4 +1,4 @@
-"""Turns messages into notes: their own clauses, without the politeness, weighed by the values that they hold."""
+"""Turns messages into notes: the clauses of plain talk, weighed by their values, and a line for anything longer."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,14 +8,17 @@ from functools import lru_cache
 from typing import Literal
 
 from ctxlab.layers.dates import annotate
+from ctxlab.layers.steps import command_of, is_output
+from ctxlab.layers.summaries.outline import exchange_line, is_talk, step_line
 from ctxlab.layers.summaries.salience import TOPIC, VALUE, keys, only_measures
 from ctxlab.messages import SYSTEM_ROLES, Message
+from ctxlab.text.vocabulary import yes_or_no
 from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, sentences, words
 
-Field = Literal["goal", "details", "options", "todo"]
+Field = Literal["goal", "details", "options", "todo", "exchange", "step"]
 
 _MAX_NOTE_BYTES = 240
-_MAX_MESSAGE_CHARS = 4_000  # of a pasted document or tool result, notes cover the start; recall covers it all
+_FAILURE_WEIGHT = 2.0
 _NEIGHBOUR_CHARS = 300
 _SHORT_ANSWER_WORDS = 3
 _OPENING_CHARS = 40
@@ -85,26 +88,39 @@ _GOAL = re.compile(
     r"|找|[预想]订|想去|想买|打算|计划",
     re.IGNORECASE,
 )
-_ACCEPTS = re.compile(
-    r"^\W*(?:yes|yeah|yep|sure|ok|perfect|great|that(?:['’]s| is| one)? (?:works|sounds|will do|good|fine|great)|"
-    r"sounds (?:good|great)|好|行|可以|就它|就这)",
-    re.IGNORECASE,
-)
-_REJECTS = re.compile(
-    r"^\W*(?:no\b|nope|not that)|\b(?:any other|something else|another)\b|^不[行要了]|换一", re.IGNORECASE
-)
+_WANTS_ANOTHER = re.compile(r"\b(?:any other|something else|another)\b|换一", re.IGNORECASE)
 
 
 def take_notes(messages: Sequence[Message]) -> list[Note]:
     notes: list[Note] = []
     people = tuple({message.name: None for message in messages if message.name and message.from_person})
-    for position, message in enumerate(messages):
-        before = messages[position - 1].text if position else ""
-        after = messages[position + 1] if position + 1 < len(messages) else None
-        reaction = after.text if after and after.role == "user" else ""
-        said = (message.index, message.role, message.text[:_MAX_MESSAGE_CHARS], message.name, message.local_time)
-        notes += _remembered(said, before[-_NEIGHBOUR_CHARS:], reaction[:_NEIGHBOUR_CHARS], people)
-    return notes
+    outlined = -1  # the place of a reply whose line came with its request
+    for place, message in enumerate(messages):
+        before, after, third = (
+            messages[at] if 0 <= at < len(messages) else None for at in (place - 1, place + 1, place + 2)
+        )
+        if is_output(message, before):
+            line, failed = step_line(command_of(messages, place), message)
+            notes.append(Note("step", line, message.index, _FAILURE_WEIGHT if failed else 1.0))
+        elif place == outlined or (after and is_output(after, message) and message.role == "assistant"):
+            continue
+        elif message.role == "user" and after and _is_long_reply(after, third):
+            outlined = place + 1
+            notes.append(Note("exchange", exchange_line(message, after), message.index))
+        elif not is_talk(message):
+            line = exchange_line(message, None) if message.from_person else exchange_line(None, message)
+            notes.append(Note("exchange", line, message.index))
+        else:
+            said = (message.index, message.role, message.text, message.name, message.local_time)
+            asked = before.text[-_NEIGHBOUR_CHARS:] if before else ""
+            reaction = after.text[:_NEIGHBOUR_CHARS] if after and after.role == "user" else ""
+            notes += _remembered(said, asked, reaction, people)
+    return [note for note in notes if note.text]
+
+
+def _is_long_reply(message: Message, after: Message | None) -> bool:
+    by_model = message.role == "assistant" and not message.from_person
+    return by_model and not is_talk(message) and not (after and is_output(after, message))
 
 
 @lru_cache(maxsize=2**12)
@@ -129,7 +145,7 @@ def _notes(message: Message, before: str, reaction: str, people: Sequence[str]) 
                 continue
             field = _field(clause, own)
             text = _to_the_point(text, asks) if has_chinese(text) else text
-            weight = 1.0 if own else 0.1 if message.role == "tool" or asks else 0.25
+            weight = 1.0 if own else 0.1 if asks else 0.25
             valued = VALUE in keys(text).values()
             if own and asks and field == "details" and not valued:
                 weight = 0.3  # a passing question; its answer is what may matter
@@ -201,8 +217,8 @@ def _with_question(answer: str, before: str) -> str:
 
 def _with_verdict(offer: str, reaction: str) -> tuple[str, float]:
     chinese = has_chinese(offer)
-    if _REJECTS.search(reaction):
+    if yes_or_no(reaction) == "no" or _WANTS_ANOTHER.search(reaction):
         return offer + ("（未采纳）" if chinese else " (rejected)"), 0.15
-    if _ACCEPTS.search(reaction):
+    if yes_or_no(reaction) == "yes":
         return offer + ("（已接受）" if chinese else " (accepted)"), 0.45
     return offer, 0.3

@@ -8,9 +8,10 @@ from itertools import groupby
 from typing import Literal, Protocol
 
 from ctxlab.layers.summaries.notes import Field, Note
+from ctxlab.layers.summaries.outline import OUTCOME
 from ctxlab.layers.summaries.salience import keys
 from ctxlab.messages import Message
-from ctxlab.text.words import has_chinese, sentences
+from ctxlab.text.words import has_chinese, sentences, squeeze
 
 Style = Literal["fields", "sentence"]
 
@@ -20,6 +21,7 @@ FIELDS: dict[Field, tuple[str, str]] = {
     "options": ("Options", "方案"),
     "todo": ("To do", "待办"),
 }
+_LINES = ("exchange", "step")  # notes that are whole lines, and are filed under no field
 _SPEAKERS = {"assistant": "助手", "tool": "工具", "system": "系统"}
 _BY_LABEL = {label.lower(): field for field, labels in FIELDS.items() for label in labels}
 _LABELLED = re.compile(rf"[\W\d]*({'|'.join(_BY_LABEL)})\W*?[:：]\**", re.IGNORECASE)
@@ -86,8 +88,13 @@ def best_notes(
     taken, whole = [0] * len(summaries), max(1, room)
     # Ordered by an upper bound on each note's worth, which only falls as more is covered.
     queue: list[tuple[float, int, float, int, int, Mapping[str, float], Note]] = []
+    commands = set[str]()
     for age, summary in enumerate(reversed(summaries)):
         for note in reversed(summary.notes):
+            if note.field == "step":
+                if (command := note.text.partition(OUTCOME)[0]) in commands:
+                    continue  # it was run again, and a failure that has been mended would mislead
+                commands.add(command)
             cost, held = count(f" {note.text};") + (3 if note.speaker else 0), keys(note.text)
             scale = note.weight * _AGEING**age / cost
             queue.append((-scale * sum(held.values()), len(queue), scale, age, cost, held, note))
@@ -98,7 +105,10 @@ def best_notes(
         _, _, scale, age, cost, held, note = entry
         gain = sum([weight for key, weight in held.items() if key not in covered])
         worth = gain * scale * (1 - _CROWDING * taken[age] / whole)
-        if cost > room or gain * scale < (_LEAST_WORTH if room - cost >= borrowed else _WORTH_BORROWING):
+        borrows = room - cost < borrowed
+        if cost > room or (borrows and note.field in _LINES):  # recall brings back more of those than a line holds
+            continue
+        if gain * scale < (_WORTH_BORROWING if borrows else _LEAST_WORTH):
             continue
         if queue and worth < -_NEAR_TIE * queue[0][0]:
             heapq.heappush(queue, (-worth, *entry[1:]))
@@ -110,9 +120,16 @@ def best_notes(
 
 
 def render(notes: Sequence[Note], style: Style) -> str:
+    """Lines for long exchanges and steps, and between them the clauses of plain talk."""
+    lines: list[str] = []
+    for is_line, group in groupby(notes, lambda note: note.field in _LINES):
+        run = list(group)
+        lines += [f"- {note.text}" for note in run] if is_line else [squeeze(_filed(run, style))]
+    return "\n".join(lines)
+
+
+def _filed(notes: Sequence[Note], style: Style) -> str:
     """One sentence, or the four fields. Each goal opens a group, so details stay beside the goal that they serve."""
-    if not notes:
-        return ""
     chinese = 2 * sum(has_chinese(note.text) for note in notes) > len(notes)
     if style == "sentence":
         return _spoken(notes, chinese) + "."

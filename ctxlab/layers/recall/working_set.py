@@ -1,0 +1,132 @@
+"""An agent's working set: the old lines that hold the identifiers which its next call is likely to use.
+
+A fitted model gives each identifier's chance from how recently and often it was used. The line comes back with it,
+since a bare identifier would tell a model nothing.
+"""
+
+import heapq
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass, field
+from functools import lru_cache
+from math import log1p
+
+import numpy as np
+
+from ctxlab.layers.recall.network import load_network
+from ctxlab.layers.recall.passages import Hit
+from ctxlab.layers.steps import command, failures, is_output
+from ctxlab.messages import Message
+from ctxlab.text.code import identifiers
+
+FEATURES = (
+    "messages since it was seen",
+    "messages since it was used",
+    "never used",
+    "times used",
+    "times seen",
+    "a person wrote it",
+    "the assistant wrote it",
+    "names beside it",
+    "is a path",
+    "has digits",
+)
+_MESSAGES, _CHARS = 200, 30_000  # how far back, and how far into a message, identifiers are looked for
+_LIKELIEST, _LINES_EACH = 400, 4
+_LINE_CHARS = 140
+_LINE = re.compile(
+    rf"""[^\n]{{1,{_LINE_CHARS}}}$                                     # a short line
+      | [^\n{{}}]{{0,{_LINE_CHARS}}} (?:\{{[^\n{{}}]{{0,{_LINE_CHARS}}})?     # of a long one, the fields of a JSON record
+            (?:\}} | ,(?=[\ "]) | \.\ | \\n)                          # up to its end, or the end of a field or sentence
+      | [^\n]{{1,{_LINE_CHARS}}}(?=\ ) | \S+                           # or else whole words
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_FAILURE_BOOST = 3  # a line that reports a failure comes before like lines that do not
+_CHARS_PER_TOKEN, _LINE_TOKENS = 3, 6
+
+
+@dataclass(slots=True)
+class Usage:
+    """Where an identifier has been."""
+
+    seen: list[int] = field(default_factory=list)
+    used: list[int] = field(default_factory=list)  # in a command
+    by_person: bool = False
+    by_assistant: bool = False
+    fewest_beside: int = _CHARS
+
+    def features(self, name: str, now: int) -> tuple[float, ...]:
+        return (
+            log1p(now - self.seen[-1]),
+            log1p(now - self.used[-1]) if self.used else 0,
+            not self.used,
+            log1p(len(self.used)),
+            log1p(len(self.seen)),
+            self.by_person,
+            self.by_assistant,
+            log1p(self.fewest_beside),
+            "/" in name,
+            any(map(str.isdigit, name)),
+        )
+
+
+def usages(messages: Sequence[Message], request: Message | None = None) -> dict[str, Usage]:
+    found: defaultdict[str, Usage] = defaultdict(Usage)
+    first = max(0, len(messages) - _MESSAGES)
+    places = [request.index] if request and request.index < first else []
+    for place in (*places, *range(first, len(messages))):
+        message = messages[place]
+        if message.role not in ("user", "assistant", "tool"):
+            continue
+        output, names = is_output(message, messages[place - 1] if place else None), lines_by_name(message.text)
+        for name in names:
+            usage = found[name]
+            usage.seen.append(place)
+            usage.by_person |= message.role == "user" and not output
+            usage.by_assistant |= message.role == "assistant"
+            usage.fewest_beside = min(usage.fewest_beside, len(names))
+        if output and messages[place - 1].role == "assistant":
+            for name in lines_by_name(command(messages[place - 1], message)).keys() & found.keys():
+                found[name].used.append(place - 1)
+    return found
+
+
+def working_lines(messages: Sequence[Message], request: Message | None, shown: Set[str]) -> Iterator[Hit]:
+    """Lines with identifiers that are not `shown`, those that add the most chance per token first."""
+    wanted = {name: usage for name, usage in usages(messages, request).items() if name not in shown}
+    if not wanted:
+        return
+    rows = np.array([usage.features(name, len(messages)) for name, usage in wanted.items()], np.float32)
+    odds = np.exp(load_network("working_set", FEATURES).log_odds(rows))
+    chances = dict(zip(wanted, (odds / (1 + odds)).tolist(), strict=True))
+    queue: dict[tuple[int, int, int], tuple[tuple[str, ...], float]] = {}
+    for name in heapq.nlargest(_LIKELIEST, chances, key=chances.__getitem__):
+        for place in wanted[name].seen[-_LINES_EACH:]:
+            for start, end, names in lines_by_name(text := messages[place].text)[name][:_LINES_EACH]:
+                boost = _FAILURE_BOOST if failures(text[start:end]) else 1
+                queue[place, start, end] = names, boost / (_LINE_TOKENS + (end - start) / _CHARS_PER_TOKEN)
+    # A line's worth only falls as others are taken, so it is worked out again only when it reaches the top.
+    heap = [(-1.0, -place, start, end) for place, start, end in queue]
+    heapq.heapify(heap)
+    while heap:
+        _, later, start, end = heapq.heappop(heap)
+        names, per_token = queue[-later, start, end]
+        if not (gain := sum([chances.get(name, 0) for name in names])):
+            continue
+        if heap and gain * per_token < -heap[0][0]:
+            heapq.heappush(heap, (-gain * per_token, later, start, end))
+        else:
+            chances |= dict.fromkeys(names, 0)
+            yield Hit(-later, start, end, gain)
+
+
+@lru_cache(maxsize=2**9)
+def lines_by_name(text: str) -> dict[str, list[tuple[int, int, tuple[str, ...]]]]:
+    """For each identifier of a text, the lines that hold it: their start, their end and all their identifiers."""
+    found = defaultdict(list)
+    for line in _LINE.finditer(text, 0, _CHARS):
+        for name in (names := tuple(identifiers(line[0]))):
+            found[name].append((*line.span(), names))
+    return dict(found)

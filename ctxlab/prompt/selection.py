@@ -1,0 +1,156 @@
+"""How many tokens recall may spend on an input, and which passages they buy."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import date
+from functools import cached_property
+from math import prod
+
+from ctxlab.layers.log import Log
+from ctxlab.layers.recall.need import Need, need_of, query_of
+from ctxlab.layers.recall.passages import BEST, Hit
+from ctxlab.layers.recall.working_set import lines_by_name, working_lines
+from ctxlab.layers.steps import is_output
+from ctxlab.messages import Message
+from ctxlab.prompt import recalled
+from ctxlab.prompt.budget import Budget
+from ctxlab.text.words import terms
+
+# Recalled tokens are never cached, so an ordinary input gets only so much beside what an exchange costs anyway.
+_PER_EXCHANGE, _MOST_ORDINARY = 0.6, 0.25  # of the mean exchange, and of the room
+_REQUEST_TOKENS = 300  # enough for most answers, should a question about the past read like a request
+_MEMORY_ROOMS = 2  # more than there is, so that an input need not be sure to point back to get it all
+_SURE_REMARK = 0.7  # from this chance on, an input gets only close matches of its words
+_LEAST_CHANCE = 0.01  # stop once a whole budget of hits like the next would add less chance than this
+_LIKELY = 0.2  # a hit with this chance is fetched even past the input's allowance
+_MISSES = 8  # hits in a row that do not fit, after which the room counts as full
+_REPEATED = 0.8  # a model's passage is left out if so much of it is in the prompt already, line for line
+_AGENT_MESSAGES = 12  # a chat with a step among so many of its last messages is an agent's
+_WORKING_SHARE, _WORKING_TOKENS = 0.45, 2_400  # the most of the room, and the most tokens, for the working set
+_LEAST_USE = 1e-4  # per token: the least chance of being used for which an old line is fetched
+
+
+def working_room(log: Log, budget: Budget) -> int:
+    """The tokens for an agent's working set. None if the chat has taken no step of late."""
+    if not (budget.policy.recall and budget.policy.recall_share):
+        return 0
+    last = log.messages[-_AGENT_MESSAGES:]
+    stepping = any(map(is_output, last[1:], last))
+    return min(int(_WORKING_SHARE * budget.room), _WORKING_TOKENS, budget.allowance("recall")) * stepping
+
+
+class Selection:
+    """Recall for one input: the user's request or, in a tool loop, the request and the step just taken."""
+
+    def __init__(self, log: Log, budget: Budget, request: Message, in_loop: bool) -> None:
+        self.log, self.budget, self.request, self.in_loop = log, budget, request, in_loop
+        self.need = Need(0, 1, 0, 0) if in_loop else need_of(query_of(request.text))
+        self.asks = self.need.kind in ("memory", "overview")
+        self.working = working_room(log, budget)
+        self.thorough = self.need.remark < _SURE_REMARK or not budget.policy.recall_gate
+
+    @cached_property
+    def allowance(self) -> int:
+        """The tokens for hits: the geometric mean, by chance, of what each kind of input deserves."""
+        log, room = self.log, self.budget.room
+        if not self.budget.policy.recall_gate:
+            return room
+        exchange = (log.totals[-1] - log.totals[log.start]) / max(1, len(log.turns) + self.in_loop)
+        ordinary = min(_PER_EXCHANGE * exchange * (not self.working), _MOST_ORDINARY * room)
+        sizes = ordinary, max(ordinary, _REQUEST_TOKENS), _MEMORY_ROOMS * room, _MEMORY_ROOMS * room
+        return min(room, int(prod((1 + size) ** chance for chance, size in zip(self.need, sizes, strict=True))))
+
+    @cached_property
+    def ranking(self) -> Sequence[Hit]:
+        log, asked = self.log, self.request
+        text, index = query_of(asked.text), asked.index
+        if self.in_loop:
+            step = next((message for message in reversed(log.messages) if message.role == "assistant"), asked)
+            text, index = query_of(f"{text[:500]}\n{step.text}"), step.index
+        if not log.retriever or not (self.thorough or terms(text)):
+            return ()
+        # A question without a time is asked now, which in this chat is when the last message was sent.
+        query = Message(index, "user", text, asked.name, asked.time or log.messages[-1].time)
+        return log.retriever.search(query, thorough=self.thorough)
+
+    def choose(self, visible: Collection[int], front: str, room: int) -> tuple[list[Hit], int]:
+        """The best of what is not in the prompt already, and about what it costs. The `visible` are there whole."""
+        log, policy = self.log, self.budget.policy
+        if len(visible) >= len(log.messages) - log.start + (self.request.index == len(log.messages)):
+            return [], 0
+        room = room if policy.lend else min(room, self.budget.allowance("recall"))
+        basket = _Basket(log, self.budget, [log.messages[at] for at in visible if at < len(log.messages)])
+        least = _LEAST_CHANCE / policy.budget if policy.recall_gate else 0
+        allowance = min(self.allowance, room - min(self.working, room * 2 // 3) * (not self.asks))
+        basket.fill(self.ranking, allowance, room if self.thorough and not self.in_loop else 0, least)
+        if self.working:
+            shown = [front, self.request.text, *basket.texts]
+            lines = working_lines(log.messages, self.request, {name for text in shown for name in lines_by_name(text)})
+            basket.fill(lines, min(room, basket.tokens + self.working), 0, _LEAST_USE, lesser=True)
+        return basket.hits, basket.tokens
+
+
+class _Basket:
+    """The hits chosen so far."""
+
+    def __init__(self, log: Log, budget: Budget, visible: Sequence[Message]) -> None:
+        self.log, self.budget, self._visible = log, budget, visible
+        self.hits: list[Hit] = []
+        self.tokens = 0
+        self.texts = [message.text for message in visible]
+        self._spans = {message.index: [(0, len(message.text))] for message in visible}
+        self._said = {(message.speaker, recalled.sent(message), message.text) for message in visible}
+        self._days: set[date | None] = {None}
+
+    @cached_property
+    def _lines(self) -> set[str]:
+        return {line.strip() for text in self.texts for line in text.splitlines()}
+
+    def fill(self, hits: Iterable[Hit], room: int, room_if_likely: int, least: float, *, lesser: bool = False) -> None:
+        """Take hits in order while they fit, and while their chance per token is at `least`."""
+        misses = 0
+        for hit in hits:
+            message = self.log.messages[hit.message]
+            if self._is_shown(message, hit):
+                continue
+            best = not lesser and len(self._spans) - len(self._visible) < BEST
+            cost = self._cost(message, hit, best)
+            if 0 < hit.chance < least * cost and not best:
+                break
+            if self.tokens + cost <= max(room, room_if_likely * (hit.chance >= _LIKELY)):
+                self._take(message, hit._replace(chance=0.0) if lesser else hit, cost, best)
+                misses = 0
+            elif (misses := misses + 1) > _MISSES:
+                break
+
+    def _is_shown(self, message: Message, hit: Hit) -> bool:
+        """A person's repeats are recalled once a day. A model repeats itself far more, with small changes."""
+        if any(start < hit.end and hit.start < end for start, end in self._spans.get(hit.message, ())):
+            return True
+        text = message.text[hit.start : hit.end]
+        if (message.speaker, recalled.sent(message), text) in self._said:
+            return True
+        if message.role != "assistant" or message.from_person or "\n" not in text.strip():
+            return False
+        lines = [line.strip() for line in text.splitlines()]
+        repeated = sum(len(line) for line in lines if line in self._lines)
+        return hit.chance < _LIKELY and repeated >= _REPEATED * sum(map(len, lines))
+
+    def _cost(self, message: Message, hit: Hit, best: bool) -> int:
+        count = self.budget.tokenizer.count
+        if hit.message in self._spans:
+            return count(message.text[hit.start : hit.end]) + 3
+        cost = count(recalled.written(message, [hit], self.log, self.budget, best=best) + "\n") + best
+        if not best and (day := recalled.sent(message)) not in self._days:
+            cost += count(recalled.heading(day, self.log.chinese)) + 1
+        return cost
+
+    def _take(self, message: Message, hit: Hit, cost: int, best: bool) -> None:
+        text = message.text[hit.start : hit.end]
+        self.hits.append(hit)
+        self.tokens += cost
+        self.texts.append(text)
+        self._spans.setdefault(hit.message, []).append((hit.start, hit.end))
+        self._said.add((message.speaker, recalled.sent(message), text))
+        self._days.add(None if best else recalled.sent(message))
+        if "\n" in text:
+            self._lines.update(line.strip() for line in text.splitlines())
