@@ -46,11 +46,12 @@ def with_breakpoints(
     marked = list(messages)
     own = [(at, block) for at, message in enumerate(marked) for block in _marks(message["content"], rules)]
     free = MAX_BREAKPOINTS - reserved - len(own)
+    from_code = _called_from_code(marked)
     for size in [*_conversation_ends(marked, stable, rules), *fronts]:
-        at = next((at for at in reversed(range(size)) if _last_markable(marked[at]) is not None), None)
-        if at is None or free <= 0:
+        if free <= 0 or not (found := next(_markable(marked[:size], from_code), None)):
             continue
-        blocks, place = blocks_in(marked[at]["content"]), _last_markable(marked[at]) or 0
+        at, place = found
+        blocks = blocks_in(marked[at]["content"])
         if not _marks(blocks[place], rules):
             mark = dict([rules.mark])
             # Anthropic refuses a short-lived breakpoint before a long-lived one.
@@ -65,12 +66,19 @@ def _marks(content: Any, rules: CacheRules) -> list[Block]:
     return [block for block in nested(content) if block.get(rules.key)]
 
 
-def _last_markable(message: MessageDict) -> int | None:
-    blocks = blocks_in(message["content"])
-    for place in reversed(range(len(blocks))):
-        if kind_of(block := blocks[place]) is not Kind.THINKING and block.get("text") != "":
-            return None if block.get("defer_loading") else place
-    return None
+def _called_from_code(messages: Sequence[MessageDict]) -> list[Any]:
+    """The ids of calls that Anthropic's code execution made. Neither they nor their results take a breakpoint."""
+    blocks = (block for message in messages for block in blocks_in(message["content"]))
+    return [block.get("id") for block in blocks if "code_execution" in str(fields(block.get("caller")).get("type"))]
+
+
+def _markable(messages: Sequence[MessageDict], from_code: Sequence[Any]) -> Iterator[tuple[int, int]]:
+    """The message and place of each block that takes a breakpoint, last first."""
+    for at in reversed(range(len(messages))):
+        for place, block in reversed(list(enumerate(blocks_in(messages[at]["content"])))):
+            refused = block.get("defer_loading") or block.get("tool_use_id", block.get("id", "")) in from_code
+            if not refused and kind_of(block) is not Kind.THINKING and block.get("text") != "":
+                yield at, place
 
 
 def _conversation_ends(messages: Sequence[MessageDict], stable: int, rules: CacheRules) -> Iterator[int]:

@@ -75,7 +75,9 @@ def anthropic_prompt(body):
         demand(sum(block["type"] == "tool_result" for block in content) == len(awaited), "a result has no call")
         awaited = [block["id"] for block in content if block["type"] == "tool_use"]
         used += awaited
-        prompt += [(message["role"], block) for block in content]
+        for block in content:  # a string is short for one text block
+            spelled = {"content": blocks(block.get("content"))} if block["type"] == "tool_result" else {}
+            prompt.append((message["role"], block | spelled))
     demand(len(set(used)) == len(used) and all(re.fullmatch(r"[\w-]+", each, re.ASCII) for each in used), "bad ids")
     demand(all(block["text"].strip() for _, block in prompt if block.get("type") == "text"), "blank text")
     lives = [block["cache_control"].get("ttl", "5m") for _, block in prompt if "cache_control" in block]
