@@ -2,7 +2,8 @@
 
 The standard error is the leave-one-cluster-out jackknife, with Student's t on the effective number of clusters.
 A few clusters can agree by luck, so the error is never taken below that of independent rows. One cluster says
-nothing about other conversations, and gets no interval.
+nothing about other conversations, and values that are all equal say nothing of their spread: neither gets an
+interval. `python -m benchmarks.coverage` measures how often each kind of interval holds the truth.
 """
 
 import math
@@ -12,14 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import bdtr, stdtrit
 
 LEVEL = 0.95
+_POWER = 1.96 + 0.84  # standard errors to a bound, for a 95% interval to clear it four times in five
+_IMAGINED = (-1, -1, 1, 1)  # two losses and two wins, which keep a run of wins or ties from looking certain
 Values = Sequence[Any] | NDArray[Any] | pd.Series
 
 
 class Estimate(NamedTuple):
-    """A mean and its interval. `low` and `high` are NaN with fewer than two clusters."""
+    """A mean and its interval. `low` and `high` are NaN where the sample is too small to give one."""
 
     mean: float
     low: float
@@ -33,6 +36,15 @@ class Estimate(NamedTuple):
         if math.isnan(self.low):
             return f"{self.mean:{spec}} (too little data for an interval)"
         return f"{self.mean:{spec}} ({LEVEL:.0%} interval {self.low:{spec}} to {self.high:{spec}})"
+
+    @property
+    def sign(self) -> int:
+        """1 if the whole interval is above zero, -1 if it is below, and otherwise 0."""
+        return int(self.low > 0) - int(self.high < 0)
+
+    def scaled(self, factor: float) -> "Estimate":
+        """The estimate in another unit, such as a share in points."""
+        return self._replace(mean=factor * self.mean, low=factor * self.low, high=factor * self.high)
 
     def columns(self, name: str) -> dict[str, float]:
         """The three columns that tables and charts read as one value with its interval."""
@@ -56,8 +68,7 @@ def mean(values: Values, clusters: Values | None = None, *, yes_no: bool = True)
         middle = (centre + pull / 2) / (1 + pull)
         half = math.sqrt(pull * centre * (1 - centre) + pull * pull / 4) / (1 + pull)
         return estimate._replace(low=min(centre, max(0.0, middle - half)), high=max(centre, min(1.0, middle + half)))
-    half = t * math.sqrt(variance)
-    return estimate._replace(low=max(0.0, centre - half) if sample.min() >= 0 else centre - half, high=centre + half)
+    return _around(estimate, variance, t, least=0 if sample.min() >= 0 else -math.inf)
 
 
 def difference(first: Values, second: Values, clusters: Values | None = None) -> Estimate:
@@ -66,12 +77,45 @@ def difference(first: Values, second: Values, clusters: Values | None = None) ->
     estimate, variance, t = _moments(sample, groups)
     if math.isnan(t):
         return estimate
-    limit = math.inf
-    if np.isin(sample, (-1, 0, 1)).all():
-        # One imagined win and one loss keep a short run of wins from looking certain.
-        variance, limit = max(variance, float(np.append(sample, (-1, 1)).var()) / (len(sample) + 2)), 1.0
-    half = t * math.sqrt(variance)
-    return estimate._replace(low=max(-limit, estimate.mean - half), high=min(limit, estimate.mean + half))
+    if spread := _spread_of_wins(sample):
+        return _around(estimate, max(variance, spread / (len(sample) + len(_IMAGINED))), t, least=-1, most=1)
+    return _around(estimate, variance, t)
+
+
+def slope(x: Values, y: Values, clusters: Values | None = None) -> Estimate:
+    """The least-squares slope of `y` on `x`."""
+    across, up = _floats(x) - _floats(x).mean(), _floats(y)
+    if not (squares := float((across**2).sum())) > 1e-12:
+        return Estimate(math.nan, math.nan, math.nan, 0, 0)
+    # The slope is the mean of these terms, so its error is found as a mean's is.
+    estimate, variance, t = _moments(*_present(len(up) * across * (up - up.mean()) / squares, clusters))
+    return _around(estimate, max(variance, _spread_of_wins(up) / squares), t)
+
+
+def median(values: Values) -> Estimate:
+    """The typical value of independent timings or their ratios, which one slow run must not move.
+
+    From six values on, the interval lies between two of them and assumes nothing of their distribution. Fewer get
+    Student's interval of their logarithms.
+    """
+    sample = np.sort(_present(values, None)[0])
+    if not (n := len(sample)):
+        return Estimate(math.nan, math.nan, math.nan, 0, 0)
+    estimate = Estimate(float(np.median(sample)), math.nan, math.nan, n, n)
+    if outer := int((bdtr(np.arange(n), n, 0.5) <= (1 - LEVEL) / 2).sum()):
+        low, high = sample[outer - 1], sample[-outer]
+    else:
+        low, high = np.exp(_around(*_moments(np.log(sample), np.arange(n)))[1:3])
+    return estimate._replace(low=float(low), high=float(high)) if low < high else estimate
+
+
+def clusters_needed(estimate: Estimate, bounds: Sequence[float]) -> int | None:
+    """About how many clusters would put the interval clear of every bound, four times in five, if the mean is right."""
+    margin = min(abs(estimate.mean - bound) for bound in bounds)
+    if math.isnan(estimate.low) or margin < 1e-9:
+        return None
+    error = (estimate.high - estimate.low) / 2 / stdtrit(estimate.clusters - 1, (1 + LEVEL) / 2)
+    return max(estimate.clusters + 1, math.ceil(estimate.clusters * (_POWER * error / margin) ** 2) + 2)
 
 
 def summarize(
@@ -114,6 +158,20 @@ def paired(
     left, right = (rows.loc[(rows[by] == side) & rows[value].notna(), [*keys, value]] for side in (first, second))
     pairs = left.merge(right, on=keys, validate="one_to_one")
     return difference(pairs[f"{value}_x"], pairs[f"{value}_y"], pairs[cluster] if cluster else None)
+
+
+def _around(
+    estimate: Estimate, variance: float, t: float, least: float = -math.inf, most: float = math.inf
+) -> Estimate:
+    half = t * math.sqrt(variance)
+    if not half > 1e-9 * abs(estimate.mean):
+        return estimate
+    return estimate._replace(low=max(least, estimate.mean - half), high=min(most, estimate.mean + half))
+
+
+def _spread_of_wins(sample: NDArray[np.float64]) -> float:
+    """The variance of wins, ties and losses, with the imagined ones. For other values it is 0."""
+    return float(np.append(sample, _IMAGINED).var()) if np.isin(sample, (-1, 0, 1)).all() else 0.0
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:

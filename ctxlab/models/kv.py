@@ -139,7 +139,7 @@ class PrefixCache:
         return logits
 
     def forward(self, tokens: Sequence[int], **inputs: Any) -> Any:
-        """The fp32 logits of one pass, on the device, which has finished its work. `tokens` is the caller's to update."""
+        """The fp32 logits of one pass, once the device has finished it. This leaves `self.tokens` as it is."""
         network = self.network
         try:
             with torch.inference_mode(), without_cudnn():

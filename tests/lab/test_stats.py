@@ -7,6 +7,7 @@ import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks import coverage
 from ctxlab.lab import stats
 
 
@@ -33,6 +34,31 @@ def test_a_short_perfect_run_is_no_certainty():
     assert stats.difference([1, 1], [0, 0], ["a", "b"]).low < 0
 
 
+@pytest.mark.parametrize("case", coverage.CASES)
+@pytest.mark.parametrize("chats", [2, 5])
+def test_each_kind_of_interval_covers_the_truth(case, chats):
+    assert coverage.covered(case, chats, runs=500) >= 0.9
+
+
+def test_values_that_happen_to_agree_give_no_certainty():
+    assert math.isnan(stats.mean([0.111, 0.111]).low)
+    assert math.isnan(stats.difference([0.3, 0.4], [0.1, 0.2]).low)
+    assert math.isnan(stats.median([2.0] * 8).low)
+    twins = stats.slope([0, 0, 1, 1] * 2, [0, 0, 0, 1] * 2, [0] * 4 + [1] * 4)
+    assert (twins.mean, twins.sign) == (0.5, 0)
+
+
+def test_one_slow_timing_does_not_move_the_median():
+    assert stats.median([2.6, 2.7, 2.8, 2.7, 0.4, 2.7, 2.9, 2.5, 2.7])[:3] == (2.7, 2.5, 2.8)
+
+
+def test_the_sample_said_to_be_needed_settles_it():
+    random = np.random.default_rng(0)
+    pilot = random.normal(size=10)
+    needed = stats.clusters_needed(stats.mean(0.4 + (pilot - pilot.mean()) / pilot.std(ddof=1)), [0])
+    assert 0.72 < np.mean([stats.mean(random.normal(0.4, 1, needed)).sign for _ in range(300)]) < 0.88
+
+
 def test_one_conversation_gets_no_interval():
     estimate = stats.mean([1, 0, 1, None], ["a"] * 4)
     assert (estimate.n, estimate.clusters) == (3, 1)
@@ -48,7 +74,8 @@ def test_pairs_are_matched_by_item_not_by_order():
             for number in order
         ]
     )
-    assert stats.paired(rows, "strategy", "a", "b", "score", "item") == (2.5, 2.5, 2.5, 7, 4)
+    paired = stats.paired(rows, "strategy", "a", "b", "score", "item")
+    assert (paired.mean, paired.n, paired.clusters) == (2.5, 7, 4)
     assert stats.summarize(rows, "strategy", "score")[["score", "n"]].to_numpy().tolist() == [[352.5, 8], [300, 7]]
 
 
