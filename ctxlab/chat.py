@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from numbers import Integral
 from threading import RLock, Thread
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -11,7 +12,7 @@ from ctxlab.engine.prefill import start_prefill
 from ctxlab.engine.replay import forked
 from ctxlab.engine.scheduler import Scheduler
 from ctxlab.engine.state import ChatState, checked_instructions
-from ctxlab.errors import BudgetError, StoreError
+from ctxlab.errors import BudgetError, InputError, StoreError
 from ctxlab.fsm import Machine, Transition
 from ctxlab.layers.facts import Card, Extractor
 from ctxlab.layers.memory import Compaction
@@ -109,7 +110,7 @@ class Chat:
     @property
     def trace(self) -> list[Transition]:
         with self._viewing() as state:
-            return list(state.trace)
+            return [move for reading in state.readings for move in reading.moves]
 
     @property
     def compactions(self) -> list[Compaction]:
@@ -200,15 +201,28 @@ class Chat:
                 with self._store.changing() as current:
                     current.instruct(*wanted)
 
-    def forget(self, text: str) -> None:
+    def rewind(self, n: int) -> None:
+        """Keep the first `n` messages."""
+        if isinstance(n, bool) or not isinstance(n, Integral):
+            raise InputError(f"rewind takes the number of messages to keep, not {n!r:.60}")
+        with self._open():
+            self._store.sync()
+            if n != len(self._store.state.log.messages):
+                self._store.rewind(int(n))
+                self._scheduler.after_commit = None
+                self._scheduler.abandon()
+                self._scheduler.absorb()
+
+    def forget(self, text: str) -> int:
         """Erase a text, in any letter case, from the messages, all that derives from them, and a SQLite file."""
         eraser = Eraser(text)
         with self._open():
             self._store.sync()
             before = self._store.state
-            self._store.forget(eraser)
+            count = self._store.forget(eraser)
             if self._store.state is not before:
                 self._scheduler.abandon()
+            return count
 
     def delete(self) -> None:
         """Erase the whole chat from its store, and close it."""

@@ -1,1 +1,1 @@
-"""What changes a chat: its state, compaction and when that runs, replaying under other settings, and forgetting."""
+"""What changes a chat: its state, compaction and when that runs, deriving it again, rewinding and forgetting."""

@@ -29,8 +29,9 @@ _POLL_SECONDS = 0.05  # between tries for a lease that another handle holds
 
 class _Job(NamedTuple):
     plan: compaction.Plan
-    writer: ModelCalls
+    models: ModelCalls
     state: ChatState
+    rewinds: int
     version: tuple[int, int]
     began: float
 
@@ -78,7 +79,7 @@ class Scheduler:
     def abandon(self) -> None:
         """Make no further model call for the compaction under way. The caller holds the lock."""
         if self._job:
-            self._job.writer.summarizer = self._job.writer.extractor = None
+            self._job.models.summarizer = self._job.models.extractor = None
 
     def close(self, timeout: float) -> None:
         """Let a pending compaction finish. If that takes too long the model-free one stands in, so none is lost."""
@@ -138,25 +139,26 @@ class Scheduler:
         state = self._store.state
         if not (plan := self._plan()):
             return None
-        writer = ModelCalls(summarizer, extractor, self._policy.summary_timeout, state.setup.redact)
-        return _Job(plan, writer, state, state.version, time.perf_counter())
+        models = ModelCalls(summarizer, extractor, self._policy.summary_timeout, state.setup.redact)
+        return _Job(plan, models, state, state.rewinds, state.version, time.perf_counter())
 
     def _finish(self, job: _Job) -> None:
-        plan, writer = job.plan, job.writer
-        written, statements = compaction.write(plan, self._policy, writer)
+        plan, models = job.plan, job.models
+        written, statements = compaction.write(plan, self._policy, models)
         with self._lock:
             if self._stopped and job is self._job:
                 return
             with self._store.changing() as state:
-                # Messages are only ever appended, so the range stands unless `forget` has replaced the whole state.
-                sound = state is job.state and state.memory.folded == plan.memory.folded
+                # The range stands unless the chat was rewound, or `forget` has replaced the whole state.
+                sound = state is job.state and state.rewinds == job.rewinds
+                sound = sound and state.memory.folded == plan.memory.folded
                 sound = sound and (self._policy.commit_check == "range" or state.version == job.version)
                 if sound:
                     state.refit(written, "model", statements)
-                if sound or writer.calls:
+                if sound or models.calls:
                     span = len(state.log.messages), plan.rounds[0][0].index, plan.end - 1, plan.held
                     seconds = time.perf_counter() - job.began
-                    state.compactions.append(Compaction(*span, writer.calls, writer.failures, seconds, not sound))
+                    state.compactions.append(Compaction(*span, models.calls, models.failures, seconds, not sound))
             if sound and (notify := self.after_commit):
                 self.after_commit = None
                 notify()

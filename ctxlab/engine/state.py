@@ -2,12 +2,14 @@
 
 import json
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, Literal, NamedTuple
 
+from ctxlab.content import valid_unicode
+from ctxlab.engine.checkpoints import Checkpoint, Checkpoints
 from ctxlab.errors import InputError, PolicyError
 from ctxlab.fsm import Dialogue, Machine, Transition
 from ctxlab.layers.facts import RuleExtractor, Statement
@@ -32,13 +34,18 @@ Origin = Literal["rule", "model", "manual"]
 
 
 def checked_instructions(system: str, tools: Tools) -> tuple[str, Tools]:
-    """The system prompt, and a private copy of the tool schemas."""
+    """The system prompt, and a private copy of the tool schemas. One schema on its own counts as a list of one."""
     if not isinstance(system, str):
         raise InputError(f"system must be text, not {type(system).__name__}")
     try:
-        return system, json.loads(json.dumps(list(tools))) if tools else None
-    except (TypeError, ValueError) as error:
+        listed = [dict(tools)] if isinstance(tools, Mapping) and tools else list(tools or ())
+        schemas = json.loads(valid_unicode(json.dumps(listed, ensure_ascii=False)))
+    except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"tools must be a list of JSON schemas: {error}") from error
+    for schema in schemas:
+        if not isinstance(schema, dict):
+            raise InputError(f"tools must be a list of JSON schemas, each a dict, not {type(schema).__name__}")
+    return valid_unicode(system), schemas or None
 
 
 @dataclass(frozen=True)
@@ -78,7 +85,7 @@ class Setup:
         return Budget.of(self.policy, self.tokenizer, system, self.tools)
 
 
-class Stated(NamedTuple):
+class LedgerEntry(NamedTuple):
     """A statement that entered the ledger when the chat held `at` messages. Only the rules' can be made again."""
 
     at: int
@@ -86,13 +93,23 @@ class Stated(NamedTuple):
     statement: Statement
 
 
-class Entry(NamedTuple):
+class Reading(NamedTuple):
     """A message with all that is read from it."""
 
     message: Message
-    statements: Sequence[Stated]
-    dialogue: Dialogue
+    dialogue: Dialogue  # after it
     moves: Sequence[Transition]
+    entries: Sequence[LedgerEntry] = ()
+
+
+class MemoryVersion(NamedTuple):
+    """The memory that a chat took on when it held `at` messages."""
+
+    at: int
+    memory: Memory
+
+
+_NO_MEMORY = Memory()
 
 
 class ChatState:
@@ -102,62 +119,84 @@ class ChatState:
         self.setup = setup
         self.budget = setup.budget(setup.system)
         self.log = Log(setup.system, None)
-        self.memory = Memory()
-        self.dialogue = setup.machine.start()
-        self.trace: list[Transition] = []
-        self.statements: list[Stated] = []
+        self.readings: list[Reading] = []
+        self.entries: list[LedgerEntry] = []
+        self.memories: list[MemoryVersion] = []  # for `rewind`; a database loads the earlier ones only when needed
         self.compactions: list[Compaction] = []
-        self.backlog: deque[Entry] = deque()  # accepted, and appended one by one so that compaction runs between
+        self.checkpoints = Checkpoints()
+        self.rewinds = 0
+        self.backlog: deque[Reading] = deque()  # accepted, and appended one by one so that compaction runs between
         self._rules = RuleExtractor()
+
+    @property
+    def memory(self) -> Memory:
+        return self.memories[-1].memory if self.memories else _NO_MEMORY
+
+    @property
+    def dialogue(self) -> Dialogue:
+        return self.readings[-1].dialogue if self.readings else self.setup.machine.start()
 
     @property
     def version(self) -> tuple[int, int]:
         """Changes with each message and each edit of the facts."""
-        return len(self.log.messages), len(self.statements)
+        return len(self.log.messages), len(self.entries)
 
-    def read(self, batch: Sequence[MessageDict], texts: Sequence[str] = ()) -> list[Entry]:
-        """The entries for messages that are about to be added. `texts` stand in for the messages' own."""
-        setup, dialogue, entries = self.setup, self.dialogue, []
+    def read(self, batch: Sequence[MessageDict], texts: Sequence[str] = ()) -> list[Reading]:
+        """The readings of messages that are about to be added. `texts` stand in for the messages' own."""
+        setup, dialogue, readings = self.setup, self.dialogue, []
         earlier = self.log.messages[-_ECHO_MESSAGES:]
         for data, text in zip(batch, texts or map(full_text, batch), strict=True):
             message = self._message(data, text, earlier)
             found = self._rules.extract(message, earlier[-1] if earlier else None) if setup.policy.facts else ()
-            stated = [Stated(message.index + 1, "rule", each) for each in found if not _erased(each, message)]
+            entries = [LedgerEntry(message.index + 1, "rule", each) for each in found if not _erased(each, message)]
             dialogue, moves = setup.machine.step(dialogue, message)
-            entries.append(Entry(message, stated, dialogue, moves))
+            readings.append(Reading(message, dialogue, moves, entries))
             earlier.append(message)
-        if len(self.log.messages) == self.log.start:
-            setup.budget(_opening(setup.system, [*self.log.messages, *(entry.message for entry in entries)]))
-        return entries
+        if len(self.log.messages) == self.log.start:  # system messages that open the chat must fit its budget
+            setup.budget(_opening(setup.system, [*self.log.messages, *(each.message for each in readings)]))
+        return readings
 
-    def append(self, entry: Entry) -> None:
-        if (system := self.log.system_with(entry.message)) != self.log.system:
-            self.budget = self.setup.budget(system)
-        self.log.append(entry.message)
-        self.state(entry.statements)
-        self.dialogue = entry.dialogue
-        self.trace += entry.moves
+    def append(self, reading: Reading) -> None:
+        self._append_message(reading)
+        self.record(reading.entries)
 
     def drain(self) -> None:
+        """Append the whole backlog, with no compaction between."""
         while self.backlog:
             self.append(self.backlog.popleft())
 
-    def state(self, statements: Iterable[Stated]) -> None:
-        for stated in statements:
-            self.log.ledger.add(stated.statement)
-            self.statements.append(stated)
+    def record(self, entries: Iterable[LedgerEntry]) -> None:
+        for entry in entries:
+            self.log.ledger.add(entry.statement)
+            self.entries.append(entry)
+
+    def replay(self, readings: Iterable[Reading], entries: Iterable[LedgerEntry]) -> None:
+        """Append messages, and record each of `entries` (in place of the readings' own) at its turn among them."""
+        waiting = deque(entries)
+        for reading in readings:
+            while waiting and waiting[0].at <= reading.message.index:
+                self.record([waiting.popleft()])
+            self._append_message(reading)
+        self.record(waiting)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        """Take on the ledger of a checkpoint. The state must hold just the messages and entries that it counts."""
+        self.log.ledger = checkpoint.ledger.copy()
+        self.checkpoints.end_with(checkpoint)
+        self.instruct(self.setup.system, self.setup.tools)
 
     def refit(self, memory: Memory, origin: Origin = "model", statements: Iterable[Statement] = ()) -> None:
         """Take in new statements, and make `memory`, fitted to the facts as they then stand, the chat's own."""
-        self.state(Stated(len(self.log.messages), origin, statement) for statement in statements)
-        self.memory = refit(memory, self.log, self.budget)
+        at = len(self.log.messages)
+        self.record(LedgerEntry(at, origin, statement) for statement in statements)
+        self.memories.append(MemoryVersion(at, refit(memory, self.log, self.budget)))
 
     def instruct(self, system: str, tools: Tools) -> None:
         """Change the system prompt and the tools."""
         setup, opening = replace(self.setup, system=system, tools=tools), _opening(system, self.log.messages)
         self.budget, self.setup, self.log.system = setup.budget(opening), setup, opening
 
-    def index(self, retriever: Retriever | None, since: int = 0) -> None:
+    def attach(self, retriever: Retriever | None, since: int = 0) -> None:
         """Recall through a retriever that holds the messages before `since`."""
         self.log.retriever = retriever
         if retriever is not None:
@@ -168,14 +207,13 @@ class ChatState:
     def undone_on_error(self) -> Iterator[None]:
         """Covers what compactions, edits and `instruct` change."""
         setup, budget, system = self.setup, self.budget, self.log.system
-        memory, ledger = self.memory, self.log.ledger.copy()
-        statements, compactions = len(self.statements), len(self.compactions)
+        ledger = self.log.ledger.copy()
+        entries, memories, compactions = len(self.entries), len(self.memories), len(self.compactions)
         try:
             yield
         except BaseException:
-            self.setup, self.budget, self.log.system = setup, budget, system
-            self.memory, self.log.ledger = memory, ledger
-            del self.statements[statements:], self.compactions[compactions:]
+            self.setup, self.budget, self.log.system, self.log.ledger = setup, budget, system, ledger
+            del self.entries[entries:], self.memories[memories:], self.compactions[compactions:]
             raise
 
     def context(self, question: MessageDict | None = None) -> Context:
@@ -190,6 +228,14 @@ class ChatState:
         if place == "system":
             marker = f"{machine.patch(dialogue, chinese)}\n{marker}".lstrip()
         return assemble(self.memory, log, self.budget, Present(dialogue.state, marker, asked))
+
+    def _append_message(self, reading: Reading) -> None:
+        log = self.log
+        self.checkpoints.offer(len(log.messages), len(self.entries), log.ledger)
+        if (system := log.system_with(reading.message)) != log.system:
+            self.budget = self.setup.budget(system)
+        log.append(reading.message)
+        self.readings.append(reading)
 
     def _message(self, data: MessageDict, text: str, earlier: Sequence[Message]) -> Message:
         setup = self.setup

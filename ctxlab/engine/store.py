@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
+from ctxlab.engine import rewind
 from ctxlab.engine.eraser import Eraser
-from ctxlab.engine.replay import forgotten
+from ctxlab.engine.forget import forgotten
 from ctxlab.engine.state import ChatState, Setup
+from ctxlab.layers.memory import Memory
 from ctxlab.layers.recall.retriever import HybridRetriever, Retriever
 from ctxlab.layers.recall.semantic import Embeds
 from ctxlab.messages import MessageDict
@@ -37,9 +39,20 @@ class Store:
     def save_indexes(self) -> None:
         """Keep what makes reopening quick. Nothing is lost if this fails."""
 
-    def forget(self, eraser: Eraser) -> None:
-        if (state := forgotten(self.state, eraser)) is not self.state:
+    def rewind(self, size: int) -> None:
+        """Keep the first `size` messages."""
+        later = self._truncate(size)
+        if rewind.lacks_memory(self.state):
+            with self.changing() as state:
+                if rewind.lacks_memory(state):  # another handle may have compacted meanwhile
+                    state.refit(rewind.cut_back(later, state))
+
+    def forget(self, eraser: Eraser) -> int:
+        """Returns the number of messages that were changed."""
+        state, count = forgotten(self.state, eraser)
+        if state is not self.state:
             self.adopt(state)
+        return count
 
     def delete(self) -> None:
         self.adopt(ChatState(self.state.setup))
@@ -49,8 +62,15 @@ class Store:
 
     def adopt(self, state: ChatState) -> None:
         """Hold this state from now on, with a new recall index."""
-        state.index(self._empty_retriever(state.setup))
+        state.attach(self._empty_retriever(state.setup))
         self.state = state
+
+    def _truncate(self, size: int) -> Memory:
+        """Returns the memory that the chat had before."""
+        rewind.check_size(self.state, size)
+        later = self.state.memory
+        rewind.truncate(self.state, size)
+        return later
 
     def _empty_retriever(self, setup: Setup) -> Retriever | None:
         if self._retriever is not None:

@@ -10,18 +10,20 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, Select, Table, bindparam, delete, func, insert, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from ctxlab.engine.state import Origin, Stated
+from ctxlab.engine.state import LedgerEntry, MemoryVersion, Origin, Reading
 from ctxlab.fsm import Dialogue, Transition
 from ctxlab.layers.facts import Statement
 from ctxlab.layers.memory import Compaction, Memory
 from ctxlab.messages import Message, full_text
 from ctxlab.stores import schema
-from ctxlab.stores.schema import chats, compactions, dialogues, facts, messages, readings, summaries
+from ctxlab.stores.schema import chats, compactions, facts, messages, readings, summaries
 
 Value = TypeVar("Value")
 
 
 class Head(NamedTuple):
+    """How far a chat has come: the number of writes, and of those that changed or removed earlier rows."""
+
     revision: int
     epoch: int
 
@@ -58,52 +60,62 @@ class Rows:
     def set_chat(self, head: Head, **columns: str) -> None:
         self.connection.execute(_update_chat(), {"chat": self.key, **head._asdict(), **columns})
 
-    def messages(self, since: int) -> tuple[list[Message], list[Transition]]:
+    def messages(self, since: int = 0) -> list[Message]:
         said = self.select(messages, messages.c.position >= since, columns=["data"])
-        read = self.select(readings, readings.c.position >= since, columns=["tokens", "redacted", "moves"])
-        tokens, redacted, moves = zip(*read, strict=True) if read else ((), (), ())
-        parts = zip(_parsed(data for (data,) in said), redacted, tokens, strict=True)
-        found = [
-            Message.of(data, index, text=text and json.loads(text), tokens=count)
-            for index, (data, text, count) in enumerate(parts, since)
+        read = self.select(readings, readings.c.position >= since, columns=["tokens", "redacted"])
+        return [
+            Message.of(data, index, text=redacted and json.loads(redacted), tokens=tokens)
+            for index, (data, (tokens, redacted)) in enumerate(zip(_parsed(said), read, strict=True), since)
         ]
-        return found, [Transition(index, *move) for index, some in enumerate(_parsed(moves), since) for move in some]
 
-    def add_messages(self, added: Sequence[Message], trace: Iterable[Transition], dialogue: Dialogue) -> None:
-        moves: dict[int, list[tuple[str, str, str]]] = {message.index: [] for message in added}
-        for move in trace:
-            moves[move.index].append((move.source, move.target, move.reason))
-        self.insert(messages, [{"position": message.index, "data": _json(message.data)} for message in added])
-        self.insert(readings, [_reading(message, moves[message.index]) for message in added])
-        self.put(dialogues, dialogue=dialogue.model_dump_json())
+    def readings(self, since: int) -> list[Reading]:
+        """Without their ledger entries."""
+        read = self.select(readings, readings.c.position >= since, columns=["moves", "dialogue"])
+        dialogues = {text: Dialogue.model_validate_json(text) for text in {text for _, text in read}}
+        return [
+            Reading(message, dialogues[row[1]], [Transition(message.index, *move) for move in moves])
+            for message, moves, row in zip(self.messages(since), _parsed(read), read, strict=True)
+        ]
 
-    def dialogue(self) -> Dialogue | None:
-        return next((Dialogue.model_validate_json(row.dialogue) for row in self.select(dialogues)), None)
+    def add_readings(self, added: Sequence[Reading]) -> None:
+        self.insert(messages, [{"position": each.message.index, "data": _json(each.message.data)} for each in added])
+        self.insert(readings, [_reading_row(each) for each in added])
 
-    def statements(self, after: int, origins: Sequence[Origin] = get_args(Origin)) -> list[tuple[int, Stated]]:
-        """Those of later revisions, each with its revision, in the order in which they enter the ledger."""
+    def entries(self, after: int = -1, origins: Sequence[Origin] = get_args(Origin)) -> list[LedgerEntry]:
+        """Those of later revisions, in the order in which they enter the ledger."""
         wanted = facts.c.revision > after, facts.c.origin.in_(origins)
-        found = self.select(facts, *wanted, columns=["revision", "at", "origin", "statement"])
-        values = _loaded(list[Statement], f"[{','.join(row[3] for row in found)}]")
-        stated = [(row[0], Stated(row[1], row[2], value)) for row, value in zip(found, values, strict=True)]
-        return sorted(stated, key=lambda pair: pair[1].at)
+        found = self.select(facts, *wanted, columns=["at", "origin", "statement"])
+        statements = _loaded(list[Statement], f"[{','.join(row[2] for row in found)}]")
+        entries = [LedgerEntry(row[0], row[1], each) for row, each in zip(found, statements, strict=True)]
+        return sorted(entries, key=lambda entry: entry.at)
 
-    def add_statements(self, revision: int, added: Sequence[Stated]) -> None:
+    def add_entries(self, revision: int, added: Sequence[LedgerEntry]) -> None:
         rows = [{"at": at, "origin": origin, "statement": _dumped(statement)} for at, origin, statement in added]
-        self.insert(facts, [{"revision": revision, "number": number, **row} for number, row in enumerate(rows)])
+        self._append(facts, revision, rows)
 
-    def memory(self, after: int) -> Memory | None:
-        return next((_loaded(Memory, row.memory) for row in self.select(summaries, summaries.c.revision > after)), None)
+    def memories(self, after: int = -1, *, last: int | None = None) -> list[MemoryVersion]:
+        """Those of later revisions, oldest first; or only the `last` few of them."""
+        query = select(summaries.c.at, summaries.c.memory).where(summaries.c.chat == self.key)
+        query = query.where(summaries.c.revision > after).limit(last)
+        found = self.connection.execute(query.order_by(summaries.c.revision.desc(), summaries.c.number.desc())).all()
+        return [MemoryVersion(at, _loaded(Memory, memory)) for at, memory in reversed(found)]
 
-    def set_memory(self, revision: int, memory: Memory) -> None:
-        self.put(summaries, revision=revision, memory=_dumped(memory))
+    def add_memories(self, revision: int, added: Sequence[MemoryVersion]) -> None:
+        self._append(summaries, revision, [{"at": at, "memory": _dumped(memory)} for at, memory in added])
 
-    def compactions(self, after: int) -> list[Compaction]:
+    def compactions(self, after: int = -1) -> list[Compaction]:
         return [_loaded(Compaction, row.record) for row in self.select(compactions, compactions.c.revision > after)]
 
     def add_compactions(self, revision: int, added: Sequence[Compaction]) -> None:
-        rows = [{"revision": revision, "number": number, "record": _dumped(one)} for number, one in enumerate(added)]
-        self.insert(compactions, rows)
+        self._append(compactions, revision, [{"at": record.at, "record": _dumped(record)} for record in added])
+
+    def truncate(self, size: int) -> None:
+        """Delete the messages from `size` on, and each row but the vectors that was derived with them."""
+        for table in (messages, readings):
+            self.clear(table, table.c.position >= size)
+        for table in (facts, summaries, compactions):
+            self.clear(table, table.c.at > size)
+        self.clear(schema.snapshots, schema.snapshots.c.size > size)
 
     def delete(self) -> None:
         self.head(lock=True)
@@ -120,13 +132,11 @@ class Rows:
         if rows:
             self.connection.execute(insert(table), [{"chat": self.key, **row} for row in rows])
 
-    def put(self, table: Table, **row: Any) -> None:
-        """Set the chat's one row of a table."""
-        if not self.connection.execute(_update(table), {"key": self.key, **row}).rowcount:
-            self.insert(table, [row])
-
     def clear(self, table: Table, *conditions: Any) -> None:
         self.connection.execute(delete(table).where(table.c.chat == self.key, *conditions))
+
+    def _append(self, table: Table, revision: int, rows: Sequence[dict[str, Any]]) -> None:
+        self.insert(table, [{"revision": revision, "number": number, **row} for number, row in enumerate(rows)])
 
 
 @cache
@@ -140,23 +150,24 @@ def _update_chat() -> Any:
     return update(chats).where(chats.c.key == bindparam("chat"))
 
 
-@cache
-def _update(table: Table) -> Any:
-    return update(table).where(table.c.chat == bindparam("key"))
-
-
-def _reading(message: Message, moves: object) -> dict[str, Any]:
-    redacted = None if message.text == full_text(message.data) else _json(message.text)
-    return {"position": message.index, "tokens": message.tokens, "redacted": redacted, "moves": _json(moves)}
+def _reading_row(reading: Reading) -> dict[str, Any]:
+    message = reading.message
+    return {
+        "position": message.index,
+        "tokens": message.tokens,
+        "redacted": None if message.text == full_text(message.data) else _json(message.text),
+        "moves": _json([(move.source, move.target, move.reason) for move in reading.moves]),
+        "dialogue": reading.dialogue.model_dump_json(),
+    }
 
 
 def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def _parsed(texts: Iterable[str]) -> Any:
-    """One call parses ten thousand values several times faster than ten thousand calls do."""
-    return json.loads(f"[{','.join(texts)}]")
+def _parsed(rows: Iterable[Sequence[str]]) -> Any:
+    """The JSON in each row's first column. One call for all rows is several times faster than one for each."""
+    return json.loads(f"[{','.join(row[0] for row in rows)}]")
 
 
 @cache

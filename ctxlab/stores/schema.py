@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, Integer, LargeBinary, MetaData, Table, Text
 
-VERSION = "1"  # the newest revision
+VERSION = "2"  # the newest revision
 
 metadata = MetaData()
 
@@ -45,13 +45,16 @@ readings = _of_chat(
     _column("tokens", Integer),
     _column("redacted", Text, nullable=True),  # NULL if the message holds no secret
     _column("moves", Text),
+    _column("dialogue", Text, server_default=""),  # where the dialogue stood after the message
 )
 facts = _of_chat(
     "facts", ("revision", "number"), _column("at", Integer), _column("origin", Text), _column("statement", Text)
 )
-summaries = _of_chat("summaries", (), _column("revision", Integer), _column("memory", Text))
-dialogues = _of_chat("dialogues", (), _column("dialogue", Text))
-compactions = _of_chat("compactions", ("revision", "number"), _column("record", Text))
+# Every version of the memory is kept, for `rewind`. Here and above, `at` is the chat's length at the time.
+summaries = _of_chat("summaries", ("revision", "number"), _column("at", Integer), _column("memory", Text))
+compactions = _of_chat(
+    "compactions", ("revision", "number"), _column("record", Text), _column("at", Integer, server_default="0")
+)
 
 # Caches: a chat is whole without them.
 vectors = _of_chat(
@@ -65,10 +68,12 @@ vectors = _of_chat(
 snapshots = _of_chat(
     "snapshots",
     (),
-    _column("size", Integer),
-    _column("revision", Integer),
+    _column("size", Integer),  # messages in `passages`
+    _column("ledger_messages", Integer),
+    _column("ledger_statements", Integer),
+    _column("checksum", BigInteger),
     _column("ledger", Text),
     _column("passages", LargeBinary, nullable=True),
 )
 
-OF_CHAT = (messages, readings, facts, summaries, dialogues, compactions, vectors, snapshots)
+OF_CHAT = (messages, readings, facts, summaries, compactions, vectors, snapshots)

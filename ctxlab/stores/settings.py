@@ -15,7 +15,7 @@ from ctxlab.policy import Policy
 from ctxlab.redact import Redactor
 from ctxlab.stores.fingerprint import source_digest
 
-_READERS = ("messages", "text", "redact", "fsm", "layers", "engine.state")
+_READERS = ("messages", "content", "text", "redact", "fsm", "layers", "engine.state")
 _TIMING = {"background", "debounce", "max_wait", "summary_timeout", "commit_check"}  # these change nothing derived
 
 

@@ -12,17 +12,21 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
+from ctxlab.engine import rewind
 from ctxlab.engine.eraser import Eraser
-from ctxlab.engine.replay import forgotten, rebuilt
+from ctxlab.engine.forget import forgotten
+from ctxlab.engine.replay import rebuilt
 from ctxlab.engine.state import ChatState, Setup
 from ctxlab.engine.store import Store
 from ctxlab.errors import CtxlabError, StoreError
+from ctxlab.layers.memory import Memory
 from ctxlab.layers.recall.retriever import Retriever
 from ctxlab.layers.recall.semantic import Embeds
 from ctxlab.messages import MessageDict
 from ctxlab.stores import loading, schema, settings
 from ctxlab.stores.connect import connected
 from ctxlab.stores.rows import Head, Rows, create, key_of
+from ctxlab.stores.snapshots import Snapshot
 from ctxlab.stores.vectors import StoredEmbedder, keep_only
 
 logger = logging.getLogger("ctxlab")
@@ -60,6 +64,7 @@ class SqlStore(Store):
             with self._writing() as (rows, head):
                 self.state.instruct(setup.system, setup.tools)
                 rows.set_chat(head, **self._columns)
+        self.save_indexes()  # a long chat whose snapshot is damaged or gone gets a new one
 
     def sync(self) -> None:
         if self._deleted or self._closed:
@@ -73,28 +78,26 @@ class SqlStore(Store):
     def accept(self, batch: Sequence[MessageDict]) -> None:
         if len(batch) > 1:
             self.sync()
-        seen, entries = self._head, self.state.read(batch)
+        seen, readings = self._head, self.state.read(batch)
         with self._writing() as (rows, head):
             if self._head != seen:
-                entries = self.state.read(batch)
-            moves = (move for entry in entries for move in entry.moves)
-            rows.add_messages([entry.message for entry in entries], moves, entries[-1].dialogue)
-            rows.add_statements(head.revision, [stated for entry in entries for stated in entry.statements])
+                readings = self.state.read(batch)
+            rows.add_readings(readings)
+            rows.add_entries(head.revision, [entry for reading in readings for entry in reading.entries])
         self._head = None  # an interrupt here must not leave the state short of what it claims to reflect
-        self.state.backlog += entries
+        self.state.backlog += readings
         self._head = head
 
     @contextmanager
     def changing(self) -> Iterator[ChatState]:
         with ExitStack() as undo, self._writing() as (rows, head):
             state, setup = self.state, self.state.setup
-            memory, statements, compactions = state.memory, len(state.statements), len(state.compactions)
+            entries, memories, compactions = len(state.entries), len(state.memories), len(state.compactions)
             undo.enter_context(state.undone_on_error())
             yield state
-            rows.add_statements(head.revision, state.statements[statements:])
+            rows.add_entries(head.revision, state.entries[entries:])
             rows.add_compactions(head.revision, state.compactions[compactions:])
-            if state.memory is not memory:
-                rows.set_memory(head.revision, state.memory)
+            rows.add_memories(head.revision, state.memories[memories:])
             if state.setup is not setup:
                 rows.set_chat(head, instructions=settings.instructions(state.setup))
 
@@ -107,23 +110,30 @@ class SqlStore(Store):
         if self._deleted or self._stale or not (snapshot or (closing and self._vectors and self._vectors.unsaved)):
             return
         try:
-            with self._writing() as (rows, head):
+            with self._writing() as (rows, _):
                 if snapshot:
-                    loading.save_snapshot(rows, self.state, head.revision)
+                    Snapshot.of(self.state).save(rows)
             self._snapshot = size if snapshot else self._snapshot
         except StoreError as error:
             if not self._deleted:
                 logger.warning("The chat is safe, but will reopen more slowly: %s", error)
 
-    def forget(self, eraser: Eraser) -> None:
-        seen, state = self._head, forgotten(self.state, eraser)
+    def forget(self, eraser: Eraser) -> int:
+        with self._reading() as rows:
+            self._pull(rows, rows.head())
+            self._load_memories(rows)
+        seen, (state, count) = self._head, forgotten(self.state, eraser)
         with self._writing() as (rows, head):
+            if self._head != seen:
+                self._load_memories(rows)
+                state, count = forgotten(self.state, eraser)
             # Even if no message held the text, the vector of a question that was never added may be of it.
-            self._rewrite(rows, head, state if self._head == seen else forgotten(self.state, eraser))
+            self._rewrite(rows, head, state)
         self._head = None
         self.sync()
         self._database.scrub()
         self.save_indexes()
+        return count
 
     def delete(self) -> None:
         with self._database.writing() as connection:
@@ -135,6 +145,24 @@ class SqlStore(Store):
         self.save_indexes(closing=True)
         self._closed = True
         self._release()
+
+    def _truncate(self, size: int) -> Memory:
+        with self._writing() as (rows, head):
+            rewind.check_size(self.state, size)
+            rows.truncate(size)
+            keep_only(rows, self.state.log.messages[:size])
+            rows.set_chat(head := Head(head.revision, head.epoch + 1))
+            memories = rows.memories(last=1)
+        self._head = None  # an interrupt here makes the next look load everything
+        later = super()._truncate(size)
+        self.state.memories, self._head = memories, head
+        self._snapshot = self._snapshot if self._snapshot <= size else 0
+        return later
+
+    def _load_memories(self, rows: Rows) -> None:
+        """Give the state every version of its memory. One that was derived again has them already."""
+        if not self._stale:
+            self.state.memories = rows.memories()
 
     @contextmanager
     def _reading(self) -> Iterator[Rows]:
@@ -167,10 +195,10 @@ class SqlStore(Store):
         for table in schema.OF_CHAT:
             if table is not schema.vectors:
                 rows.clear(table)
-        rows.add_messages(state.log.messages, state.trace, state.dialogue)
-        rows.add_statements(head.revision, state.statements)
+        rows.add_readings(state.readings)
+        rows.add_entries(head.revision, state.entries)
         rows.add_compactions(head.revision, state.compactions)
-        rows.set_memory(head.revision, state.memory)
+        rows.add_memories(head.revision, state.memories)
         keep_only(rows, state.log.messages)
         rows.set_chat(head := Head(head.revision + 1, head.epoch + 1), **settings.columns(state.setup))
         self._snapshot = 0

@@ -67,6 +67,19 @@ def test_the_system_prompt_and_tools_can_be_replaced(opened, anywhere):
         assert chat.tokenizer.count_prompt(context.messages, tools) == context.tokens <= 500
 
 
+def test_half_a_character_in_the_instructions_is_replaced(opened, anywhere):
+    chat = opened(anywhere, system="Shop \ud83d", tools=[{"name": "find", "description": "\ud83d"}])
+    assert (chat.system, chat.tools) == ("Shop \ufffd", [{"name": "find", "description": "\ufffd"}])
+
+
+def test_one_bare_tool_is_a_list_of_one(opened):
+    tool = {"type": "function", "function": {"name": "lookup"}}
+    assert opened(tools=tool).tools == [tool]
+    for bad in ("lookup", ["lookup"], 5, [{"function": print}]):
+        with pytest.raises(InputError, match="list of JSON schemas"):
+            opened(tools=bad)
+
+
 def test_a_closed_chat_can_be_read_but_not_changed(opened, anywhere):
     with opened(anywhere) as chat:
         chat.extend(story())

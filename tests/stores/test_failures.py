@@ -137,6 +137,19 @@ def test_a_damaged_row_is_named(opened, database):
         opened(database)
 
 
+@pytest.mark.parametrize(
+    "damage", ["ledger = '{'", "ledger = replace(ledger, 'Birch', 'Larch')", "passages = 'x'", "size = 99999"]
+)
+def test_a_damaged_snapshot_is_made_again(opened, database, caplog, damage):
+    with opened(database, window=2000) as chat:
+        chat.extend(story(200))
+    sql(database, f"UPDATE ctxlab_snapshots SET {damage}")
+    for _ in range(2):
+        assert seen(opened(database, window=2000)) == seen(chat)
+    assert caplog.text.count("snapshot is damaged") == 1
+    assert sql(database, "SELECT size FROM ctxlab_snapshots") == [(len(story(200)),)]
+
+
 def test_postgres_may_hold_other_tables(opened, cluster):
     sql(url := cluster.new_database(), "CREATE TABLE messages (text text)", "CREATE TABLE alembic_version (x text)")
     opened(url.replace("postgresql:", "postgres:")).add(user("Hello"))

@@ -30,7 +30,8 @@ def test_a_text_is_erased_everywhere(opened, anywhere, summarizer):
     chat.correct("budget", "$4,000")
     other = opened(anywhere, **options) if anywhere else chat
     assert "Zyzzyva" in whole(other.context("Who is my doctor?"))
-    chat.forget("zyzzyva  QUILL")
+    assert chat.forget("zyzzyva  QUILL") == 2 * len(SAID)
+    assert chat.forget("Zyzzyva Quill") == 0
     for handle in (chat, other, opened(anywhere, **options) if anywhere else chat):
         assert "zyzzyva" not in repr([seen(handle), whole(handle.context("Who is my doctor?"))]).lower()
         assert handle.history[0] == user("My doctor is […], in Oslo.")
@@ -148,6 +149,14 @@ def test_a_retriever_of_ones_own_is_refilled(opened, anywhere):
         ("C:\\new", "C:\\new and C:\\\\new", "[…] and […]"),
         ("a.b", "a.b, not axb", "[…], not axb"),
         ("하", "한 하", "한 […]"),
+        ("07700900123", "07700 900123, 07700-900-123 or 07700\u00a0900 123", "[…], […] or […]"),
+        ("(555) 010-0177", "(555) 010-0177 or 5550100177, not 55501001778", "[…] or […], not 55501001778"),
+        ("王小明", "我叫王 小明。", "我叫[…]。"),
+        ("王 小明", "我叫王小明。", "我叫[…]。"),
+        ("sw1a1aa", "寄到SW1A 1AA吧", "寄到[…]吧"),
+        ("Mary Ann", "MaryAnn and Mary\u200bAnn", "[…] and […]"),
+        ("Anna", "an nap, Joanna", "an nap, Jo[…]"),
+        ("12", "1 2 12", "1 2 […]"),
     ],
 )
 def test_other_ways_to_write_a_text(wanted, text, left):
@@ -166,6 +175,26 @@ def test_a_request_stays_valid():
         assert Eraser(word).message(message) == message
     parts = [{"type": "text", "text": "Ask Zyzzyva"}, image, {"type": "text", "text": "Quill"}]
     assert Eraser("Zyzzyva Quill").message(user(parts)) == user([{"type": "text", "text": "Ask […]"}, image])
+
+
+def test_blocks_stay_blocks_and_signed_thinking_goes_whole():
+    def said(name):
+        use = {"type": "tool_use", "id": "t", "name": "find", "input": {"type": name}}
+        found = {"type": "tool_result", "tool_use_id": "t", "content": [{"type": "text", "text": name}]}
+        return assistant([use]), user([found])
+
+    eraser = Eraser("Zyzzyva")
+    assert tuple(map(eraser.message, said("Zyzzyva"))) == said("[…]")
+    thinking = {"type": "thinking", "thinking": "Find Zyzzyva.", "signature": "abc"}
+    assert eraser.message(assistant([thinking, *said("Ana")[0]["content"]])) == said("Ana")[0]
+
+
+def test_a_users_own_keys_are_data_whatever_their_names():
+    def said(name):
+        meta = {"detail": name, "type": name, "role": [name], "time": name, "format": {"url": name}}
+        return user([{"type": "text", "text": "Hi", "meta": meta}], meta=meta, type=name, detail=name)
+
+    assert Eraser("Zyzzyva").message(said("Zyzzyva")) == said("[…]")
 
 
 @pytest.mark.parametrize("text", ["", " \n", None, 5])

@@ -14,6 +14,7 @@ STEPS = st.one_of(
     st.tuples(st.just("correct"), st.just("budget"), st.just("$700")),
     st.tuples(st.just("forget"), st.sampled_from(["birch", "$700", "chess", "kind"])),
     st.tuples(st.just("instruct"), st.sampled_from(["", "Be thorough."])),
+    st.tuples(st.just("rewind"), st.integers(0, 30)),
     st.just(("reopen",)),
 )
 
@@ -31,7 +32,7 @@ def test_two_handles_act_as_one_chat_in_memory(tmp_path_factory, steps, preset):
             handles[number] = small_chat(400, preset=preset, system=None, chat=place)
             continue
         for chat in (twin, handles[number]):
-            with suppress(InputError):  # there may be no such card
+            with suppress(InputError):  # there may be no such card or length
                 getattr(chat, verb)(*arguments)
     for handle in handles:
         assert seen(handle) == seen(twin)
