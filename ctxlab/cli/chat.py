@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--summarizer", metavar="MODEL", help="a model that writes the summaries (none)")
     add("--store", metavar="PATH|URL", help="keep the chat here, and resume it")
     add("--id", default="terminal", help="which chat of the store (%(default)s)")
+    options.add_endpoint(parser)
 
 
 def _facts(chat: "Chat", _: str) -> str:
@@ -41,8 +42,16 @@ def _state(chat: "Chat", _: str) -> str:
 
 
 def _forget(chat: "Chat", text: str) -> str:
-    chat.forget(text)
-    return "Forgotten."
+    count = chat.forget(text)
+    return f"Erased from {count} message{'s' * (count != 1)}." if count else "No message holds that text."
+
+
+def _undo(chat: "Chat", _: str) -> str:
+    asked = [index for index, message in enumerate(chat.history) if message["role"] == "user"]
+    if not asked:
+        return "Nothing to undo."
+    chat.rewind(asked[-1])
+    return "Your last message and its reply are dropped."
 
 
 def _help(*_: object) -> str:
@@ -57,6 +66,7 @@ COMMANDS: dict[str, tuple[str, Callable[["Chat", str], str]]] = {
         lambda c, text: c.context(text or None).explain(),
     ),
     "/forget": ("/forget TEXT erases that text everywhere", _forget),
+    "/undo": ("drop your last message and its reply", _undo),
     "/help": ("these commands", _help),
 }
 
@@ -68,9 +78,10 @@ def run(args: argparse.Namespace) -> None:
     from ctxlab.lab.results.tables import printable
     from ctxlab.models import Endpoint, ModelSummarizer, resolve
 
+    options.resolve(args)
     policy, model = _policy(args), resolve(args.model)
     if isinstance(model, Endpoint):
-        model = replace(model, window=policy.window, counts_with=args.tokenizer)
+        model = replace(model, window=args.model_window or max(model.window, policy.window))
     elif args.tokenizer:
         raise InputError("--tokenizer is for a served model; a local one counts with its own")
     if policy.window > model.window:

@@ -1,11 +1,14 @@
 """Options that several verbs share, and what a verb does with its result."""
 
 import argparse
+import json
 import os
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ctxlab.errors import InputError
 
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
 
 OUTPUTS = (".html", ".json.gz", ".csv", ".tex", ".svg", ".png", ".pdf")
 SEARCH = ("policy", "model", "tokenizer", "part", "questions", "seed", "jobs", "cluster", "cache")
+_ENDPOINT = ("reasoning_tokens", "request_options", "template_options")
 
 
 def positive(text: str) -> int:
@@ -52,6 +56,54 @@ def add_cache(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-cache", dest="cache", action="store_false", help="compute everything, and keep nothing")
 
 
+def add_endpoint(parser: argparse.ArgumentParser) -> None:
+    """The options of a model given as NAME@URL, which `resolve` applies."""
+    add = parser.add_argument_group("a served model (NAME@URL)").add_argument
+    add("--model-window", type=positive, metavar="N", help="the server's context length (8192)")
+    add("--reasoning-tokens", type=positive, metavar="N", help="the room to reason before an answer (4096)")
+    add("--request-options", type=_json_object, metavar="JSON", help='such as {"reasoning_effort": "low"}')
+    add("--template-options", type=_json_object, metavar="JSON", help='such as {"enable_thinking": false}')
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    """The options of `ctxlab.read`, which `resolve` applies."""
+    add = parser.add_argument_group("reading transcripts").add_argument
+    add("--encoding", metavar="NAME", help="of a text file, such as gbk or cp1252 (utf-8)")
+    add("--dayfirst", action=argparse.BooleanOptionalAction, help="whether 01/02/2024 is in February")
+    add("--id-field", metavar="NAME", help="the column that tells one conversation from another")
+
+
+def resolve(args: argparse.Namespace) -> None:
+    """Where such options are given, make `args.model` an `Endpoint`, and `args.data` the conversations read."""
+    if reading := _given(args, encoding="encoding", dayfirst="dayfirst", id_field="id_field"):
+        from ctxlab.transcripts import read
+
+        if args.data is None:
+            raise InputError("--encoding, --dayfirst and --id-field are for a file of transcripts, and none is named")
+        args.data = read(args.data, **reading)
+
+    served = _given(args, window="model_window", **{name: name for name in _ENDPOINT})
+    if served or "@http" in str(getattr(args, "model", "")):
+        from ctxlab import models
+
+        if not isinstance(model := args.model and models.resolve(args.model), models.Endpoint):
+            raise InputError("the options of a served model need --model NAME@URL")
+        args.model = replace(model, **served, **_given(args, counts_with="tokenizer"))
+
+
+def _given(args: argparse.Namespace, **options: str) -> dict[str, Any]:
+    """The values of the options that were given, under their keywords."""
+    values = {keyword: getattr(args, option, None) for keyword, option in options.items()}
+    return {keyword: value for keyword, value in values.items() if value is not None}
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(found := json.loads(text), dict):
+            return found
+    raise argparse.ArgumentTypeError("""it must be a JSON object in quotes, such as '{"seed": 1}'""")
+
+
 def add_search(parser: argparse.ArgumentParser) -> None:
     """The options of both `sweep` and `tune`, whose names are in `SEARCH`."""
     add = parser.add_argument
@@ -64,6 +116,8 @@ def add_search(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=positive, metavar="N", help="local processes (one per core)")
     add("--cluster", metavar="ADDRESS", help="a Dask scheduler, such as tcp://127.0.0.1:8786")
     add_cache(parser)
+    add_endpoint(parser)
+    add_reading(parser)
 
 
 def protect(args: argparse.Namespace, *inputs: object) -> None:

@@ -32,6 +32,13 @@ def test_a_stored_chat_resumes_and_forgets(talk, tmp_path):
     assert ["Birch" in str(request.body) for request in requests] == [True, True, False]
 
 
+def test_undo_and_the_options_of_a_served_model(talk):
+    with serving(lambda request, _: request.say("Noted.")) as (url, requests):
+        talk("I like Birch.\n/undo\nHello\n", "--model", f"m@{url}", "--request-options", '{"seed": 7}')
+    assert ["Birch" in str(request.body) for request in requests] == [True, False]
+    assert requests[0].body["seed"] == 7
+
+
 def test_a_reply_cannot_steer_the_terminal(talk):
     with serving(lambda request, _: request.say("\x1b[2Jgone")) as (url, _):
         _, out, _ = talk("/etc/hosts is empty\n", "--model", f"m@{url}")
@@ -44,6 +51,8 @@ def test_a_reply_cannot_steer_the_terminal(talk):
     [
         ("/fatcs\n", (), "did you mean '/facts'"),
         ("", ("--window", "9000"), "8,192"),
+        ("", ("--model-window", "9000"), "NAME@URL"),
+        ("", ("--request-options", "seed=1"), "JSON object"),
         ("", ("--policy", "servise"), "did you mean 'service'"),
     ],
 )

@@ -9,6 +9,7 @@ import pytest
 import ctxlab
 from ctxlab.errors import BudgetError, ModelError
 from ctxlab.models import Endpoint, Local
+from ctxlab.models.base import NoAnswerError
 from tests.fakes.models import SMALL, serving
 
 HELLO = [{"role": "user", "content": "What is the capital of France?", "time": "2024-05-24"}]
@@ -83,6 +84,97 @@ def calls_a_tool(request, _):
 def test_a_broken_reply_is_an_error(respond, says):
     with serving(respond) as (url, _), pytest.raises(ModelError, match=says):
         Endpoint("m", url, timeout=0.3, retries=0).complete(HELLO)
+
+
+def delta(request, finish=None, **fields):
+    chunk = {"choices": [{"index": 0, "delta": fields, "finish_reason": finish}]}
+    request.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+
+
+def test_fields_that_the_server_refuses_are_dropped_for_good():
+    def respond(request, _):
+        if "max_tokens" in request.body:
+            request.fail(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+        elif "temperature" in request.body:
+            request.fail(400, "Unsupported value: 'temperature' does not support 0 with this model.")
+        else:
+            request.say("Paris")
+
+    with serving(respond) as (url, requests):
+        model = Endpoint("m", url)
+        assert [model.complete(HELLO, max_tokens=9).text for _ in range(2)] == ["Paris"] * 2
+        assert (len(requests), requests[-1].body["max_completion_tokens"]) == (4, 9)
+        with pytest.raises(ModelError, match="'temperature' does not support"):  # the user's own choice stands
+            Endpoint("m", url, request_options={"temperature": 0}).complete(HELLO)
+
+
+@pytest.mark.parametrize(("style", "needs"), [("field", 100), ("tags", 100), ("hidden", 100), ("hidden", 31)])
+def test_a_model_that_reasons_gets_room_and_only_its_answer_is_returned(style, needs):
+    def respond(request, _):
+        room = request.body["max_tokens"] - needs
+        request.start()
+        if style == "field":
+            delta(request, reasoning_content="Lyon?")
+        for piece in ("\n<th", "ink>Lyon?", *("</thi", "nk>", "\n\n") * (room > 0)) * (style == "tags"):
+            request.chunk(piece)
+        for piece in ("Par", "is")[: max(0, room)]:
+            request.chunk(piece)
+        usage = {"prompt_tokens": 40, "completion_tokens": 9, "completion_tokens_details": {"reasoning_tokens": needs}}
+        request.chunk(finish="stop" if room > 1 else "length", usage=usage if style == "hidden" else None)
+
+    with serving(respond) as (url, requests):
+        model = Endpoint("m", url)
+        replies = [model.complete(HELLO, max_tokens=32) for _ in range(2)]
+        assert [(reply.text, reply.truncated) for reply in replies] == [("Paris", False)] * 2
+        assert [request.body["max_tokens"] for request in requests] == [32, 32 + 4096, 32 + 4096]
+        with pytest.raises(NoAnswerError, match="all 18 tokens on reasoning"):
+            Endpoint("m", url, reasoning_tokens=10).complete(HELLO, max_tokens=8)
+
+
+@pytest.mark.parametrize(
+    ("fields", "says"),
+    [
+        ({"refusal": "I cannot.", "finish": "stop"}, "refused to answer"),
+        ({"content": "Par", "finish": "content_filter"}, "content filter"),
+        ({"content": " ", "finish": "stop"}, "empty"),
+    ],
+)
+def test_a_refused_or_empty_reply_is_no_answer(fields, says):
+    def respond(request, _):
+        request.start()
+        delta(request, **fields)
+
+    with serving(respond) as (url, _), pytest.raises(NoAnswerError, match=says):
+        Endpoint("m", url).complete(HELLO)
+
+
+def test_a_cut_reply_is_marked():
+    with serving(lambda request, _: (request.start(), request.chunk("<", "length"))) as (url, _):
+        reply = Endpoint("m", url).complete(HELLO)
+    assert (reply.text, reply.truncated) == ("<", True)
+
+
+@pytest.mark.parametrize(("text", "honest"), [("The heron nests here. " * 600, 3000), ("苍鹭在这里筑巢。" * 300, 1400)])
+def test_a_prompt_that_the_server_cut_is_an_error_and_a_better_tokenizer_is_not(text, honest):
+    def respond(request, number):
+        request.say("ok", usage={"prompt_tokens": honest if number == 1 else honest // 4, "completion_tokens": 1})
+
+    with serving(respond) as (url, _):
+        assert Endpoint("m", url).complete([{"role": "user", "content": text}]).text == "ok"
+        with pytest.raises(ModelError, match="has cut the prompt"):
+            Endpoint("m", url).complete([{"role": "user", "content": text}])
+
+
+def test_options_reach_the_server_and_the_key_of_cached_answers():
+    options = {"request_options": {"seed": 7, "temperature": None}, "template_options": {"enable_thinking": False}}
+    with serving(lambda request, _: request.say("ok")) as (url, requests):
+        (model := Endpoint("m", url, **options)).complete(HELLO)
+    body = requests[0].body
+    assert (body["seed"], body["chat_template_kwargs"], "temperature" in body) == (7, {"enable_thinking": False}, False)
+    assert pickle.loads(pickle.dumps(model)).identity() == model.identity() != Endpoint("m", url).identity()
+    for bad in ({"stream": False}, {"seed": print}, "seed=7"):
+        with pytest.raises(ModelError, match="request_options"):
+            Endpoint("m", url, request_options=bad)
 
 
 def test_the_key_goes_to_the_server_and_nowhere_else(monkeypatch):
