@@ -4,22 +4,26 @@ The strategy gets copies of the messages and each question's text. The lab count
 the evidence in the prompt's text, so nothing that a strategy reports about itself is scored.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from ctxlab.errors import BudgetError, InputError, PolicyError
-from ctxlab.lab.cache import digest
+from ctxlab.errors import BudgetError, InputError, ModelError, PolicyError
+from ctxlab.lab.cache import ResultCache, digest
+from ctxlab.lab.compare.framing import Framing, added_tokens, framed
 from ctxlab.lab.compare.reader import ANSWER_TOKENS, Cache, Reader
 from ctxlab.lab.data import Question, Sample, Step
 from ctxlab.lab.metrics import Meter, Prices, PromptText
-from ctxlab.lab.strategies import Setting, Strategy
+from ctxlab.lab.metrics.judge import VERDICT_TOKENS, judge_prompts, judged
+from ctxlab.lab.metrics.own import Metric, own_scores
+from ctxlab.lab.metrics.turns import missing_identifiers, missing_needs, reply_log_p, turn_scores
+from ctxlab.lab.strategies import Full, Setting, Strategy
 from ctxlab.lab.strategies.base import is_rule
-from ctxlab.messages import MessageDict, checked, content_text, full_text
-from ctxlab.models import Model
+from ctxlab.messages import MessageDict, checked, full_text
+from ctxlab.models import Local, Model
 from ctxlab.redact import Redactor
 from ctxlab.text.tokens import load_tokenizer
 
@@ -30,13 +34,7 @@ INSTRUCTIONS = {
     "en": "Answer the question from the conversation, with a short phrase.",
     "zh": "请根据对话，用简短的词语回答问题。",
 }
-# LoCoMo's F1 expects a phrase, and a small reader heeds only what it read last. This follows every strategy's prompt.
-SHORT_ANSWER = "\nAnswer with a short phrase, using exact words from the conversation.\nShort answer:"
 NEUTRAL = {"en": "Okay, please go on.", "zh": "好的，请继续。"}
-
-
-def is_reminded(question: Question) -> bool:
-    return question.scoring.startswith("locomo")
 
 
 def awaits_reply(messages: Sequence[MessageDict], index: int) -> bool:
@@ -51,9 +49,19 @@ def setting_for(sample: Sample, window: int, tokenizer: Any = None) -> Setting:
     return Setting(window, load_tokenizer(tokenizer), system, sample.tools or None)
 
 
+class _Asked(NamedTuple):
+    question: Question
+    prompt: list[MessageDict]
+    row: Row
+
+
 @dataclass
 class Trial:
-    """`window` is the budget in prompt tokens. `replay` also measures the tokens to prefill, turn by turn."""
+    """`window` is the budget in prompt tokens, and `replay` also measures the size and cost of every turn.
+
+    Steps are scored once the history has `scored_from` tokens, which is `window` unless several windows must share
+    the same steps. The other fields are arguments of `compare`.
+    """
 
     sample: Sample
     strategy: Strategy
@@ -65,6 +73,10 @@ class Trial:
     cache: Cache = True
     answer_tokens: int = ANSWER_TOKENS
     prices: Prices | None = None
+    framing: Framing = "transcript"
+    metrics: Mapping[str, Metric] | None = None
+    judge: Model | None = None
+    scored_from: int | None = None
 
     @cached_property
     def setting(self) -> Setting:
@@ -80,21 +92,18 @@ class Trial:
             "strategy": self.strategy.identity(),
             "tokenizer": self.setting.tokenizer.fingerprint,
             "model": self.model and self.model.identity(),
-            "options": [self.window, self.replay, self.include_text, self.answer_tokens, self.prices],
+            "options": [self.window, self.replay, self.include_text, self.answer_tokens, self.prices, self.framing],
+            "scored_from": self.scored_from,
+            "judge": self.judge and self.judge.identity(),
+            "metrics": list(self.metrics or ()),
         }
 
     def run(self, tick: Callable[[], object] = lambda: None) -> list[Row]:
-        """A row for each question and each stated value, and one for the replay. `tick` is called per question."""
-        sample, rows = self.sample, []
-        with closing(
-            self._told(sample.messages if sample.questions or sample.values else sample.messages[:1])
-        ) as running:
-            reader = Reader(self.model, self.cache, self._clean) if self.model else None
-            for item, question in enumerate(sample.questions):
-                rows.append({"probe": "question", "item": item, **self._ask(running, question, reader)})
-                tick()
-            self._score([row for row in rows if "reply" in row])
-            rows += self._values(running) if sample.values else []
+        """A row for each question, stated value and step, and one for the replay. `tick` is called per question."""
+        sample = self.sample
+        messages = sample.messages if sample.questions or sample.values else sample.messages[:1]
+        with closing(self._told(messages)) as running:
+            rows = self._questions(running, tick) + (list(self._values(running)) if sample.values else [])
         rows += self._turns() if (self.replay or sample.steps) and not isinstance(running, _Refusing) else []
         shared = {"strategy": self.strategy.name, "conversation": sample.id, "window": self.window}
         hidden = () if self.include_text else ("question", "expected", "reply", "evidence")
@@ -133,44 +142,80 @@ class Trial:
         """The longest prompt that the reader takes. A tokenizer only counts, so with no reader there is no limit."""
         if not self.model:
             return float("inf")
-        reminded = any(map(is_reminded, self.sample.questions))
-        return self.model.window - self.answer_tokens - reminded * self.setting.tokenizer.count(SHORT_ANSWER)
+        added = (added_tokens(question, self.setting.tokenizer) for question in self.sample.questions)
+        return self.model.window - self.answer_tokens - max(added, default=0)
 
-    def _ask(self, running: Strategy, question: Question, reader: Reader | None) -> Row:
+    def _questions(self, running: Strategy, tick: Callable[[], object]) -> list[Row]:
+        asked = []
+        for item, question in enumerate(self.sample.questions):
+            prompt, row = self._ask(running, question)
+            asked.append(_Asked(question, prompt, {"probe": "question", "item": item, **row}))
+            if not self.model:
+                tick()
+        scorable = [each for each in asked if each.row["status"] != "overflow"]
+        if self.model and scorable:
+            self._answer(self.model, scorable, tick)
+            self._score(scorable)
+        for question, prompt, row in scorable if self.metrics else ():
+            if row["status"] != "unanswered":
+                row.update(own_scores(self.metrics or {}, prompt, question, row.get("reply")))
+        return [each.row for each in asked]
+
+    def _ask(self, running: Strategy, question: Question) -> tuple[list[MessageDict], Row]:
         sample = self.sample
         asked = {"role": "user", "content": question.text} | ({"time": question.time} if question.time else {})
         prompt, row = self._prompt(lambda: running.prompt(asked))
         row |= {"kind": question.kind, "depth": self._depth(question.evidence)}
         if self.include_text:
             row |= {"question": self._clean(question.text), "expected": self._clean("".join(question.answers[:1]))}
-        if row["status"] == "overflow":
-            return row
-        text = PromptText(prompt, question.text)
-        if question.evidence:
+        if question.evidence and row["status"] != "overflow":
+            text = PromptText(prompt, question.text)
             missing = text.missing(sample, question)
-            row |= {"evidence_recall": float(not missing), "answer_kept": _number(text.has_answer(sample, question))}
+            row |= {"evidence_recall": float(not missing), "evidence_kept": round(text.kept(sample, question), 3)}
+            row |= {"answer_kept": _number(text.has_answer(sample, question))}
             row |= self._loss(running, missing[0]) if missing and prompt else {}
-        if reader:
-            if prompt and is_reminded(question):
-                prompt[-1] = {**prompt[-1], "content": content_text(prompt[-1]) + SHORT_ANSWER}
-            row |= reader.answer(prompt, self.setting.tools, self.answer_tokens) if prompt else {"reply": ""}
-        return row
+        return prompt, row
 
-    def _score(self, answered: Sequence[Row]) -> None:
-        if not answered:
-            return
+    def _answer(self, model: Model, asked: Sequence[_Asked], tick: Callable[[], object]) -> None:
+        shown = [framed(prompt, question, self.framing) for question, prompt, _ in asked if prompt]
+        answers = Reader(model, self.cache, self._clean).answer_all(shown, self.setting.tools, self.answer_tokens)
+        for _, prompt, row in asked:
+            row.update(next(answers) if prompt else {"reply": ""})
+            tick()
+
+    def _score(self, answered: Sequence[_Asked]) -> None:
+        """A reply that never came, or that was cut off before it could be right, is left out of the means."""
         from ctxlab.lab.metrics.evaluated import AnswerMetrics
 
-        scores = AnswerMetrics().compute(
-            predictions=[row["reply"] for row in answered],
-            references=[self.sample.questions[row["item"]] for row in answered],
-            per_item=True,
-        )
-        for place, row in enumerate(answered):
-            row |= {name: values[place] for name, values in scores.items()}
-            if row["accuracy"] == 0 and "lost_by" not in row:
+        replies, questions = [each.row["reply"] for each in answered], [each.question for each in answered]
+        columns = AnswerMetrics().compute(predictions=replies, references=questions, per_item=True)
+        if self.judge:
+            columns["judged"] = self._judged(self.judge, questions, replies)
+        for place, (_, _, row) in enumerate(answered):
+            scores = {name: values[place] for name, values in columns.items()}
+            right = scores["accuracy"] if scores.get("judged") is None else scores["judged"]
+            cause, truncated = row.pop("unanswered", ""), row.pop("truncated", False)
+            if truncated and not right:
+                cause = f"the reply was cut at {self.answer_tokens} tokens; raise answer_tokens"
+            if cause:
+                row.update(status="unanswered", lost_by="reader", why=cause)
+                continue
+            row.update(scores)
+            if right == 0 and "lost_by" not in row:
                 why = "the evidence was in the prompt" if row.get("evidence_recall") else "no evidence is labelled"
-                row |= {"lost_by": "reader", "why": why}
+                row.update(lost_by="reader", why=why)
+
+    def _judged(self, judge: Model, questions: Sequence[Question], replies: Sequence[str]) -> list[float | None]:
+        prompts = list(map(judge_prompts, questions, replies))
+        asked = [prompt for reply, group in zip(replies, prompts, strict=True) if reply for prompt in group]
+        verdicts = [answer["reply"] for answer in Reader(judge, self.cache).answer_all(asked, None, VERDICT_TOKENS)]
+        if verdicts and all(judged([verdict]) is None for verdict in verdicts):
+            raise ModelError(f"the judge {judge.name} never says yes or no; its first verdict is {verdicts[0]!r}")
+        given = iter(verdicts)
+        return [
+            judged([next(given) if reply else "no" for _ in group])
+            for reply, group in zip(replies, prompts, strict=True)
+        ]
 
     def _values(self, running: Strategy) -> Iterator[Row]:
         neutral = NEUTRAL[self.sample.language]
@@ -198,13 +243,13 @@ class Trial:
         with closing(self.strategy.started(setting)) as running:
             for index, message in enumerate(deepcopy(messages)):
                 said += setting.tokenizer.count_message(message)
-                step = steps.get(index) if said > self.window else None
+                step = steps.get(index) if said > (self.scored_from or self.window) else None
                 if not (step or (self.replay and awaits_reply(messages, index))):
                     running.add(message)
                     continue
                 prompt, row = self._prompt(partial(running.turn, message))
                 if step:
-                    rows.append({"probe": "step", "item": step.reply, **row, **self._step(step, prompt, row)})
+                    rows.append({"probe": "step", "item": step.reply, **row, **self._step(running, step, prompt, row)})
                 if not prompt:
                     failed = failed or row
                 elif self.replay:
@@ -216,17 +261,33 @@ class Trial:
             rows.append({"probe": "replay", "item": 0, **(failed or {"status": status, **meter.means(), **rates})})
         return rows
 
-    def _step(self, step: Step, prompt: Sequence[MessageDict], sized: Row) -> Row:
+    def _step(self, running: Strategy, step: Step, prompt: Sequence[MessageDict], sized: Row) -> Row:
         row: Row = {"kind": "step", "depth": self._depth([step.reply])}
         if sized["status"] == "overflow":
             return row
         text = PromptText(prompt)
-        missing = [name for name in step.identifiers if name not in text.raw]
-        row["next_step"] = float(not missing)
-        if missing and prompt:
-            row |= {"lost_by": "not selected", "why": f"before message {step.reply}"}
-            row |= {"expected": self._clean(", ".join(missing), longest=300)} if self.include_text else {}
+        row |= turn_scores(self.sample, step, text)
+        if prompt and self.include_text:
+            needs, names = missing_needs(step, text), missing_identifiers(step, text)
+            if needs or names:
+                row |= self._loss(running, needs[0].source) if needs else {"lost_by": "not selected", "why": ""}
+                row["expected"] = self._clean(", ".join(dict.fromkeys([*names, *(n.text for n in needs)])), longest=300)
+        if isinstance(self.model, Local) and prompt:
+            row |= self._likelihood(self.model, step, prompt)
         return row
+
+    def _likelihood(self, model: Local, step: Step, prompt: Sequence[MessageDict]) -> Row:
+        """How probable the real reply is, which is also fair to a strategy that rewords or prunes."""
+        *earlier, last, reply = self.sample.messages[: step.reply + 1]
+        whole = Full().told(self.setting, earlier).prompt(last)
+        stored = ResultCache(self.cache)
+        own, full = (
+            stored.cached(
+                stored.key("log p", model.identity(), shown, reply), partial(reply_log_p, model, shown, reply)
+            )
+            for shown in (prompt, whole)
+        )
+        return {"reply_log_p": own, "reply_log_p_gap": None if own is None or full is None else round(own - full, 4)}
 
     def _loss(self, running: Strategy, index: int) -> Row:
         layer, reason = running.why(index)

@@ -100,16 +100,18 @@ def advice_questions(
     requests = {index: _prose(message) for index, message in enumerate(messages) if message["role"] == "user"}
     folded = {index: fold(text) for index, text in requests.items()}
     spread = Counter(word for text in folded.values() for word in set(_PIECE.findall(text)))
-    old, named = _old_messages(messages, long_ago), []
+    old = _old_messages(messages, long_ago)
+    named: list[tuple[str, Quote]] = []
     for index, request in requests.items():
         if index + 1 >= old or messages[index + 1]["role"] != "assistant":
             continue
         reply = _prose(messages[index + 1])
         if len(reply.split()) < _ADVICE_WORDS:
             continue
-        # Two phrases that the reply takes up name the topic. They have rare words, and no other request has the first.
-        answered = fold(reply)
-        topics = [phrase for phrase in _phrases(request) if fold(phrase) in answered]
+        # Two phrases with rare words name the request, and no other request has the first. Every other question uses
+        # phrases that the reply does not repeat, so that it can be found only through the request.
+        answered, direct = fold(reply), len(named) % 2 == 0
+        topics = [phrase for phrase in _phrases(request) if (fold(phrase) in answered) == direct]
         topics.sort(
             key=lambda phrase: -sum(math.log(len(folded) / (1 + spread[word])) for word in fold(phrase).split())
         )

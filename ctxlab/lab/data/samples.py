@@ -74,6 +74,12 @@ class Step(_Label):
     """The index of the assistant's message."""
     identifiers: tuple[str, ...] = ()
     """Those that its tool calls reuse from earlier."""
+    needs: tuple[Value, ...] = ()
+    """The names, numbers, identifiers and lines of code that it reuses from before the last turns."""
+    rules: tuple[Quote, ...] = ()
+    """The standing instructions that the user had given by then."""
+    replaced: tuple[tuple[str, str], ...] = ()
+    """An old value and the new one, where the user changed a value and the reply uses the new."""
 
 
 class Sample(_Label):
@@ -95,6 +101,8 @@ class Sample(_Label):
             checked(message)
         cited = [index for question in self.questions for index in question.evidence]
         cited += [quote.message for question in self.questions for quote in question.quotes]
+        cited += [need.source for step in self.steps for need in step.needs]
+        cited += [rule.message for step in self.steps for rule in step.rules]
         for index in (*cited, *(value.source for value in self.values), *(step.reply for step in self.steps)):
             if not 0 <= index < len(self.messages):
                 raise ValueError(f"a label cites message {index}, and the messages are 0 to {len(self.messages) - 1}")

@@ -11,10 +11,11 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ctxlab.errors import InputError
-from ctxlab.lab.metrics.prompts import new_tokens
+from ctxlab.lab.metrics.prompts import after_shared_start, rendered
 from ctxlab.messages import SYSTEM_ROLES, MessageDict
 from ctxlab.text.tokens import Tokenizer, Tools
 
@@ -81,16 +82,22 @@ class PromptCache:
     def __init__(self, tokenizer: Tokenizer, min_cached: int = 1024) -> None:
         self._tokenizer, self._min_cached = tokenizer, min_cached
         self._written: set[bytes] = set()
+        self._sizes: dict[str, int] = {}  # of the last prompt's messages, most of which the next will have
 
     def send(self, prompt: Sequence[MessageDict], tokens: int, stable: int) -> Usage:
         """Bill a prompt, with breakpoints after its system message and after its first `stable` messages."""
+        blocks = [json.dumps(message, sort_keys=True) for message in prompt]
+        self._sizes = {
+            block: self._sizes.get(block) or self._tokenizer.count_message(message)
+            for block, message in zip(blocks, prompt, strict=True)
+        }
         keys, digest = [b""], hashlib.sha256()
-        for message in prompt:
-            digest.update(json.dumps(message, sort_keys=True).encode())
+        for block in blocks:
+            digest.update(block.encode())
             keys.append(digest.digest())
 
-        def size(messages: int) -> int:
-            return max(0, tokens - sum(map(self._tokenizer.count_message, prompt[messages:]))) if messages else 0
+        def size(messages: int) -> int:  # counted from the end, so that a prefix has the tools and the template's start
+            return max(0, tokens - sum(self._sizes[block] for block in blocks[messages:])) if messages else 0
 
         marked = {int(prompt[0]["role"] in SYSTEM_ROLES), min(stable, len(prompt))}
         breakpoints = [end for end in marked if end > 0 and size(end) >= self._min_cached]
@@ -108,7 +115,7 @@ class Meter:
         self._tokenizer, self._tools, self._given = tokenizer, tools, prices
         self._prices = prices or Prices.of()
         self._cache = PromptCache(tokenizer, self._prices.min_cached)
-        self._previous: Sequence[MessageDict] = []
+        self._previous = ""
         self._turns: list[dict[str, float]] = []
         self._outgrown: list[dict[str, float]] = []
 
@@ -117,12 +124,13 @@ class Meter:
         return len(self._turns)
 
     def send(self, prompt: Sequence[MessageDict], tokens: int, stable: int, *, outgrown: bool) -> None:
+        text = rendered(prompt, self._tokenizer, self._tools)
         turn = {
             "prompt_tokens": tokens,
-            "prefill_per_turn": new_tokens(self._previous, prompt, self._tokenizer, self._tools),
+            "prefill_per_turn": self._tokenizer.count(after_shared_start(self._previous, text)),
             "billed_per_turn": self._prices.billed(self._cache.send(prompt, tokens, stable)),
         }
-        self._previous = prompt
+        self._previous = text
         self._turns.append(turn)
         if outgrown:
             self._outgrown.append(turn)
@@ -136,3 +144,21 @@ class Meter:
         if self._given:
             means |= {"cost_per_turn": self._given.money(bill / self.turns), "cost_per_chat": self._given.money(bill)}
         return means
+
+
+def cost_sentence(rows: pd.DataFrame, subject: str, full: str = "full") -> str:
+    """A strategy's bill beside that of the cached full history, over the chats where both were billed."""
+    bills = rows.reindex(columns=["strategy", "conversation", "billed_per_turn", "cost_per_chat"])
+    bills = bills.dropna(subset="billed_per_turn").set_index("conversation")
+    own, whole = (bills[bills["strategy"] == name].drop(columns="strategy") for name in (subject, full))
+    if subject == full or (chats := own.index.intersection(whole.index)).empty:
+        return ""
+    means = own.loc[chats].astype(float).mean(), whole.loc[chats].astype(float).mean()
+    ratio = means[0]["billed_per_turn"] / means[1]["billed_per_turn"]
+    ours, theirs = (
+        f"{mean['billed_per_turn']:,.0f}" + (f" ({money:,.4g} a chat)" if pd.notna(money) else "")
+        for mean in means
+        for money in [mean["cost_per_chat"]]
+    )
+    verdict = f"compressing costs {ratio - 1:.0%} more" if ratio > 1 else f"compressing saves {1 - ratio:.0%}"
+    return f"Billed tokens a turn are {ours} for {subject} and {theirs} for the cached full history: {verdict}."

@@ -2,23 +2,29 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from os.path import commonprefix
+from typing import NamedTuple
 
 from ctxlab.lab.data import Question, Quote, Sample, holds, normal
+from ctxlab.lab.data.agents import arguments_text
+from ctxlab.lab.data.markup import code_ranges
 from ctxlab.messages import MessageDict, full_text
 from ctxlab.text.tokens import TemplateTokenizer, Tokenizer, Tools
-from ctxlab.text.words import HAN
+from ctxlab.text.words import HAN, STOP_WORDS
 
 QUOTED_SHARE = 0.7
 _UNIT = re.compile(rf"[{HAN}]|[^\W_{HAN}]+")  # a word, or one Chinese character
+_DROPPABLE = STOP_WORDS - {"no", "nor", "not"}
+_REACH = 3  # content words, within which another counts as a word's neighbour
 
 
 class PromptText:
     """A prompt as one text, less the question, which would otherwise vouch for any answer that it names."""
 
     def __init__(self, prompt: Sequence[MessageDict], question: str = "") -> None:
-        self.raw, self._question = "\n".join(map(full_text, prompt)), question
+        self.raw, self._question, self._prompt = "\n".join(map(full_text, prompt)), question, prompt
 
     @cached_property
     def text(self) -> str:
@@ -28,6 +34,18 @@ class PromptText:
     @cached_property
     def _runs(self) -> str:
         return f" {' '.join(_UNIT.findall(self.text))} "
+
+    @cached_property
+    def _pairs(self) -> set[tuple[str, str]]:
+        return set(pairwise(_content_words(self.text)))
+
+    @cached_property
+    def _code(self) -> str:
+        return "\n".join([self.raw, *map(arguments_text, self._prompt), ""]).replace("\r\n", "\n")
+
+    def has_line(self, line: str) -> bool:
+        """Whether a line of code is there with its indentation and its line end."""
+        return f"{line}\n" in self._code
 
     def holds(self, value: str) -> bool:
         return holds(self.text, value)
@@ -50,21 +68,79 @@ class PromptText:
             runs |= {" ".join(units[start : start + 3]) for start in range(max(len(units) - 2, bool(units)))}
         return sum(f" {run} " in self._runs for run in runs) >= QUOTED_SHARE * len(runs)
 
+    def kept(self, sample: Sample, question: Question) -> float:
+        """The share of the evidence's content that is there, in the least well kept of its messages.
+
+        A content word counts if it is beside one of its neighbours, so dropping stop words costs nothing and a stray
+        match earns nothing. A line of code counts only with its indentation.
+        """
+        shares = []
+        for index in question.evidence:
+            quoted = [quote for quote in question.quotes if quote.message == index]
+            texts = [(quote.text(sample.messages), quote.exact) for quote in quoted]
+            counts = [self._kept(*text) for text in texts or [(full_text(sample.messages[index]), False)]]
+            kept, total = map(sum, zip(*counts, strict=True))
+            shares.append(kept / total if total else float(self._has(sample, index, quoted)))
+        return min(shares)
+
+    def _kept(self, text: str, is_code: bool) -> tuple[int, int]:
+        words, code = _content(text, is_code)
+        total = len(words) + sum(code.values())
+        if text.strip() in self.raw:
+            return total, total
+        kept = set[int]()
+        for first, word in enumerate(words):
+            for second in range(first + 1, min(first + 1 + _REACH, len(words))):
+                if (word, words[second]) in self._pairs:
+                    kept.update((first, second))
+        alone = len(words) == 1 and self.holds(words[0])
+        return len(kept) + alone + sum(size for line, size in code.items() if self.has_line(line)), total
+
     def has_answer(self, sample: Sample, question: Question) -> bool | None:
         """Whether the answer is there in any layer. None unless the evidence itself has the answer's very words."""
         said = normal("\n".join(full_text(sample.messages[index]) for index in question.evidence))
         return any(map(self.holds, question.answers)) if any(holds(said, text) for text in question.answers) else None
 
 
+class _Content(NamedTuple):
+    words: list[str]
+    code: dict[str, int]  # each line, with its number of words
+
+
+@lru_cache(maxsize=2**10)  # every strategy and policy is asked for the same evidence
+def _content(text: str, is_code: bool) -> _Content:
+    """Code is what is fenced or indented."""
+    fenced = {line for start, end in code_ranges(text) for line in text[start:end].splitlines()}
+    prose, code = [], {}
+    for line in text.splitlines():
+        if is_code or line in fenced or line.startswith(("    ", "\t")):
+            code[line] = len(_UNIT.findall(line))
+        elif not line.lstrip().startswith("```"):
+            prose.append(line)
+    return _Content(_content_words(normal("\n".join(prose))), code)
+
+
+def _content_words(text: str) -> list[str]:
+    return [word for word in _UNIT.findall(text) if word not in _DROPPABLE]
+
+
+def rendered(prompt: Sequence[MessageDict], tokenizer: Tokenizer, tools: Tools) -> str:
+    if isinstance(tokenizer, TemplateTokenizer):
+        return tokenizer.render(prompt, tools)
+    return "".join(f"{message['role']}: {full_text(message)}\n" for message in prompt)
+
+
+def after_shared_start(previous: str, text: str) -> str:
+    """What is left of a text after the start that it shares with the previous one."""
+    shared, step = 0, 4096  # whole blocks compare far faster than characters
+    while (block := text[shared : shared + step]) and previous.startswith(block, shared):
+        shared += len(block)
+    return text[shared + len(commonprefix([previous[shared : shared + step], block])) :]  # noqa: RUF071
+
+
 def new_tokens(
     previous: Sequence[MessageDict], prompt: Sequence[MessageDict], tokenizer: Tokenizer, tools: Tools
 ) -> int:
     """The tokens of `prompt` after its longest common prefix with the previous one."""
-
-    def rendered(messages: Sequence[MessageDict]) -> str:
-        if isinstance(tokenizer, TemplateTokenizer):
-            return tokenizer.render(messages, tools)
-        return "".join(f"{message['role']}: {full_text(message)}\n" for message in messages)
-
-    text = rendered(prompt)
-    return tokenizer.count(text[len(commonprefix([rendered(previous), text])) :])  # noqa: RUF071
+    before, text = (rendered(messages, tokenizer, tools) for messages in (previous, prompt))
+    return tokenizer.count(after_shared_start(before, text))
