@@ -6,11 +6,22 @@ import torch
 
 
 class Network(torch.nn.Module):
-    def __init__(self, features, hidden):
+    """The output never falls as one of the first `rising` features grows, which keeps it sane on strange input."""
+
+    def __init__(self, features, hidden, rising=0):
         super().__init__()
         torch.manual_seed(0)
         self.linear, self.hidden = torch.nn.Linear(features, 1), torch.nn.Linear(features, hidden)
         self.output = torch.nn.Linear(hidden, 1, bias=False)
+        self.rising, self.signs = rising, torch.tensor([1.0, -1.0]).repeat(hidden)[:hidden]
+        self.keep_signs()
+
+    @torch.no_grad()
+    def keep_signs(self):
+        self.output.weight.copy_(self.output.weight.abs() * self.signs)
+        self.linear.weight[:, : self.rising].clamp_(min=0)
+        rising = self.hidden.weight[:, : self.rising]
+        rising.mul_(rising * self.signs[:, None] > 0)
 
     def forward(self, rows):
         return (self.linear(rows) + self.output(self.hidden(rows).relu()))[..., 0]
@@ -24,6 +35,7 @@ class Network(torch.nn.Module):
             penalty = sum(layer.weight.square().sum() for layer in (self.linear, self.hidden, self.output))
             (loss(self) + decay * penalty).backward()
             optimizer.step()
+            self.keep_signs()
             schedule.step()
         return self
 

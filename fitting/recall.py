@@ -32,7 +32,7 @@ from fitting import linear
 from fitting.network import Network
 from fitting.recall_data import labelled_chats, written_inputs
 
-HIDDEN, STEPS, DECAY = 12, 1200, 1e-3
+HIDDEN, STEPS, DECAY = 16, 1200, 5e-4
 NEAR, FAR = 150, 50  # candidates of a question: the best matches, and a draw that stands for the rest
 WITHOUT_VECTORS = 0.25  # the weight of each question's twin, which is ranked by words alone
 FOLDS = 3
@@ -178,7 +178,7 @@ def fit_ranker(questions, chosen=True, columns=1):
         log_chances = (network(questions.rows[batch] * columns) + questions.offsets[batch]).log_softmax(dim=1)
         return -(log_chances * questions.targets[batch]).sum(dim=1).mean()
 
-    return Network(len(FEATURES), HIDDEN).fit(loss, STEPS, DECAY)
+    return Network(len(FEATURES), HIDDEN, rising=len(MATCHES)).fit(loss, STEPS, DECAY)
 
 
 def found_within(network, questions, columns=1, tokens=1_000):

@@ -13,12 +13,14 @@ from itertools import pairwise
 from ctxlab.layers.facts import Statement
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import Memory
+from ctxlab.layers.steps import opens_turn
 from ctxlab.layers.summaries.notes import take_notes
 from ctxlab.layers.summaries.summary import Summary, merge, render
 from ctxlab.layers.summaries.written import ModelCalls
 from ctxlab.messages import Message
 from ctxlab.policy import Policy
 from ctxlab.prompt.budget import Budget
+from ctxlab.prompt.front import front_room
 from ctxlab.prompt.selection import working_room
 
 _LATEST_UNITS = 3  # the last exchange and the input that follows it are never folded
@@ -64,7 +66,11 @@ def plan(memory: Memory, log: Log, budget: Budget) -> Plan | None:
         return None
     if (total := held(memory, log, budget)) < trigger or (end := _cut(memory, log, budget)) <= start:
         return None
-    turns = log.turns[bisect_left(log.turns, start) : bisect_left(log.turns, end)]
+    turns = [
+        at
+        for at in log.turns[bisect_left(log.turns, start) : bisect_left(log.turns, end)]
+        if opens_turn(log.messages, at)
+    ]
     if len(turns) < policy.anchor_min_turns and total <= policy.budget and policy.anchor_min_turns > 1:
         return None
     anchors = max(1, -(-len(turns) // policy.anchor_turns))
@@ -85,7 +91,7 @@ def _cut(memory: Memory, log: Log, budget: Budget) -> int:
     """The first message to stay raw: the start of a turn if one is within reach, else of a unit."""
     policy, recent = budget.policy, budget.allowance("recent")
     own = budget.allowance("facts") + budget.allowance("summaries")
-    front = budget.front(log.totals[memory.folded]) if memory.tokens > own else own  # summaries that borrow will grow
+    front = front_room(memory, log, budget) if memory.tokens > own else own  # summaries that borrow will grow
     free = _trigger(log, budget) - budget.fixed - front
     cut, turn_cut, turns, used = len(log.messages), 0, 0, 0
     for number, unit in enumerate(log.newest_first(memory.folded)):
@@ -95,9 +101,11 @@ def _cut(memory: Memory, log: Log, budget: Budget) -> int:
         if number >= _LATEST_UNITS - (turn_cut > 0 and not wanted) and used > limit:
             break
         cut = min(cut, unit.first.index) if unit.first.index >= memory.folded else unit.end
-        if unit.first.role == "user":
+        if opens_turn(log.messages, unit.first.index):
             turn_cut, turns = cut, turns + 1
-    return turn_cut or cut
+    if turn_cut or cut == len(log.messages):
+        return turn_cut or cut
+    return cut - (log.messages[cut].role == "user")  # a command stays with its output
 
 
 def _important(memory: Memory, log: Log, budget: Budget, turns: list[int], end: int) -> tuple[int, ...]:

@@ -6,14 +6,16 @@ Room goes in this order: system prompt, input, latest exchange, marker, front, u
 Summaries that borrow recall's room come after recall, like the earlier turns, when a question is about the past.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from ctxlab.errors import BudgetError
 from ctxlab.layers.log import Log, Unit
 from ctxlab.layers.memory import FactLine, Memory
 from ctxlab.layers.recall import Hit, HybridRetriever
 from ctxlab.layers.recall.passages import Ranking
-from ctxlab.layers.steps import is_output
+from ctxlab.layers.steps import opens_turn
 from ctxlab.messages import Message, MessageDict
 from ctxlab.prompt import facts
 from ctxlab.prompt.budget import Budget
@@ -21,12 +23,14 @@ from ctxlab.prompt.context import Context
 from ctxlab.prompt.draft import Draft, Front, Placed, whole_in
 from ctxlab.prompt.front import facts_room
 from ctxlab.prompt.sections import LABELS
-from ctxlab.prompt.selection import Selection
+from ctxlab.prompt.selection import Selection, working_room
 from ctxlab.text.words import has_chinese
 
 _LEAST_EXCERPT = 32
 _LABEL_TOKENS = 20
+_TASK_AMONG = 8  # an agent's task is the longest of so many last requests
 # Shares of the room.
+_TASK = 0.45
 _UPDATES = 0.1
 _BESIDE_RECALL = 0.2  # what the last exchange keeps beside a question about the past
 _BESIDE_EXCHANGE = 0.15  # what recall keeps beside a long last exchange, for any other input
@@ -82,17 +86,19 @@ def _open_request(log: Log) -> Message | None:
     """The person's message that the next reply serves; None once a reply has closed the turn."""
     if not log.turns or (log.messages[-1].role == "assistant" and not log.messages[-1].calls):
         return None
-    said = (at for at in reversed(log.turns) if not (at and is_output(log.messages[at], log.messages[at - 1])))
-    return log.messages[next(said, log.turns[0])]
+    return log.messages[next(_requests(log), log.turns[0])]
+
+
+def _requests(log: Log) -> Iterator[int]:
+    """The indexes of what the user wrote, newest first."""
+    return (index for index in reversed(log.turns) if opens_turn(log.messages, index))
 
 
 class _Assembly:
     def __init__(self, memory: Memory, log: Log, budget: Budget, present: Present) -> None:
         self.memory, self.log, self.budget, self.present, self.policy = memory, log, budget, present, budget.policy
         self.request = present.question or _open_request(log)
-        # A tool loop needs its request, and the call whose thinking opened it, however long it runs.
-        in_log = [log.unit_of(self.request.index), log.loop_opener] if self.request and not present.question else []
-        self._pinned = list(filter(None, in_log))
+        self._pinned = self._pinned_units()
         self.units = self._candidate_units()
         self.front = self._whole_front()
         self.selection = None
@@ -102,6 +108,20 @@ class _Assembly:
         self.chinese = has_chinese(self.request.text) if self.request else log.chinese
         labels = (LABELS[name][self.chinese] for name in ("recall", "best", "input"))
         self.labels = sum(budget.tokenizer.count(label) + 2 for label in labels)
+
+    def _pinned_units(self) -> list[Unit]:
+        """However long an agent runs, it needs its request, its task, and the call whose thinking opened the loop."""
+        log = self.log
+        if not self.request:
+            return []
+        units = [] if self.present.question else [log.unit_of(self.request.index), log.loop_opener]
+        if working_room(log, self.budget):
+            # "Go on" or a harness's complaint is a request too, and the task is seldom that short.
+            task = max(
+                map(log.unit_of, islice(_requests(log), _TASK_AMONG)), key=lambda unit: unit.tokens, default=None
+            )
+            units.append(task if task and task.tokens <= _TASK * self.budget.room else None)
+        return list(filter(None, units))
 
     def _candidate_units(self) -> list[Unit]:
         """What may be shown raw, newest first. The request and important turns may lie before the fold."""

@@ -69,11 +69,11 @@ class Budget:
         """What an earlier unit takes in the prompt."""
         return self.excerpt if unit.tokens > _OVERSIZE * self.room else unit.tokens
 
-    def front(self, folded_tokens: int) -> int:
+    def front(self, folded_tokens: int, *, borrow: bool = True) -> int:
         """The room for facts and summaries. They borrow what recall cannot use while little has been folded."""
         policy = self.policy
         own = self.allowance("facts") + self.allowance("summaries")
-        if not policy.lend:
+        if not (policy.lend and borrow):
             return own
         spare = max(0, self.allowance("system") - self.fixed)
         if policy.recall:

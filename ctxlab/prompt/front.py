@@ -11,15 +11,21 @@ from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.escaping import escaped
 from ctxlab.prompt.facts import change_log, choose_facts, without_replaced
 from ctxlab.prompt.sections import day, section
+from ctxlab.prompt.selection import working_room
 from ctxlab.text.words import squeeze
 
 _CHANGES = 0.1  # of the summaries' room, for the log of changed decisions
 
 
+def front_room(memory: Memory, log: Log, budget: Budget) -> int:
+    """The tokens for facts and summaries. They borrow nothing from an agent's working set."""
+    return budget.front(log.totals[memory.folded], borrow=not working_room(log, budget))
+
+
 def facts_room(memory: Memory, log: Log, budget: Budget) -> int:
     """The facts' part of the front, in proportion to their share."""
     policy = budget.policy
-    front = budget.front(log.totals[memory.folded])
+    front = front_room(memory, log, budget)
     if policy.lend and not policy.summaries:
         return front
     return int(front * policy.facts_share / (policy.facts_share + policy.summaries_share or 1))
@@ -33,7 +39,7 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
     def size(name: str, lines: Sequence[str]) -> int:
         return count(section(name, lines, chinese=memory.chinese, labels=policy.labels)) + 2 if lines else 0
 
-    front, own = budget.front(log.totals[memory.folded]), facts_room(memory, log, budget)
+    front, own = front_room(memory, log, budget), facts_room(memory, log, budget)
     facts = choose_facts(log, budget, own - size("facts", [""]), lasting=policy.summaries and policy.lend)
     room = front - size("facts", [line.text for line in facts]) if policy.lend else budget.allowance("summaries")
     changes = change_log(log, budget, int(_CHANGES * room)) if memory.overall else ""

@@ -26,7 +26,7 @@ _MISSES = 8  # hits in a row that do not fit, after which the room counts as ful
 _REPEATED = 0.8  # a model's passage is left out if so much of it is in the prompt already, line for line
 _AGENT_MESSAGES = 12  # a chat with a step among so many of its last messages is an agent's
 _WORKING_SHARE, _WORKING_TOKENS = 0.45, 2_400  # the most of the room, and the most tokens, for the working set
-_LEAST_USE = 1e-4  # per token: the least chance of being used for which an old line is fetched
+_LEAST_USE = 5e-5  # per token: the least chance of being used for which an old line is fetched
 
 
 def working_room(log: Log, budget: Budget) -> int:
@@ -79,7 +79,7 @@ class Selection:
             return [], 0
         room = room if policy.lend else min(room, self.budget.allowance("recall"))
         basket = _Basket(log, self.budget, [log.messages[at] for at in visible if at < len(log.messages)])
-        least = _LEAST_CHANCE / policy.budget if policy.recall_gate else 0
+        least = _LEAST_CHANCE / (policy.budget if self.asks else self.allowance / 2 + 1) if policy.recall_gate else 0
         allowance = min(self.allowance, room - min(self.working, room * 2 // 3) * (not self.asks))
         basket.fill(self.ranking, allowance, room if self.thorough and not self.in_loop else 0, least)
         if self.working:
@@ -114,7 +114,9 @@ class _Basket:
                 continue
             best = not lesser and len(self._spans) - len(self._visible) < BEST
             cost = self._cost(message, hit, best)
-            if 0 < hit.chance < least * cost and not best:
+            if 0 < hit.chance < least * cost:
+                if best:  # these are in order of chance alone
+                    continue
                 break
             if self.tokens + cost <= max(room, room_if_likely * (hit.chance >= _LIKELY)):
                 self._take(message, hit._replace(chance=0.0) if lesser else hit, cost, best)

@@ -34,14 +34,11 @@ FEATURES = (
 )
 _MESSAGES, _CHARS = 200, 30_000  # how far back, and how far into a message, identifiers are looked for
 _LIKELIEST, _LINES_EACH = 400, 4
-_LINE_CHARS = 140
-_LINE = re.compile(
-    rf"""[^\n]{{1,{_LINE_CHARS}}}$                                     # a short line
-      | [^\n{{}}]{{0,{_LINE_CHARS}}} (?:\{{[^\n{{}}]{{0,{_LINE_CHARS}}})?     # of a long one, the fields of a JSON record
-            (?:\}} | ,(?=[\ "]) | \.\ | \\n)                          # up to its end, or the end of a field or sentence
-      | [^\n]{{1,{_LINE_CHARS}}}(?=\ ) | \S+                           # or else whole words
-    """,
-    re.MULTILINE | re.VERBOSE,
+_LINE_CHARS, _FIELDS_CHARS = 160, 70
+_LINE = re.compile(r"[^\n]+")
+# Of a long line: a JSON field, a clause, or an escaped line of a string.
+_FIELD = re.compile(
+    rf'(?=[^\s{{}}\[\],])(?!(?<=\\)n)(?:[^{{}}\[\]]{{1,{_LINE_CHARS}}}?(?=, |,"|\. |\\n|[{{}}\[\]]|$)|\S{{1,500}})'
 )
 _FAILURE_BOOST = 3  # a line that reports a failure comes before like lines that do not
 _CHARS_PER_TOKEN, _LINE_TOKENS = 3, 6
@@ -126,7 +123,24 @@ def working_lines(messages: Sequence[Message], request: Message | None, shown: S
 def lines_by_name(text: str) -> dict[str, list[tuple[int, int, tuple[str, ...]]]]:
     """For each identifier of a text, the lines that hold it: their start, their end and all their identifiers."""
     found = defaultdict(list)
-    for line in _LINE.finditer(text, 0, _CHARS):
-        for name in (names := tuple(identifiers(line[0]))):
-            found[name].append((*line.span(), names))
+    for start, end in _short_lines(text):
+        for name in (names := tuple(identifiers(text[start:end]))):
+            found[name].append((start, end, names))
     return dict(found)
+
+
+def _short_lines(text: str) -> Iterator[tuple[int, int]]:
+    """A long line gives each of its fields, and with one that holds a value the next few fields of the same record."""
+    for line in _LINE.finditer(text, 0, _CHARS):
+        if len(line[0]) <= _LINE_CHARS:
+            yield line.span()
+            continue
+        start = end = line.start()
+        for part in _FIELD.finditer(text, *line.span()):
+            same_record = text[end : part.start()].strip() == ","
+            if same_record and part.end() - start <= _FIELDS_CHARS and identifiers(text[start:end].partition(":")[2]):
+                end = part.end()
+            else:
+                yield start, end
+                start, end = part.span()
+        yield start, end

@@ -14,6 +14,8 @@ OUTCOME = " → "  # between a step's command and what came of it
 
 _PLAIN_BYTES = 700  # a longer message is no turn of ordinary talk
 _ASKED_BYTES, _TITLE_BYTES, _COMMAND_BYTES, _RESULT_BYTES = 200, 60, 110, 130
+_OUTLINED_CHARS = 1_200  # a shorter reply is told by a sentence of its own, and not by its headings
+_READ_CHARS = 1_000  # of a paragraph
 _LISTED = 3
 _OPENING_SENTENCES = 3
 _TITLE = re.compile(r"\s*(?:#+ +|(?:[-*]|\d+[.)]) +(?=\*\*))(?:\*\*)?(?:(?:Step )?\d+[.):] *)?(?:\*\*)?([^*\n]+)")
@@ -59,12 +61,12 @@ def _parts(text: str, *kinds: Kind) -> Iterator[str]:
 
 def _gist(text: str) -> str:
     """The sentence that says most, of those that open and close a message, where a request stands."""
-    paragraphs = list(_parts(text, "prose")) or list(_parts(text, "item", "heading"))
-    if not paragraphs:
+    found = list(_parts(text, "prose")) or list(_parts(text, "item", "heading", "data"))
+    if not (paragraphs := [said for part in found if (said := _TAGS.sub("", part[:_READ_CHARS]).strip())]):
         return ""
-    opening, closing = " ".join(paragraphs[:2])[:1_000], paragraphs[-1][-1_000:]
-    if len(whole := squeeze(opening)) * (1 + 2 * has_chinese(whole)) <= _ASKED_BYTES and len(paragraphs) <= 2:
-        return whole
+    if len(paragraphs) == 1 and len(paragraphs[0].encode()) <= _ASKED_BYTES:
+        return squeeze(paragraphs[0])
+    opening, closing = "\n".join(paragraphs[:2]), paragraphs[-1]
     found = sentences(opening)[:_OPENING_SENTENCES] + sentences(closing)[-1:]
 
     def worth(place: int) -> float:
@@ -85,7 +87,7 @@ def _produced(text: str, chinese: bool) -> str:
     if code:
         listed = _listed([f"`{name}`" for name in names], chinese)
         done.append(f"写了{listed or '代码'}" if chinese else f"wrote {listed or 'code'}")
-    if titles and not names:
+    if titles and not names and len(text) > _OUTLINED_CHARS:
         done.append(f"讲了{_listed(titles, chinese)}" if chinese else f"covered {_listed(titles, chinese)}")
     if not done and (said := _gist(text)):
         done.append(f"答：“{said}”" if chinese else f'said "{said}"')
