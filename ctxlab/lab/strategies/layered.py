@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from ctxlab.chat import Chat
+from ctxlab.errors import ModelError
 from ctxlab.lab.strategies.base import Loss, Setting, Strategy
 from ctxlab.lab.strategies.reading import chat_after
 from ctxlab.messages import MessageDict
 from ctxlab.policy import Policy
+from ctxlab.prompt.context import Context
 
 
 @dataclass
@@ -43,13 +45,17 @@ class Layered(Strategy):
         self.chat.add(message)
 
     def prompt(self, question: MessageDict) -> list[MessageDict]:
-        self.context = self.chat.context(question)
-        return self.context.messages
+        return self._messages(self.chat.context(question))
 
     def turn(self, message: MessageDict) -> list[MessageDict]:
         self.chat.add(message)
-        self.context = self.chat.context()
-        return self.context.messages
+        return self._messages(self.chat.context())
+
+    def _messages(self, context: Context) -> list[MessageDict]:
+        if context.warning:  # a chat goes on without its embedder, but a measurement of that would mislead
+            raise ModelError(context.warning)
+        self.context = context
+        return context.messages
 
     def stable(self, prompt: Sequence[MessageDict]) -> int:
         return self.context.stable
