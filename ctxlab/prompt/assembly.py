@@ -32,7 +32,7 @@ _TASK_AMONG = 8  # an agent's task is the longest of so many last requests
 # Shares of the room.
 _TASK = 0.45
 _UPDATES = 0.1
-_BESIDE_RECALL = 0.2  # what the last exchange keeps beside a question about the past
+_BESIDE_RECALL = 0.12  # what the last exchange keeps beside a question about the past
 _BESIDE_EXCHANGE = 0.15  # what recall keeps beside a long last exchange, for any other input
 
 
