@@ -29,6 +29,9 @@ FILLER = "..."  # the text of a turn that is there only because the order of rol
 
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 _MARKED = re.compile(r"\bPROBE\w+")  # the texts of a trial conversation, which must all come out
+_USER, _AGAIN = {"role": "user", "content": "PROBEuser"}, {"role": "user", "content": "PROBEagain"}
+_REPLY = {"role": "assistant", "content": "PROBEreply"}
+_ARGUMENTS = {"key": "PROBEvalue"}
 _PARAMETERS = {"type": "object", "properties": {"key": {"type": "string", "description": "A key."}}, "required": []}
 _SCHEMAS = [{"type": "function", "function": {"name": "lookup", "description": "PROBEtool", "parameters": _PARAMETERS}}]
 
@@ -39,39 +42,34 @@ class ChatTemplate:
     def __init__(self, backend: Any) -> None:
         self._backend = backend
         self.tried = ""  # all that the trials rendered, which shows the special tokens in use
-        user, reply, again = _says("user", "PROBEuser"), _says("assistant", "PROBEreply"), _says("user", "PROBEagain")
+        self._wants_parts = False
+        self._wants_parts = not self._shows([_USER]) and self._shows([_in_parts(_USER)])
+        self.shows_names = self._shows([{**_USER, "name": "PROBEname"}])
+        self._shows_schemas = "PROBEtool" in self._try([_USER], _SCHEMAS)
+
+        forms = (json.dumps(_ARGUMENTS), _ARGUMENTS)
+        form = next((form for form in forms if self._shows([_USER, *_exchange(["call12345"], form)])), None)
+        self.shows_calls = calls = form is not None
+        arguments = form or "{}"
+        self._wants_mapping = not isinstance(arguments, str)
+        call, result = exchange = _exchange(["call12345"], arguments, shown=calls)
+        self._has_tool_role = self._shows([_USER, *exchange])
+
+        short, two = (_exchange(ids, arguments) for ids in (["call_1"], ["call12345", "call67890"]))
+        self._wants_short_ids = calls and not self._shows([_USER, *short])
+        self._one_call = calls and not self._shows([_USER, *two])
+        self._calls_silently = calls and not self._shows([_USER, *exchange, {**call, "content": "PROBEaside"}, result])
+        self._calls_after_reply = not calls or self._shows([_USER, _REPLY, *exchange, _says("assistant", "PROBEend")])
+        self._user_after_result = not self._has_tool_role or self._shows([_USER, *exchange, _AGAIN])
+
         system, late = _says("system", "PROBEsystem"), _says("system", "PROBElate")
         developer = _says("developer", "PROBEdeveloper")
-
-        self._wants_parts = False
-        self._wants_parts = not self._shows([user]) and self._shows([_in_parts(user)])
-        self.shows_names = self._shows([{**user, "name": "PROBEname"}])
-        self._shows_schemas = "PROBEtool" in self._try([user], _SCHEMAS)
-
-        as_string = self._try([user, *_exchange(["call12345"], '{"key": "PROBEvalue"}')], _SCHEMAS)
-        as_mapping = self._try([user, *_exchange(["call12345"], {"key": "PROBEvalue"})], _SCHEMAS)
-        quoted_twice = '\\"PROBEvalue' in as_string
-        self._wants_mapping = "PROBEvalue" in as_mapping and (quoted_twice or "PROBEvalue" not in as_string)
-        rendered = as_mapping if self._wants_mapping else as_string
-        self._has_tool_role = "PROBEresult" in rendered
-        self.shows_calls = self._has_tool_role and "PROBEvalue" in rendered
-
-        arguments = {"key": "value"} if self._wants_mapping else '{"key": "value"}'
-        call, result = _exchange(["call12345"], arguments, shown=self.shows_calls)
-        speaking = {**call, "content": "PROBEaside"}
-        calls = self.shows_calls
-        self._wants_short_ids = calls and not self._shows([user, *_exchange(["call_1"], arguments)])
-        self._one_call = calls and not self._shows([user, *_exchange(["call12345", "call67890"], arguments)])
-        self._calls_silently = calls and not self._shows([user, speaking, result])
-        self._calls_after_reply = not calls or self._shows([user, reply, call, result, _says("assistant", "PROBEend")])
-        self._user_after_result = not self._has_tool_role or self._shows([user, call, result, again])
-
-        looping = not self._has_tool_role or self._shows([system, user, call, result])
-        self._has_system = self._shows([system, user]) and self._shows([system, user, reply]) and looping
-        self._has_late_system = self._has_system and self._shows([system, user, reply, late, again])
-        self._has_developer = self._shows([developer, user]) and self._shows([user, reply, developer, again])
-        self._alternates = not (self._shows([user, again]) and self._shows([user, reply, {**reply}, again]))
-        self._opens_with_user = not (self._shows([reply, user]) and self._shows([reply]))
+        endings = [[], [_REPLY], exchange if self._has_tool_role else []]
+        self._has_system = all(self._shows([system, _USER, *ending]) for ending in endings)
+        self._has_late_system = self._has_system and self._shows([system, _USER, _REPLY, late, _AGAIN])
+        self._has_developer = self._shows([developer, _USER]) and self._shows([_USER, _REPLY, developer, _AGAIN])
+        self._alternates = not (self._shows([_USER, _AGAIN]) and self._shows([_USER, _REPLY, _REPLY, _AGAIN]))
+        self._opens_with_user = not (self._shows([_REPLY, _USER]) and self._shows([_REPLY]))
 
     def _apply(self, messages: Sequence[MessageDict], tools: Tools) -> str:
         messages = list(map(_in_parts, messages)) if self._wants_parts else messages
@@ -87,7 +85,8 @@ class ChatTemplate:
 
     def _shows(self, messages: Sequence[MessageDict]) -> bool:
         rendered = self._try(messages, _SCHEMAS if any("tool_calls" in message for message in messages) else None)
-        return all(text in rendered for text in _MARKED.findall(json.dumps(messages)))
+        quoted_twice = '\\"PROBEvalue' in rendered
+        return not quoted_twice and all(text in rendered for text in _MARKED.findall(json.dumps(messages)))
 
     def conform(self, messages: Sequence[MessageDict]) -> list[MessageDict]:
         """The messages in a shape that the template renders whole.
@@ -204,7 +203,7 @@ def _exchange(ids: Sequence[str], arguments: object, *, shown: bool = True) -> l
         for call_id, name in zip(ids, names, strict=True)
     ]
     results = [{**_says("tool", f"PROBEresult{at}"), "tool_call_id": call_id} for at, call_id in enumerate(ids)]
-    return [{**_says("assistant", ""), "tool_calls": calls}, *results]
+    return [{"role": "assistant", "content": "", "tool_calls": calls}, *results]
 
 
 def _one_call_each(messages: Sequence[MessageDict]) -> Iterator[MessageDict]:
