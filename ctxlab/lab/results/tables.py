@@ -10,6 +10,9 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from ctxlab.lab.language import say
+from ctxlab.lab.metrics.names import LABELS, SHARES
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _LATEX = str.maketrans(
@@ -52,8 +55,17 @@ def printable(text: object) -> str:
 
 def label(name: object) -> str:
     """A column's name as a heading: `first_token_s` is "First token (s)"."""
+    if name in LABELS:
+        return say(LABELS[str(name)])
     words = re.sub(r"_(s|ms|mb)$", lambda unit: f" ({unit[1].replace('mb', 'MB')})", printable(name)).replace("_", " ")
-    return words if words == "n" else words[:1].upper() + words[1:]
+    return say(words if words == "n" else words[:1].upper() + words[1:])
+
+
+def percentages(table: pd.DataFrame, *names: str) -> pd.DataFrame:
+    """The table, with these columns of shares marked to be shown as percentages. The lab's own shares need no mark."""
+    marked = table.copy(deep=False)
+    marked.attrs = {"percent": [*table.attrs.get("percent", ()), *names]}
+    return marked
 
 
 def columns(table: pd.DataFrame) -> list[Column]:
@@ -66,7 +78,8 @@ def columns(table: pd.DataFrame) -> list[Column]:
         if not is_numeric_dtype(values) or is_bool_dtype(values):
             formatted.append(Column(label(name), False, [Cell(_text(value)) for value in values]))
             continue
-        spec = _precision(values, whole_if_possible=name not in bounded)
+        share = name in SHARES or name in table.attrs.get("percent", ())
+        spec = _percent_precision(values) if share else _precision(values, whole_if_possible=name not in bounded)
         cells = [Cell("–") if pd.isna(value) else Cell(format(value, spec), "", float(value)) for value in values]
         if name in bounded:
             cells = [
@@ -75,6 +88,11 @@ def columns(table: pd.DataFrame) -> list[Column]:
             ]
         formatted.append(Column(label(name), True, cells))
     return formatted
+
+
+def _percent_precision(values: pd.Series) -> str:
+    """Whole percentages, unless they would hide every difference in the column."""
+    return "z.1%" if 0 < values.max() - values.min() < 0.03 or 0 < values.abs().max() < 0.03 else "z.0%"
 
 
 def _precision(values: pd.Series, whole_if_possible: bool) -> str:
