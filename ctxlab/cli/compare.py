@@ -6,6 +6,10 @@ from pathlib import Path
 from ctxlab.cli import options
 
 REPORT = "report.html"
+_PASSED = (
+    *("model", "window", "answer_tokens", "tokenizer", "part", "questions", "seed", "replay", "full", "cache"),
+    *("framing", "controls", "prices", "judge", "metrics"),
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,18 +31,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="of that draw, and of generated probes")
     add("--replay", action="store_true", help="also measure the tokens to prefill per turn")
     add("--full", action="store_true", help="the restart test at full size")
+    add("--framing", choices=("transcript", "chat"), help="how the reader gets every strategy's turns (transcript)")
+    add("--no-controls", dest="controls", action="store_false", help="skip the evidence alone, and no history")
+    add("--prices", metavar="IN,READ,WRITE", help="per million input, cache-read and cache-write tokens: 3,0.3,3.75")
+    add("--judge", metavar="MODEL", help="a model that says whether each reply is right")
+    add("--metric", dest="metrics", action="append", metavar="MODULE:FUNCTION", help="your own; may be repeated")
+    options.add_endpoint(parser)
+    options.add_reading(parser)
     options.add_output(parser)
     options.add_cache(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from ctxlab.lab.compare import compare
-    from ctxlab.text.tokens import DEFAULT_TOKENIZER
 
     if not args.out and args.data is None:
         args.out = [Path(REPORT)]
     options.protect(args, args.data)
-    settings = ("window", "answer_tokens", "tokenizer", "part", "questions", "seed", "replay", "full", "cache")
-    model = args.model or DEFAULT_TOKENIZER
-    result = compare(args.data, args.strategy, model=model, **{name: getattr(args, name) for name in settings})
-    options.deliver(result, args)
+    options.resolve(args)
+    given = {name: value for name in _PASSED if (value := getattr(args, name)) is not None}
+    options.deliver(compare(args.data, args.strategy, **given), args)

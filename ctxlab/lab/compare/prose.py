@@ -1,64 +1,94 @@
 """A comparison in words: what it found, and how it was measured."""
 
-from typing import TYPE_CHECKING
-
+from ctxlab.lab.compare.controls import EVIDENCE, NO_HISTORY
+from ctxlab.lab.compare.framing import CLOSING
+from ctxlab.lab.compare.scores import Scores
 from ctxlab.lab.data.origins import described
-from ctxlab.lab.metrics import LABELS, SHARES
+from ctxlab.lab.metrics import DEFINITIONS, LABELS, SHARES, cost_sentence
+from ctxlab.text.words import squeeze
 
-if TYPE_CHECKING:
-    from ctxlab.lab.compare.result import Comparison
-
-_DEFINITIONS = {
-    "accuracy": "A reply is accurate if it names the answer and no look-alike value, or says that it does not know "
-    "when the conversation holds no answer.",
-    "stale": "It is stale if it names a replaced value and not the current one.",
-    "evidence_recall": "Evidence recall is the share of questions whose evidence messages are all in the prompt whole.",
-    "answer_kept": "Answer kept is the share whose answer is anywhere in the prompt, a fact card or summary included, "
-    "among questions whose evidence has the answer's very words.",
-    "value_kept": "Value kept is the share of the values that the user stated which are in the prompt when the last "
-    "message points at none of them.",
-    "prefill_per_turn": "Prefill per turn is the mean number of tokens after the prefix shared with the previous "
-    "prompt, over the turns after the history outgrew the budget.",
-}
+_FRAMINGS = {"transcript": "with its turns written out as one transcript", "chat": "as chat turns"}
+_CONTROLS = {EVIDENCE: "from the evidence alone", NO_HISTORY: "with no history"}
 
 
-def finding(result: "Comparison") -> str:
+def finding(result: Scores) -> str:
+    """The headline, then the figures behind it. A difference is stated only if its whole interval shows it."""
     metric, subject = result.metric, result.subject
-    scores = {name: estimate for name in result.strategies if (estimate := result.estimate(name)).n}
     problems = [f"{name}: {problems}." for name in result.strategies if (problems := result.problems(name))]
-    if subject not in scores or metric == "prompt_tokens":
+    if not result.estimate(subject).n or metric == "prompt_tokens":
         return " ".join(["No prompt could be scored.", *problems])
-    percent = metric in SHARES and metric != "f1"
-    spec = ".0%" if percent else ".2f" if metric == "f1" else ",.0f"
+    rivals = _rivals(result)
+    said = [f"{LABELS[metric]}: {', against '.join(_score(result, name) for name in [subject, *rivals[:1]])}."]
+    said += [f"The best of the rest is {_score(result, name)}." for name in rivals[1:]]
+    if result.cannot_judge:
+        said.insert(0, f"This reader cannot judge the strategies: {result.cannot_judge}.")
+    elif rivals:
+        said = [_headline(result, rivals), *said, *(_gap(result, name) for name in rivals)]
+    said += [_control_scores(result), _basis(result), *problems, cost_sentence(result.rows, subject)]
+    return " ".join(filter(None, said))
 
-    def scored(name: str) -> str:
-        who = "the full history" if name == "full" else name
-        return f"{scores[name].mean:{spec}} for {who} from {result.estimate(name, 'prompt_tokens').mean:,.0f} tokens"
 
-    def gap(name: str) -> str:
-        lead = result.difference(subject, name)
-        told = "a clear difference" if lead.low > 0 or lead.high < 0 else "not a clear difference"
-        if percent:
-            lead = lead._replace(mean=100 * lead.mean, low=100 * lead.low, high=100 * lead.high)
-        unit, shown = (", in points,", ".0f") if percent else ("", spec)
-        return f"Paired by item, {subject} minus {name}{unit} is {lead:+z{shown}}: {told}."
+def _rivals(result: Scores) -> list[str]:
+    """The full history, and the best of the other strategies."""
+    means = {name: score.mean for name in result.strategies if (score := result.estimate(name)).n}
+    means.pop(result.subject)
+    full = ["full"] if means.pop("full", None) is not None else []
+    return full + ([max(means, key=lambda name: _better(result) * means[name])] if means else [])
 
-    sign = -1 if metric == "prefill_per_turn" else 1
-    rivals = [name for name in scores if name not in (subject, "full")]
-    compared = ["full"] if "full" in scores and subject != "full" else []
-    compared += [max(rivals, key=lambda name: sign * scores[name].mean)] if rivals else []
-    said = [f"{LABELS[metric]}: {', against '.join(map(scored, [subject, *compared[:1]]))}."]
-    said += [f"The best of the rest is {scored(name)}." for name in compared[1:]]
-    size, unit = scores[subject], {"value_kept": "value", "prefill_per_turn": "replay"}.get(metric, "question")
-    basis = f"This rests on {_counted(size.n, unit)} in {_counted(size.clusters, 'conversation')}."
-    return " ".join([*said, *map(gap, compared), basis, *problems])
+
+def _better(result: Scores) -> int:
+    return 1 if result.metric in SHARES else -1
+
+
+def _called(strategy: str) -> str:
+    return "the full history" if strategy == "full" else strategy
+
+
+def _spec(result: Scores) -> str:
+    return ".2f" if result.metric == "f1" else ".0%" if result.metric in SHARES else ",.0f"
+
+
+def _headline(result: Scores, rivals: list[str]) -> str:
+    signs = {name: _better(result) * result.difference(result.subject, name).sign for name in rivals}
+    verbs = {1: "beats", -1: "loses to", 0: "cannot be told apart from"}
+    groups = {verb: [_called(name) for name in rivals if signs[name] == sign] for sign, verb in verbs.items()}
+    clauses = [f"{verb} {' and '.join(names)}" for verb, names in groups.items() if names]
+    measure = LABELS[result.metric]
+    return f"On {measure[0].lower()}{measure[1:]}, {_called(result.subject)} {', and '.join(clauses)}."
+
+
+def _score(result: Scores, name: str) -> str:
+    tokens = result.estimate(name, "prompt_tokens").mean
+    return f"{result.estimate(name).mean:{_spec(result)}} for {_called(name)} from {tokens:,.0f} tokens"
+
+
+def _gap(result: Scores, name: str) -> str:
+    lead, spec = result.difference(result.subject, name), _spec(result)
+    shown = f", in points, is {lead.scaled(100):+z.0f}" if spec == ".0%" else f" is {lead:+z{spec}}"
+    return f"Paired by item, {result.subject} minus {name}{shown}: {'a' if lead.sign else 'not a'} clear difference."
+
+
+def _control_scores(result: Scores) -> str:
+    scores = [f"{result.estimate(name).mean:{_spec(result)}} {_CONTROLS[name]}" for name in _scored_controls(result)]
+    return f"The reader scores {' and '.join(scores)}." if scores else ""
+
+
+def _scored_controls(result: Scores) -> list[str]:
+    return [name for name in result.controls if result.estimate(name).n]
+
+
+def _basis(result: Scores) -> str:
+    size, rows = result.estimate(result.subject), result.rows
+    probe = rows.loc[rows[result.metric].notna(), "probe"].iloc[0]
+    unit = "turn" if probe == "step" else probe
+    return f"This rests on {_counted(size.n, unit)} in {_counted(size.clusters, 'conversation')}."
 
 
 def _counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
-def method(result: "Comparison") -> str:
+def method(result: Scores) -> str:
     meta, rows = result.meta, result.rows
     data = [described(meta.get("origin", "own")), meta.get("note", "")]
     setup = [
@@ -70,15 +100,29 @@ def method(result: "Comparison") -> str:
         setup.append("The full history ignores the budget.")
     if (rows["status"] == "overflow").any():
         setup.append("A prompt past the model's window is reported as overflow, and is neither cut nor scored.")
-    if model := meta.get("model"):
-        setup.append(
-            f"The reader is {model['name']}{f' in {precision}' if (precision := model.get('precision')) else ''}, "
-            f"decoding greedily for at most {meta['answer_tokens']} tokens."
-        )
-    if reminder := meta.get("reminder"):
-        setup.append(f"It reads this after every strategy's prompt, outside the budget: “{reminder}”")
-    if "reused" in rows and (reused := rows["reused"].eq(True).sum()):
-        setup.append(f"{reused:,} answers came from the disk cache, with the timings of the run that computed them.")
-    metrics = [_DEFINITIONS[name] for name in result.measured(*_DEFINITIONS)]
+    reading = _reading(result) if meta.get("model") else []
+    metrics = [DEFINITIONS[name] for name in result.measured(*DEFINITIONS)]
     intervals = ["Intervals are 95%, clustered by conversation; one conversation gets none. Differences are paired."]
-    return "\n\n".join(" ".join(filter(None, part)) for part in (data, setup, metrics, intervals) if part)
+    return "\n\n".join(" ".join(filter(None, part)) for part in (data, setup, reading, metrics, intervals) if part)
+
+
+def _reading(result: Scores) -> list[str]:
+    meta, rows = result.meta, result.rows
+    precision = f" in {meta['model']['precision']}" if "precision" in meta["model"] else ""
+    said = [
+        f"The reader is {meta['model']['name']}{precision}, decoding greedily for at most {meta['answer_tokens']} tokens."
+    ]
+    if framing := meta.get("framing"):
+        said.append(
+            f"It gets every strategy's prompt {_FRAMINGS[framing]}, then the question with the same label and date, "
+            f"and then, outside the budget: “{squeeze(CLOSING[0])}” (in Chinese after a Chinese question)."
+        )
+    else:
+        said.append("Each strategy worded the question in its own way, so a gap may be one of wording.")
+    if result.controls:
+        said.append("The controls show it only the messages labelled as evidence, and no messages at all.")
+    if (rows["status"] == "unanswered").any():
+        said.append("A reply that is empty, refused or cut off in its first sentence is unanswered, and not scored.")
+    if "reused" in rows and (reused := rows["reused"].eq(True).sum()):
+        said.append(f"{reused:,} answers came from the disk cache, with the timings of the run that computed them.")
+    return said

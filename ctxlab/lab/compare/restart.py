@@ -1,7 +1,8 @@
-"""The restart test: 60 rounds of customer service or trip planning, then five questions from five periods.
+"""The restart test: 60 rounds of customer service or trip planning, then questions about each of five periods.
 
 As published it has 25,000 tokens of history, and the compressed prompts take 30% of that. Here the history is scaled
-to the reader's window, and the 30% is kept.
+to the reader's window, and the 30% is kept. It asks one question about each period; here there are two, since reading
+the history is what takes the time.
 """
 
 from collections.abc import Sequence
@@ -11,11 +12,13 @@ from ctxlab.lab.compare.trial import setting_for
 from ctxlab.lab.data import Sample, generate
 from ctxlab.lab.data.synthetic import MAX_TOPICS, PERIODS
 
+NOTE = "This is the restart test: 60 rounds, then questions whose answers lie in different periods."
 BUDGET_SHARE = 0.3
-ANSWER_TOKENS = 20  # its answers are single values, and decoding is half of a quick run's time
+ANSWER_TOKENS = 20  # its answers are single values
+QUESTIONS = 2 * PERIODS
 PUBLISHED_TOKENS = 25_000
 _QUESTION_ROOM = 250  # for the system prompt, dates, a question and its answer
-QUICK_CONVERSATIONS, FULL_CONVERSATIONS = 3, 20
+QUICK_CONVERSATIONS, FULL_CONVERSATIONS = 10, 40
 QUICK_STRATEGIES = ("full", "window", "summary", "service", "default")
 FULL_STRATEGIES = ("full", "window", "summary", "bm25", "on_device", "service", "default")
 
@@ -28,7 +31,7 @@ def conversations(count: int, window: int = 0, tokenizer: Any = None, split: str
         if max(history_tokens(longer, tokenizer)) > min(window - _QUESTION_ROOM, PUBLISHED_TOKENS):
             break
         samples = longer
-    return [sample.model_copy(update={"questions": sample.questions[:PERIODS]}) for sample in samples]
+    return [sample.model_copy(update={"questions": sample.questions[:QUESTIONS]}) for sample in samples]
 
 
 def history_tokens(samples: Sequence[Sample], tokenizer: Any = None) -> list[int]:

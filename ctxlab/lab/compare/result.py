@@ -6,72 +6,45 @@ import pandas as pd
 
 from ctxlab.lab import stats
 from ctxlab.lab.compare import prose
-from ctxlab.lab.data.origins import answer_metric
-from ctxlab.lab.metrics import LABELS, SHARES
-from ctxlab.lab.results import Result
+from ctxlab.lab.compare.controls import NO_HISTORY
+from ctxlab.lab.compare.scores import Scores
+from ctxlab.lab.metrics import COLUMNS, LABELS, SHARES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PERIODS = ("first fifth", "second", "middle", "fourth", "last fifth")
-_PROBLEMS = {"overflow": "overflow", "overrun": "over budget", "refused": "no prompt"}
 _TIMES = ("latency_s", "cold_first_token_s", "warm_first_token_s")
 
 
-class Comparison(Result):
-    """One row per strategy and question, stated value or replayed conversation (the `probe` column)."""
+class Comparison(Scores):
+    """What `compare` returns. In a notebook it shows its finding, table and main chart.
+
+    `df` has a row for each strategy and question, step, stated value or replayed conversation (the `probe` column).
+    With a reader, the controls "evidence alone" and "no history" have rows there too.
+
+    >>> import ctxlab
+    >>> result = ctxlab.compare("dev", ["window", "bm25"], model=None, part=2, window=500, progress=False)
+    >>> result.strategies, result.metric
+    (['window', 'bm25'], 'evidence_recall')
+    """
 
     kind = "compare"
     title = "Context strategies compared"
     text_columns = ("question", "expected", "reply", "evidence")
     detail_groups = ("strategy", "lost_by")
 
-    def measured(self, *metrics: str) -> list[str]:
-        return [name for name in metrics if name in self.rows and self.rows[name].notna().any()]
+    def _compared(self) -> pd.DataFrame:
+        """The rows without the controls'."""
+        return self.rows[self.rows["strategy"].isin(self.strategies)]
 
-    @property
-    def metric(self) -> str:
-        """The main measure."""
-        answers = self.meta.get("metric", answer_metric(self.meta.get("origin")))
-        return (self.measured(answers, "evidence_recall", "value_kept", "prefill_per_turn") or ["prompt_tokens"])[0]
-
-    def estimate(self, strategy: str, metric: str | None = None) -> stats.Estimate:
-        """A strategy's mean, with its interval. Prompt tokens are those of the questions, if there are any."""
-        rows = self._sized() if metric == "prompt_tokens" else self.rows
-        rows = rows[rows["strategy"] == strategy]
-        return stats.mean(rows[metric or self.metric], rows["conversation"])
-
-    def difference(self, first: str, second: str, metric: str | None = None) -> stats.Estimate:
-        """`first` minus `second`, paired by question."""
-        return stats.paired(self.rows, "strategy", first, second, metric or self.metric, ["probe", "item"])
-
-    @property
-    def strategies(self) -> list[str]:
-        return list(dict.fromkeys(self.rows["strategy"]))
-
-    @property
-    def subject(self) -> str:
-        """The strategy that the others are measured against: the default, or else the last that was scored."""
-        scored = list(dict.fromkeys(self.rows.loc[self.rows[self.metric].notna(), "strategy"])) or self.strategies
-        return "default" if "default" in scored else scored[-1]
-
-    def problems(self, strategy: str) -> str:
-        statuses = self._sized().loc[lambda rows: rows["strategy"] == strategy, "status"]
-        counts = statuses.value_counts()
-        return ", ".join(f"{word} {counts[key]}/{len(statuses)}" for key, word in _PROBLEMS.items() if key in counts)
-
-    def _sized(self) -> pd.DataFrame:
-        probe = next(probe for probe in ("question", "value", "replay") if (self.rows["probe"] == probe).any())
-        return self.rows[self.rows["probe"] == probe]
-
-    def _summary(self, metrics: list[str], by: str | list[str] = "strategy") -> pd.DataFrame:
-        rows = self.rows.dropna(subset=metrics, how="all") if isinstance(by, list) else self.rows
-        return stats.summarize(rows, by, metrics, shares=SHARES)
+    def _summary(self, metrics: list[str], controls: bool = False) -> pd.DataFrame:
+        return stats.summarize(self.rows if controls else self._compared(), "strategy", metrics, shares=SHARES)
 
     def table(self) -> pd.DataFrame:
         second = "answer_kept" if self.meta.get("origin") == "synthetic" else "evidence_recall"
-        metrics = self.measured(*dict.fromkeys((self.metric, second, "value_kept", "prefill_per_turn")))
-        table = self._summary(metrics).drop(columns="n")
+        metrics = self.measured(self.metric, second, *COLUMNS, *self.meta.get("own_metrics", ()))
+        table = self._summary(metrics, controls=True).drop(columns="n")
         table["prompt_tokens"] = [round(self.estimate(name, "prompt_tokens").mean, 0) for name in table["strategy"]]
         if self.measured("latency_s"):
             table["latency_s"] = self.rows.groupby("strategy", sort=False)["latency_s"].mean().to_numpy()
@@ -96,12 +69,11 @@ class Comparison(Result):
                 means.columns = pd.Index([f"{name} (n={sizes[name]})" for name in means.columns])
                 tables[f"{LABELS[metric]} by {title}"] = means.reset_index()
         if times := self.measured(*_TIMES):
-            grouped = self.rows[self.rows["latency_s"].notna()].groupby("strategy", sort=False)
+            grouped = self._compared().dropna(subset="latency_s").groupby("strategy", sort=False)
             table = grouped[[*times, "prefilled_tokens"]].mean()
             table["reused_from_disk"] = grouped["reused"].sum().astype(int)
-            tables["Latency: a conversation's first question starts cold, the rest reuse its KV cache"] = (
-                table.reset_index()
-            )
+            title = "Latency: one question of a conversation starts cold, and the rest share its KV cache and its batch"
+            tables[title] = table.reset_index()
         return tables
 
     def figures(self) -> dict[str, "Figure"]:
@@ -109,13 +81,14 @@ class Comparison(Result):
 
         metric, table, figures = self.metric, self.table(), {}
         budget = f"budget {self.rows['window'].iloc[0]:,} tokens"
-        for name in self.measured(*dict.fromkeys((metric, "evidence_recall", "value_kept", "prefill_per_turn"))):
-            summary = self._summary([name])
+        for name in self.measured(metric, "evidence_recall", *COLUMNS):
+            summary = self._summary([name], controls=name == metric)
             summary = summary[summary["n"] > 0]
             title = f"{LABELS[name]}, {budget}"
             figures[name] = plots.bars(
                 summary, "strategy", name, title=title, xlabel=LABELS[name], percent=name in SHARES
             )
+        table = table[table["strategy"].isin(self.strategies)]
         if metric in SHARES and table["prompt_tokens"].max() > 1.2 * table.dropna(subset=metric)["prompt_tokens"].min():
             figures[f"{metric}_by_tokens"] = plots.lines(
                 *(table.dropna(subset=metric), "prompt_tokens", metric, "strategy"),
@@ -125,7 +98,7 @@ class Comparison(Result):
                 joined=False,
             )
         for name in self.measured("evidence_recall", "value_kept")[:1]:
-            rows = self.rows[self.rows[name].notna()]
+            rows = self._compared().dropna(subset=name)
             rows = rows.assign(period=(rows["depth"].astype(float) * len(PERIODS)).astype(int).clip(upper=4))
             summary = stats.summarize(rows, ["strategy", "period"], name, shares=SHARES)
             summary = summary.sort_values("period", kind="stable").assign(
@@ -144,8 +117,10 @@ class Comparison(Result):
         """Each miss by the main measure. A question answered from a fact card is none, though its evidence is gone."""
         if "lost_by" not in self.rows:
             return pd.DataFrame()
-        rows = self.rows[self.rows["lost_by"].notna()]
-        if "accuracy" in rows:
+        rows = self.rows[self.rows["lost_by"].notna() & (self.rows["strategy"] != NO_HISTORY)]
+        if self.metric == "judged":
+            rows = rows[rows["judged"] != 1]
+        elif "accuracy" in rows:
             rows = rows[(rows["accuracy"] != 1) & ~((self.metric == "f1") & (rows["f1"] >= 0.5))]
         columns = ["strategy", "lost_by", "conversation", "item", "kind", *self.text_columns, "why"]
         return rows[[name for name in columns if name in rows]].reset_index(drop=True)
