@@ -12,8 +12,8 @@ from rich.console import Console
 
 from ctxlab import Policy
 from ctxlab.lab.data import generate, load
-from ctxlab.lab.latency import SMALL_MODEL
 from ctxlab.lab.latency.replay import replay
+from ctxlab.lab.latency.run import SMALL_MODEL
 from ctxlab.lab.results import scrub
 from ctxlab.lab.strategies import Layered, Window, WindowAndSummary
 from ctxlab.models import resolve

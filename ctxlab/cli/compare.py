@@ -21,8 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--strategy",
         action="append",
         metavar="NAME",
-        help="full, truncate, window, user_only, summary, bm25, dense, on_device, service, default or a policy "
-        "file, with options as in bm25:order=rank,share=0.25; may be repeated",
+        help="full, truncate, window, user_only, summary, bm25, dense, on_device, service, default, a policy "
+        "file or file.py:Class, with options as in bm25:order=rank,share=0.25; may be repeated",
     )
     add("--answer-tokens", type=options.positive, metavar="N", help="the longest reply (32; restart test: 20)")
     add("--tokenizer", metavar="NAME", help="a hub name or folder to count with (the reader's)")

@@ -62,10 +62,10 @@ def test_a_strategy_sees_only_messages_and_questions_and_cannot_change_them(chat
 
 def test_overflow_is_neither_cut_nor_scored(chats):
     model = Scripted(lambda *_: "?", window=1000)
-    result = compare(chats, ["full", "window"], model=model, window=500, cache=False, **QUIET)
+    result = compare(chats, ["full", "window"], model=model, window=500, controls=False, cache=False, **QUIET)
     assert result.problems("full") == "overflow 22/22"
     assert result.estimate("full").n == 0
-    assert max(asked["tokens"] for asked in model.asked) <= 532
+    assert max(asked["tokens"] for asked in model.asked) <= 560  # the budget, the framing and the answer
     assert set(result.figures()) >= {"accuracy", "recall_by_depth"}
 
 
@@ -84,7 +84,7 @@ def test_a_system_prompt_that_only_the_full_history_can_hold_is_an_error_with_it
 def test_answers_are_cached_by_prompt_and_model(chats, tmp_path):
     def run(model):
         strategies = {"a": "window", "b": "window"}
-        return compare(chats, strategies, model=model, window=500, questions=4, cache=tmp_path, **QUIET)
+        return compare(chats, strategies, model=model, window=500, questions=4, controls=False, cache=tmp_path, **QUIET)
 
     model, other = Scripted(lambda *_: "Bordeaux"), Scripted(lambda *_: "?", name="other")
     first, again = run(model).df.dropna(subset="reply"), run(model)
@@ -144,7 +144,7 @@ def test_the_restart_test_keeps_the_published_proportions():
     assert 6000 < min(restart.history_tokens(full)) <= max(restart.history_tokens(full)) < 8000
     assert restart.budget(quick) <= 0.3 * min(restart.history_tokens(quick))
     for sample in (*quick, *full):
-        assert (len(sample.messages), len(sample.questions)) == (120, 5)
+        assert (len(sample.messages), len(sample.questions)) == (120, 10)
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,8 @@ def test_a_real_reader_prefills_a_shared_prefix_once():
     question = Question(text="What is my dog's name?", answers=("Pickles",), evidence=(0,))
     messages = [{"role": "user", "content": "My dog's name is Pickles."}, {"role": "assistant", "content": "Noted."}]
     sample = Sample(id="x", messages=messages, questions=[question, question.model_copy(update={"text": "Any pets?"})])
-    first, second = compare(sample, "full", model=SMALL, cache=False, **QUIET).df.to_dict("records")
-    assert first["accuracy"] == 1
-    assert first["prefilled_tokens"] == first["prompt_tokens"]
-    assert second["prefilled_tokens"] < 15
+    rows = compare(sample, "full", model=SMALL, controls=False, cache=False, **QUIET).df
+    assert rows["accuracy"][0] == 1
+    cold, warm = (rows.dropna(subset=f"{state}_first_token_s").iloc[0] for state in ("cold", "warm"))
+    assert cold["prefilled_tokens"] >= cold["prompt_tokens"]
+    assert warm["prefilled_tokens"] < cold["prefilled_tokens"] - 30

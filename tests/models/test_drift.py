@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -14,6 +15,7 @@ from tests.fakes.models import SMALL
 
 POLICY = ctxlab.Policy(window=200, reply=16, embedder="none")
 QUICK = {"precisions": ("fp16", "nf4"), "lengths": (256, 384), "chats": 2, "questions": 2, "policy": POLICY}
+QUICK["compress_from"] = 384
 
 
 @settings(max_examples=10)
@@ -70,11 +72,33 @@ def test_no_effect_is_not_reported_as_one():
     assert "no clear trend" in made_up({1000: 3, 2000: 5, 4000: 3}).finding()
 
 
+def test_two_chats_that_agree_are_no_finding():
+    result = made_up({1000: 0, 2000: 1, 4000: 2})
+    twins = Drift(result.df.query("conversation in (0, 2)"), result.meta)
+    assert twins.growth().mean == pytest.approx(0.1)
+    assert "no clear trend" in twins.finding()
+
+
+def test_a_model_that_fails_with_the_evidence_alone_judges_nothing():
+    result = made_up({1000: 4})
+    alone = result.df.query("context == 'full'").assign(context="evidence alone", correct=False)
+    assert "cannot judge" in Drift(pd.concat([result.df, alone]), result.meta).finding()
+
+
+def test_the_kv_cache_is_a_second_axis():
+    small = {"lengths": [256], "chats": 1, "questions": 2, "floor_chats": 0, "policy": None, "cache": False}
+    result = ctxlab.drift(SMALL, precisions=["fp32"], kv_bits=(8, 4), **small)
+    kl = result.pairs().groupby("precision").kl.mean()
+    assert kl["fp32+kv4"] > 10 * kl["fp32+kv8"] > 0
+    assert "The loss of fp32+kv8 is" in result.finding()
+
+
 def test_a_real_run_separates_quantisation_from_rounding_and_resumes(tmp_path, monkeypatch):
     result = ctxlab.drift(SMALL, **QUICK, cache=tmp_path)
     kl = result.pairs().groupby("precision").kl.mean()
     assert kl["nf4"] > 100 * kl["fp32"] > 0
-    assert result.df.groupby("precision").size().to_dict() == {"fp16": 12, "nf4": 12, "fp32": 6}
+    assert result.df.groupby("precision").size().to_dict() == {"fp16": 20, "nf4": 20, "fp32": 10}
+    assert result.controls().query("precision == 'fp16'").consistency.tolist() == [1, 0]
     assert result.df.query("context == 'layered'").prompt_tokens.max() <= POLICY.budget
     assert result.meta["models"]["nf4"]["compute"] == "fp16"
 
@@ -84,7 +108,19 @@ def test_a_real_run_separates_quantisation_from_rounding_and_resumes(tmp_path, m
         ctxlab.drift(SMALL, **QUICK, seed=5, cache=tmp_path)
 
     POLICY.save(tmp_path / "policy.toml")
-    options = ["--lengths", "256", "384", "--chats", "2", "--questions", "2", "--policy", f"{tmp_path}/policy.toml"]
+    options = [
+        "--lengths",
+        "256",
+        "384",
+        "--compress-from",
+        "384",
+        "--chats",
+        "2",
+        "--questions",
+        "2",
+        "--policy",
+        f"{tmp_path}/policy.toml",
+    ]
     outputs = ["--out", f"{tmp_path}/drift.json.gz", "--out", f"{tmp_path}/drift.html"]
     assert main(["drift", "--model", SMALL, *options, "--cache", str(tmp_path), *outputs]) == 0
     assert ctxlab.load(tmp_path / "drift.json.gz").finding() == result.finding()
@@ -95,6 +131,7 @@ def test_a_real_run_separates_quantisation_from_rounding_and_resumes(tmp_path, m
     [
         ({"precisions": ["nf4", "fp16"]}, "reference"),
         ({"precisions": ["fp16", "nf5"]}, "did you mean 'nf4'"),
+        ({"kv_bits": [3]}, "8, 4 or None"),
         ({"lengths": [9000]}, "8,192"),
         ({"lengths": [256]}, "18 questions need"),
         ({"model": "m@http://127.0.0.1:9/v1"}, "local model"),

@@ -9,7 +9,8 @@ from ctxlab.lab.latency import Latency, kv_bytes, largest_window, weight_bytes
 from ctxlab.lab.latency.replay import replay, turns
 from ctxlab.lab.strategies import Layered, Window
 from ctxlab.models import Local
-from tests.fakes.models import SMALL
+from tests.fakes.models import SMALL, Scripted
+from tests.models.test_drift import made_up
 
 
 def curve(seconds):
@@ -60,6 +61,31 @@ def test_a_real_run_measures_what_the_formula_predicts(tmp_path, capsys):
     assert (rows.new_tokens < 35).all()
     assert (rows.peak_mb > weight_bytes(SMALL) / 1e6).all()
     assert f"{rows.prompt_tokens.max()} tokens in 1000 s" in capsys.readouterr().out
+
+
+def test_a_configuration_is_timed_with_random_weights():
+    shape = MistralConfig(hidden_size=64, intermediate_size=64, num_hidden_layers=1, num_attention_heads=8, head_dim=8)
+    result = ctxlab.latency(shape, lengths=[128, 256], repeats=2)
+    assert result.df.kv_mb.tolist() == result.df.kv_formula_mb.tolist()
+    assert result.table().cold_s_low.notna().all()
+    assert result.method().startswith("mistral with random weights")
+
+
+def test_the_first_run_at_each_length_is_not_timed():
+    model = Scripted(lambda *_: "Once")
+    assert len(ctxlab.latency(model, lengths=[128, 256], repeats=1).df) == 2
+    assert [asked["tokens"] > 128 for asked in model.asked] == [False] * 4 + [True] * 4
+
+
+def test_facts_and_waits_are_drawn_side_by_side():
+    facts = made_up({256: 0, 512: 2, 1024: 4})
+    facts.meta["settings"]["model"] = "m"
+    facts.rows.loc[facts.rows.context == "layered", "prompt_tokens"] = 256
+    timing = Latency(curve(lambda n: n / 256).df.assign(precision="nf4"), {"settings": {"model": "m"}})
+    kept, waits = timing.plot_by_length(facts).axes
+    drawn = {line.get_label(): line.get_ydata().round(2).tolist() for line in waits.lines}
+    assert drawn == {"nf4, full history": [1, 2, 4], "nf4, compressed": [1, 1, 1]}
+    assert kept.lines[0].get_ydata().round(2).tolist() == [0.95, 0.75, 0.55]
 
 
 def test_errors_are_one_line(capsys):

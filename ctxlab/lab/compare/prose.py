@@ -109,9 +109,8 @@ def method(result: Scores) -> str:
 def _reading(result: Scores) -> list[str]:
     meta, rows = result.meta, result.rows
     precision = f" in {meta['model']['precision']}" if "precision" in meta["model"] else ""
-    said = [
-        f"The reader is {meta['model']['name']}{precision}, decoding greedily for at most {meta['answer_tokens']} tokens."
-    ]
+    name, longest = meta["model"]["name"], meta["answer_tokens"]
+    said = [f"The reader is {name}{precision}, decoding greedily for at most {longest} tokens."]
     if framing := meta.get("framing"):
         said.append(
             f"It gets every strategy's prompt {_FRAMINGS[framing]}, then the question with the same label and date, "

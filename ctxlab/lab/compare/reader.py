@@ -14,7 +14,7 @@ from ctxlab.text.tokens import Tools
 
 ANSWER_TOKENS = 32
 BATCH = 32  # prompts answered together, which is also the most that an interrupted run loses
-_CODE = (*MODEL_CODE, "models.endpoint", "text.tokens", "lab.compare.reader")
+_CODE = (*MODEL_CODE, "models.endpoint", "models.streamed", "text.tokens", "lab.compare.reader")
 _REASONING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _SENTENCE_END = re.compile(r"[.!?][\"')]?(?:\s|\Z)|[。！？]|\S\n")
 

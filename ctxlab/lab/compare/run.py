@@ -89,7 +89,9 @@ def compare(
         raise InputError("these conversations have no questions or stated values to score; are they very short?")
     budget = window or (restart.budget(samples, counting) if data is None else DEFAULT_WINDOW)
     if reader and budget > reader.window - longest:
-        raise PolicyError(f"a window of {budget:,} and an answer of {longest} tokens pass the model's {reader.window:,}")
+        raise PolicyError(
+            f"a window of {budget:,} and an answer of {longest} tokens pass the model's {reader.window:,}"
+        )
 
     judging = None if judge is None else resolve(judge)
     trial = partial(Trial, window=budget, tokenizer=counting, model=reader, include_text=True, cache=cache)

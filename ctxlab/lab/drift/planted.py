@@ -104,6 +104,7 @@ class Fact:
     question: str
     opening: str
     value: str
+    said: str
     position: int  # tokens before the message that states it
 
 
@@ -135,7 +136,8 @@ def plant(lengths: Sequence[int], questions: int, tokenizer: Tokenizer, seed: in
     unused = rng.sample(pairs := list(product(PEOPLE.split(), ATTRIBUTES)), len(pairs))
     messages: list[MessageDict] = []
     facts: list[Fact] = []
-    cuts, owed = [], 1.0
+    cuts: list[Cut] = []
+    owed = 1.0  # facts that are due, so that each length has enough of them, evenly spread
     used = tokenizer.count_message({"role": "system", "content": SYSTEM})
     for length in lengths:
         room = length - QUESTION_ROOM
@@ -143,8 +145,9 @@ def plant(lengths: Sequence[int], questions: int, tokenizer: Tokenizer, seed: in
             fact = None
             if owed >= 1 and unused:
                 who, (kind, statement, question, opening, draw) = unused.pop()
-                fact = Fact(len(facts), kind, question.format(who=who), opening.format(who=who), draw(rng), used)
-                said = statement.format(who=who, value=fact.value)
+                value = draw(rng)
+                said = statement.format(who=who, value=value)
+                fact = Fact(len(facts), kind, question.format(who=who), opening.format(who=who), value, said, used)
                 turn = _exchange(rng.choice(_LEADS) + said, rng.choice(_NODS))
             else:
                 turn = small_talk(rng)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ctxlab.errors import InputError
 from ctxlab.lab import stats
+from ctxlab.lab.compare.controls import CONTROLS, EVIDENCE, NO_HISTORY, cannot_judge
 from ctxlab.lab.results import Result
 
 if TYPE_CHECKING:
@@ -15,21 +16,55 @@ if TYPE_CHECKING:
 _ITEM = ["conversation", "context", "length", "fact"]
 _SERIES = ["precision", "context", "length"]
 _THIRDS = ("first third", "middle third", "last third")
+_TRENDS = {1: "grows", -1: "shrinks", 0: "shows no clear trend"}
 _LOSSES = {"loss": "consistency", "log_prob_loss": "log-probability", "kl": "KL"}
 
 
 class Drift(Result):
+    """What `drift` returns. `df` has a row for each precision, context, length and question.
+
+    The context is "full", "layered" (compressed) or a control: "evidence alone" or "no history".
+
+    >>> import ctxlab
+    >>> result = ctxlab.load("data/results/drift.json.gz")
+    >>> result.reference, result.loss("nf4", 8192).mean > 0
+    ('fp16', True)
+    """
+
     kind = "drift"
     title = "Fact consistency by precision and context length"
 
     @property
+    def precisions(self) -> list[str]:
+        """Those that read every chat."""
+        return list(self.meta["settings"]["precisions"])
+
+    @property
     def reference(self) -> str:
-        return str(self.meta["settings"]["precisions"][0])
+        """The precision that the others are compared with."""
+        return self.precisions[0]
 
     @property
     def subject(self) -> str:
-        """The precision that the finding is about: the last one asked for."""
-        return str(self.meta["settings"]["precisions"][-1])
+        """The precision that the finding is about: the last one asked for that changes only the weights, if any."""
+        return ([name for name in self.precisions[1:] if "+" not in name] or self.precisions)[-1]
+
+    @property
+    def cannot_judge(self) -> str:
+        """Why the controls show that the reference cannot read these facts at any length, or "" if they do not."""
+        rows = self.rows[self.rows.precision == self.reference]
+        renamed = rows.rename(columns={"context": "strategy", "correct": "accuracy", "length": "probe", "fact": "item"})
+        return cannot_judge(renamed, "accuracy")
+
+    def _histories(self) -> pd.DataFrame:
+        """The rows of the precisions that read every chat, without the controls."""
+        rows = self.rows[self.rows.precision.isin(self.precisions) & ~self.rows.context.isin(CONTROLS)]
+        return rows.rename(columns={"correct": "consistency"})
+
+    def controls(self) -> pd.DataFrame:
+        """Consistency with only the message that states the fact, and with no history."""
+        rows = self.rows[self.rows.precision.isin(self.precisions) & self.rows.context.isin(CONTROLS)]
+        return stats.summarize(rows.rename(columns={"correct": "consistency"}), ["precision", "context"], "consistency")
 
     def pairs(self) -> pd.DataFrame:
         """Each answer beside the reference's answer to the same prompt. A loss is the reference minus the other."""
@@ -47,19 +82,34 @@ class Drift(Result):
         return chosen
 
     def loss(self, precision: str | None = None, length: int | None = None, context: str = "full") -> stats.Estimate:
-        """The reference's consistency minus this precision's, at one length (by default the longest)."""
+        """The reference's consistency minus this precision's, at one length.
+
+        Args:
+            precision: By default the `subject`.
+            length: By default the longest.
+            context: "full", "layered" or "evidence alone".
+        """
         pairs = self._of(precision, context)
         pairs = pairs[pairs.length == (length or pairs.length.max())]
         return stats.difference(pairs.correct_reference, pairs.correct, pairs.conversation)
 
     def growth(self, precision: str | None = None, of: str = "loss") -> stats.Estimate:
-        """How much `loss`, `log_prob_loss` or `kl` rises with each doubling of length: a mean of per-chat slopes."""
-        chats = [chat for _, chat in self._of(precision, "full").groupby("conversation") if chat.length.nunique() > 1]
-        slopes = [np.polyfit(np.log2(chat.length), chat[of], 1)[0].round(9) for chat in chats]
-        return stats.difference(slopes, np.zeros(len(slopes)))
+        """How much a loss on the full history rises with each doubling of length.
+
+        Args:
+            precision: By default the `subject`.
+            of: "loss" (of consistency), "log_prob_loss" or "kl".
+        """
+        pairs = self._of(precision, "full")
+        return stats.slope(np.log2(pairs.length), pairs[of], pairs.conversation)
 
     def recovery(self, precision: str | None = None, against: str | None = None) -> stats.Estimate:
-        """At the longest length, consistency on compressed prompts minus that of `against` on the full history."""
+        """At the longest length, consistency on compressed prompts minus that on the full history.
+
+        Args:
+            precision: The one that reads the compressed prompts, by default the `subject`.
+            against: The one that reads the full history, by default the same.
+        """
         precision = precision or self.subject
         rows = self.rows[self.rows.length == self.rows.length.max()]
         rows = rows.assign(series=rows.precision + rows.context)
@@ -67,8 +117,7 @@ class Drift(Result):
 
     def consistency(self) -> pd.DataFrame:
         """By precision, context and length, for the precisions that read every chat."""
-        rows = self.rows[self.rows.precision.isin(self.meta["settings"]["precisions"])]
-        rows = rows.rename(columns={"correct": "consistency"}).sort_values(["context", "length"], kind="stable")
+        rows = self._histories().sort_values(["context", "length"], kind="stable")
         table = stats.summarize(rows, _SERIES, ["consistency", "log_prob"])
         return table.merge(rows.groupby(_SERIES, as_index=False).prompt_tokens.mean().round())
 
@@ -76,8 +125,9 @@ class Drift(Result):
         return self.consistency()
 
     def against_reference(self) -> pd.DataFrame:
-        table = []
-        for key, pairs in self.pairs().groupby(_SERIES):
+        """Each precision's losses, flipped answers and divergence, by context and length."""
+        table, paired = [], self.pairs()
+        for key, pairs in paired[~paired.context.isin(CONTROLS)].groupby(_SERIES):
             row = dict(zip(_SERIES, key, strict=True))
             row |= stats.difference(pairs.correct_reference, pairs.correct, pairs.conversation).columns("loss")
             row |= {"right_to_wrong": int((pairs.loss > 0).sum()), "wrong_to_right": int((pairs.loss < 0).sum())}
@@ -91,8 +141,8 @@ class Drift(Result):
 
     def by_depth(self) -> pd.DataFrame:
         """Consistency at the longest length, by the third of the chat in which the fact was stated."""
-        rows = self.rows[self.rows.precision.isin(self.meta["settings"]["precisions"])]
-        rows = rows[rows.length == rows.length.max()].rename(columns={"correct": "consistency"})
+        rows = self._histories()
+        rows = rows[rows.length == rows.length.max()]
         rows = rows.assign(third=(rows.depth * 3).astype(int)).sort_values(["context", "third"], kind="stable")
         rows = rows.assign(stated_in=[_THIRDS[third] for third in rows.third])
         return stats.summarize(rows, ["precision", "context", "stated_in"], "consistency")
@@ -100,18 +150,22 @@ class Drift(Result):
     def tables(self) -> dict[str, pd.DataFrame]:
         growth = [
             {"precision": precision, "loss_in": name, **self.growth(precision, of).columns("per_doubling")}
-            for precision in self.meta["settings"]["precisions"][1:]
+            for precision in self.precisions[1:]
             for of, name in _LOSSES.items()
         ]
-        return {
+        tables = {
             f"Against {self.reference}, on the same prompts": self.against_reference(),
             "Growth of the loss with length": pd.DataFrame(growth),
             f"By the fact's depth, at {self.rows.length.max():,} tokens": self.by_depth(),
+            "Controls": self.controls(),
         }
+        return {title: table for title, table in tables.items() if not table.empty}
 
     def finding(self) -> str:
+        if self.cannot_judge:
+            return f"This model cannot judge what a precision loses: in {self.reference} {self.cannot_judge}."
         name, longest, loss, growth = self.subject, self.rows.length.max(), self.loss(), self.growth()
-        verdict = "loses facts to" if loss.low > 0 else "beats" if loss.high < 0 else "cannot be told apart from"
+        verdict = {1: "loses facts to", -1: "beats", 0: "cannot be told apart from"}[loss.sign]
         said = [
             f"At {longest:,} tokens {name} {verdict} {self.reference}.",
             f"Its loss of fact consistency is {_points(loss)}, on {loss.n} questions.",
@@ -120,13 +174,21 @@ class Drift(Result):
             pairs = self._of(name, "full")
             overall = stats.difference(pairs.correct_reference, pairs.correct, pairs.conversation)
             said.append(f"Over all lengths it is {_points(overall)}.")
-            trend = "grows" if growth.low > 0 else "shrinks" if growth.high < 0 else "shows no clear trend"
-            said.append(f"The loss {trend} with length: each doubling adds {_points(growth)}.")
+            said.append(f"The loss {_TRENDS[growth.sign]} with length: each doubling adds {_points(growth)}.")
+        for other in (other for other in self.precisions[1:] if other != name):
+            trend = f", and {_TRENDS[self.growth(other).sign]} with length" if growth.n else ""
+            said.append(f"The loss of {other} is {_points(self.loss(other))}{trend}.")
         if (gain := self.recovery()).n:
             lead = _points(self.recovery(against=self.reference))
             said.append(
                 f"Compressing the same chats to {self.meta['policy']['window']:,} tokens changes {name}'s consistency "
                 f"by {_points(gain)}, which puts it {lead} from {self.reference} with the full history."
+            )
+        if not (controls := self.controls()).empty:
+            scores = controls[controls.precision == self.reference].set_index("context").consistency
+            said.append(
+                f"{self.reference} answers {scores[EVIDENCE]:.0%} from the evidence alone, and "
+                f"{scores[NO_HISTORY]:.0%} with no history."
             )
         return " ".join(said)
 
@@ -142,7 +204,8 @@ class Drift(Result):
             "go on with exactly the planted value. Log-probability is that of the whole value. KL divergence and "
             f"top-1 agreement are against {self.reference}, averaged over the value's tokens; KL is over the "
             "reference's 64 likeliest tokens and their remainder, so it is a lower bound.\n\n"
-            f"Quantised models keep activations and the KV cache in {self.reference}. On "
+            f"Quantised models keep activations and the KV cache in {self.reference}. Where a precision ends in +kv8 "
+            "or +kv4, every key and value is rounded to that many bits, in groups of 32, before it is read. On "
             f"{models[self.reference]['hardware']}: {kinds}. Intervals are 95%, with the chat as the unit."
         )
 
@@ -151,7 +214,7 @@ class Drift(Result):
 
         pairs, axis = self.against_reference(), "Length of the chat (tokens)"
         pairs = pairs[pairs.context == "full"]
-        asked = pairs[pairs.precision.isin(self.meta["settings"]["precisions"])]
+        asked = pairs[pairs.precision.isin(self.precisions)]
         return {
             "drift_by_length": lines(
                 named(self.consistency()), "length", "consistency", "series",
@@ -178,5 +241,4 @@ def named(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _points(share: stats.Estimate) -> str:
-    points = share._replace(mean=share.mean * 100, low=share.low * 100, high=share.high * 100)
-    return f"{points:+z.1f}".replace(" (", " points (")
+    return f"{share.scaled(100):+z.1f}".replace(" (", " points (")

@@ -17,7 +17,7 @@ from ctxlab.messages import MessageDict
 from ctxlab.models import Local
 from ctxlab.policy import Policy
 
-TOP = 64  # a cell keeps this many of the reference's likeliest tokens; the rest count as one outcome
+TOP = 64  # this many of the reference's likeliest tokens are kept; the rest count as one outcome
 BULK = ("top", "top_log_p")
 Row = dict[str, Any]
 
@@ -34,6 +34,14 @@ def full_probes(cuts: Sequence[Cut]) -> Iterator[Probe]:
         for fact in cut.facts:
             asked = [{"role": "system", "content": SYSTEM}, *cut.messages, {"role": "user", "content": fact.question}]
             yield Probe(cut.length, fact, asked)
+
+
+def control_probes(cut: Cut, *, evidence: bool) -> Iterator[Probe]:
+    """The same questions after only the message that answers each, or after no message at all."""
+    for fact in cut.facts:
+        told = [{"role": "user", "content": fact.said}, {"role": "assistant", "content": "Noted."}] if evidence else []
+        asked = [{"role": "system", "content": SYSTEM}, *told, {"role": "user", "content": fact.question}]
+        yield Probe(cut.length, fact, asked)
 
 
 def layered_probes(cut: Cut, policy: Policy, model: Local) -> Iterator[Probe]:

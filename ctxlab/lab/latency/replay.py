@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ctxlab.errors import InputError
-from ctxlab.lab import stats
 from ctxlab.lab.results import Result, describe_run
 from ctxlab.messages import MessageDict, for_prompt
 from ctxlab.models import Local
@@ -84,7 +83,7 @@ def _wait(model: Local, turn: TimedTurn, cached: int) -> float:
 
 
 class Replay(Result):
-    """The first strategy is the one that the others are compared with."""
+    """What `replay` returns: a row for each strategy and turn. The others are compared with the first strategy."""
 
     kind = "latency.replay"
     title = "Time to first token over a long chat"
@@ -94,7 +93,7 @@ class Replay(Result):
         for (strategy, idle), rows in self.rows.groupby(["strategy", "idle"], sort=False):
             waits = rows.first_token_s.dropna()
             row = {"strategy": strategy, "idle_time": idle, "median_s": waits.median()}
-            row |= stats.mean(waits).columns("mean_s") | {"p95_s": waits.quantile(0.95), "turns_timed": len(waits)}
+            row |= {"mean_s": waits.mean(), "p95_s": waits.quantile(0.95), "turns_timed": len(waits)}
             table.append(row | {"mean_new_tokens": rows.new_tokens.mean(), "turns": len(rows)})
         return pd.DataFrame(table)
 
@@ -123,7 +122,7 @@ class Replay(Result):
             "budget. A wait is the time to build the prompt plus the model's time to its first token.\n\n"
             "Every strategy has the same cache. With no idle time it holds the last prompt and its reply. With idle "
             "time it holds what the strategy would send before a short next message, read while the user reads; "
-            "that work is not part of the wait. The mean's interval treats turns as independent."
+            "that work is not part of the wait. One conversation says nothing of others, so there are no intervals."
         )
 
     def figures(self) -> dict[str, "Figure"]:

@@ -1,5 +1,6 @@
 """What a latency run shows: the curves, their exponent, and the largest window for a time budget."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +20,16 @@ _MEMORY = ["kv_mb", "kv_formula_mb", "peak_mb"]
 
 
 class Latency(Result):
+    """What `latency` returns. `df` has a row for each precision, length and repeat, and the table has their medians.
+
+    Each method that takes a `precision` uses the first one timed by default.
+
+    >>> import ctxlab
+    >>> result = ctxlab.load("data/results/latency.json.gz")
+    >>> 1 < result.exponent().mean < 2, 256 < result.largest_window(seconds=2) < 8192
+    (True, True)
+    """
+
     kind = "latency"
     title = "Latency and memory by context length"
 
@@ -31,16 +42,20 @@ class Latency(Result):
             raise InputError(unknown("precision", precision, self.precisions))
         return self.rows[self.rows.precision == (precision or self.precisions[0])]
 
-    def exponent(self, precision: str | None = None, lengths: slice = slice(None)) -> stats.Estimate:
-        """The k of `cold time ~ tokens^k`, fitted to each repeat. 1 is linear and 2 quadratic."""
+    def _factor(self, precision: str | None, lengths: slice) -> stats.Estimate:
+        """By how much a doubling multiplies the cold time: the median of a fit to each repeat."""
         curves = (curve.sort_values("length")[lengths] for _, curve in self._of(precision).groupby("repeat"))
         slopes = [np.polyfit(np.log(c.prompt_tokens), np.log(c.cold_s), 1)[0] for c in curves if len(c) > 1]
-        return stats.mean(slopes)
+        return stats.median(np.exp2(slopes))
+
+    def exponent(self, precision: str | None = None, lengths: slice = slice(None)) -> stats.Estimate:
+        """The k of `cold time ~ tokens^k`, over a slice of the lengths in ascending order. 2 would be quadratic."""
+        factor = self._factor(precision, lengths)
+        return factor._replace(mean=math.log2(factor.mean), low=math.log2(factor.low), high=math.log2(factor.high))
 
     def doubling(self, precision: str | None = None) -> stats.Estimate:
         """The factor by which twice the context multiplies the cold time, between the two longest lengths."""
-        local = self.exponent(precision, slice(-2, None))
-        return local._replace(mean=2**local.mean, low=2**local.low, high=2**local.high)
+        return self._factor(precision, slice(-2, None))
 
     def _curve(self, precision: str | None, cached: bool) -> tuple[pd.Series, pd.Series]:
         """Median seconds by prompt tokens, made monotonic so that noise cannot make a longer prompt look cheaper."""
@@ -48,7 +63,13 @@ class Latency(Result):
         return medians.prompt_tokens, medians["cached_s" if cached else "cold_s"].cummax()
 
     def largest_window(self, seconds: float, precision: str | None = None, *, cached: bool = False) -> int:
-        """The longest prompt whose first token comes within `seconds`. It interpolates and never extrapolates."""
+        """The longest prompt whose first token comes within `seconds`. It interpolates and never extrapolates.
+
+        Args:
+            seconds: The longest acceptable wait.
+            precision: By default the first one timed.
+            cached: Whether the history is already in the KV cache.
+        """
         tokens, times = self._curve(precision, cached)
         if not seconds >= times.iloc[0]:
             raise BudgetError(f"even {tokens.iloc[0]:,.0f} tokens take {times.iloc[0]:.2f} s, over {seconds:g} s")
@@ -74,7 +95,20 @@ class Latency(Result):
             for row in table[table.length == table.length.max()].dropna(subset="cold_s").to_dict("records")
         )
 
+    def plot_by_length(self, drift: "Drift") -> "Figure":
+        """Two charts against a chat's length, for the full history and compressed: the facts kept, and the wait.
+
+        Args:
+            drift: A run on the same model. The precisions that both runs have are drawn.
+        """
+        from ctxlab.lab.latency.by_length import side_by_side
+
+        if (table := self.against(drift)).empty:
+            raise InputError(f"the drift run has none of the precisions timed here: {', '.join(self.precisions)}")
+        return side_by_side(table)
+
     def plot_against(self, drift: "Drift") -> "Figure":
+        """A drift run's consistency against the wait for each of its prompts."""
         from ctxlab.lab.drift.result import named
         from ctxlab.lab.plots import lines
 
@@ -86,7 +120,11 @@ class Latency(Result):
 
     def table(self) -> pd.DataFrame:
         keys = ["precision", "length"]
-        times = stats.summarize(self.rows, keys, _TIMES, cluster=None).drop(columns="n")
+        medians = []
+        for key, rows in self.rows.groupby(keys, sort=False):
+            row = dict(zip(keys, key, strict=True))
+            medians.append(row | {k: v for name in _TIMES for k, v in stats.median(rows[name]).columns(name).items()})
+        times = pd.DataFrame(medians)
         memory = self.rows.groupby(keys, as_index=False)[[name for name in _MEMORY if name in self.rows]]
         return times.merge(memory.max()) if "kv_mb" in self.rows else times
 
@@ -105,8 +143,8 @@ class Latency(Result):
         name, rows = self.precisions[0], self._of(None)
         longest = rows[rows.length == rows.length.max()]
         said = [
-            f"At {longest.length.max():,} tokens the first token takes {longest.cold_s.mean():.3g} s cold and "
-            f"{longest.cached_s.mean():.2g} s on a cached history ({name})."
+            f"At {longest.length.max():,} tokens the first token takes {longest.cold_s.median():.3g} s cold and "
+            f"{longest.cached_s.median():.2g} s on a cached history ({name})."
         ]
         if (exponent := self.exponent()).n:
             said.append(
@@ -120,10 +158,11 @@ class Latency(Result):
     def method(self) -> str:
         settings, model = self.meta["settings"], self.meta["models"][self.precisions[0]]
         return (
-            f"{settings['model']} on {model.get('hardware', 'a server')}, after a warm-up, {settings['repeats']} times "
-            "at each length. A length holds the prompt and a 16-token reply. Cold is the time to the first token with "
-            "an empty KV cache, tokenising included. Cached is the same for a new question of about 25 tokens after "
-            "the same history. Each step waits for the device. Intervals are 95%, over repeats.\n\n"
+            f"{settings['model']} on {model.get('hardware', 'a server')}, {settings['repeats']} times "
+            "at each length, after a warm-up. A length holds the prompt and a 16-token reply. Cold is the time to the "
+            "first token with an empty KV cache, tokenising included. Cached is the same for a new question of about "
+            "25 tokens after the same history. Each step waits for the device. Times are medians of the repeats, "
+            "with 95% intervals.\n\n"
             "Each local precision runs in a process of its own. Peak memory is torch's allocation on a GPU, and on a "
             "CPU the resident size of that process, libraries and mapped weight files included. An MB is 10^6 bytes."
         )

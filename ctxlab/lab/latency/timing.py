@@ -15,7 +15,6 @@ from ctxlab.text.tokens import Tokenizer, load_tokenizer
 
 REPLY_TOKENS = 16
 SHORTEST = 128
-WARM_UP_TOKENS = 640
 _ASKS = (
     "Please write a long and detailed story about a lighthouse keeper and the winter when the supply boat was late.",
     "Now explain at length, step by step and with plenty of examples, how someone would plan a small vegetable garden.",
@@ -25,10 +24,10 @@ _ASKS = (
 def measure(model: Model, lengths: Sequence[int], repeats: int) -> dict[str, Any]:
     """The rows and the model's description. Lengths ascend, so that one's memory does not linger in the next's peak."""
     tokenizer, rows = load_tokenizer(model.tokenizer), []
-    _turns(model, tokenizer, min(WARM_UP_TOKENS, lengths[-1]))
     for length in lengths:
+        work = partial(_turns, model, tokenizer, length)
+        work()  # untimed: kernels are chosen, and memory is allocated, anew for each shape
         for repeat in range(repeats):
-            work = partial(_turns, model, tokenizer, length)
             if isinstance(model, Local):
                 (cold, cached), peak = watch_peak(model.setup.device, work)
                 memory = {"peak_mb": peak / 1e6, **_kv(model)}
