@@ -307,7 +307,7 @@ def as_openai(message: Mapping[str, Any]) -> list[MessageDict]:
 
 
 def _with_string_arguments(call: Block) -> Block:
-    if "function" not in call or isinstance(call["function"].get("arguments"), str):
+    if not call.get("function") or isinstance(call["function"].get("arguments"), str):
         return call
     return call | Call.of(call).as_openai()
 

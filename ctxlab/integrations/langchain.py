@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -112,17 +113,18 @@ def _cached(request: ModelRequest[Any], front: Sequence[Any], stable: int, rules
     parts += [_markable(message, rules) for message in request.messages]
     tools = [tool if isinstance(tool, dict) else fields(tool.extras) for tool in request.tools]
     lasting = len(front) + min(0, stable)
-    marked = with_breakpoints(parts, len(front) + stable, [lasting, 1], rules, sum(rules.key in tool for tool in tools))
+    # Both providers' automatic breakpoints end a write on the last message, which is never sent again as it is.
+    settings = dict(request.model_settings)
+    asked = replace(rules, mark=settings.pop(rules.key, None) or rules.mark)
+    if rules is OPENAI:
+        given = settings.get("prompt_cache_options") or getattr(request.model, "prompt_cache_options", None) or {}
+        settings["prompt_cache_options"] = {"mode": "explicit", **given}
+    marked = with_breakpoints(parts, len(front) + stable, [lasting, 1], asked, sum(rules.key in tool for tool in tools))
     system = [block for part in marked[: len(front)] for block in part["content"]]
     messages = [
         message if after is before else message.model_copy(update={"content": after["content"]})
         for message, before, after in zip(request.messages, parts[len(front) :], marked[len(front) :], strict=True)
     ]
-    # Both providers' automatic breakpoints end a write on the last message, which is never sent again as it is.
-    settings = {key: value for key, value in request.model_settings.items() if key != "cache_control"}
-    if rules is OPENAI:
-        given = settings.get("prompt_cache_options") or getattr(request.model, "prompt_cache_options", None) or {}
-        settings["prompt_cache_options"] = {"mode": "explicit", **given}
     opening = SystemMessage(system) if system else None
     return request.override(system_message=opening, messages=messages, model_settings=settings)
 

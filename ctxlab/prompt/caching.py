@@ -6,7 +6,7 @@ under the provider's minimum length is ignored and costs nothing, so length play
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -21,12 +21,12 @@ _FIRST_EXPLICIT_GPT = (5, 6)
 @dataclass(frozen=True)
 class CacheRules:
     key: str  # of the mark on a block
-    mark: tuple[str, str]
+    mark: Mapping[str, str]
     lookback: int  # blocks that are searched for an earlier write, from a breakpoint backwards
 
 
-ANTHROPIC = CacheRules("cache_control", ("type", "ephemeral"), lookback=20)
-OPENAI = CacheRules("prompt_cache_breakpoint", ("mode", "explicit"), lookback=1)
+ANTHROPIC = CacheRules("cache_control", {"type": "ephemeral"}, lookback=20)
+OPENAI = CacheRules("prompt_cache_breakpoint", {"mode": "explicit"}, lookback=1)
 
 
 def takes_breakpoints(model: str) -> bool:
@@ -53,7 +53,7 @@ def with_breakpoints(
         at, place = found
         blocks = blocks_in(marked[at]["content"])
         if not _marks(blocks[place], rules):
-            mark = dict([rules.mark])
+            mark = dict(rules.mark)
             # Anthropic refuses a short-lived breakpoint before a long-lived one.
             if any(later > at and fields(block[rules.key]).get("ttl") == "1h" for later, block in own):
                 mark["ttl"] = "1h"

@@ -158,7 +158,7 @@ def _anthropic_block(block: Block) -> Iterator[Block]:
 
 def _tool_use(call: Block) -> Block:
     read = Call.of(call)
-    arguments = {"input": read.arguments} if "custom" in call else read.mapping()
+    arguments = {"input": read.arguments} if call.get("custom") else read.mapping()
     return _with_mark(call, {"type": "tool_use", "id": read.id, "name": read.name, "input": arguments})
 
 

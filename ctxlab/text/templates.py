@@ -132,7 +132,7 @@ class ChatTemplate:
         if not self.shows_calls:
             return call
         read = Call.of(call)
-        if "function" not in call:  # templates know no custom tools, whose input is free text
+        if not call.get("function"):  # templates know no custom tools, whose input is free text
             read = read._replace(arguments=json.dumps({"input": read.arguments}, ensure_ascii=False))
         shaped = {key: value for key, value in call.items() if key != "custom"} | read.as_openai()
         if self._wants_mapping:

@@ -110,6 +110,8 @@ class Provider:
         self.usage, self.requests, self._written = [], [], set()
 
     def answer(self, path, body):
+        if path.endswith("/count_tokens"):
+            return {"input_tokens": sum(Provider()._cached(anthropic_prompt({**body, "max_tokens": 1}), 1, False))}
         if path.endswith("/messages"):
             used = self._cached(anthropic_prompt(body), lookback=20, implicit="cache_control" in body)
             usage = {"input_tokens": used.plain, "output_tokens": 1, "cache_read_input_tokens": used.read}

@@ -41,7 +41,7 @@ def reads_and_writes(provider):
 
 
 @pytest.mark.parametrize(
-    ("name", "before"), [("claude", []), ("claude", [AnthropicPromptCachingMiddleware()]), ("gpt-5.6", [])]
+    ("name", "before"), [("claude", []), ("claude", [AnthropicPromptCachingMiddleware(ttl="1h")]), ("gpt-5.6", [])]
 )
 def test_each_turn_reads_what_the_last_one_wrote(provider, name, before):
     agent, history = agent_for(provider, name, before=before), []

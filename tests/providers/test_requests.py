@@ -81,7 +81,7 @@ def test_the_user_s_system_prompt_stays_cached_across_a_compaction(provider):
     for message in chatter(40):
         chat.add(message)
         if message["role"] == "user":
-            send(provider, "anthropic", replace(chat.context(), system=RULES))
+            send(provider, "anthropic", chat.context())
     assert len(chat.compactions) > 1
     assert all(used.read >= provider.usage[0].written > 0 for used in provider.usage[1:])
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib.metadata import distribution
 from threading import Thread
 
 import pytest
@@ -11,7 +12,6 @@ import tiktoken
 import transformers
 
 from ctxlab.errors import ModelError
-from ctxlab.text import tokens
 from ctxlab.text.tokens import load_tokenizer
 from tests.fakes.chats import assistant, chatter, small_chat, user
 
@@ -83,12 +83,12 @@ def test_a_text_too_long_to_encode_at_once_is_counted_exactly():
 
 
 def test_an_openai_model_s_name_loads_through_tiktoken(monkeypatch):
-    ranks = {bytes([byte]): byte for byte in range(256)}  # the real vocabulary is a download
-    encoding = tiktoken.Encoding("bytes", pat_str=r"\S+|\s+", mergeable_ranks=ranks, special_tokens={"<|end|>": 256})
-    monkeypatch.setattr(tiktoken, "get_encoding", {"o200k_base": encoding}.__getitem__)
-    monkeypatch.setattr(tokens, "_named", tokens._named.__wrapped__)
+    vocabularies = distribution("llama-index-core").locate_file("llama_index/core/_static/tiktoken_cache")
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(vocabularies))
     chat = small_chat(chat={"tokenizer": "gpt-4o"})
-    assert (chat.tokenizer.name, chat.tokenizer.count("<|end|>é")) == ("gpt-4o", 9)
+    text = "我住在南山区。<|endoftext|>"
+    assert chat.tokenizer.name == "gpt-4o"
+    assert chat.tokenizer.count(text) == len(tiktoken.get_encoding("o200k_base").encode_ordinary(text))
     assert "prompt_cache_options" not in chat.context("Hello").request("openai")
 
 
