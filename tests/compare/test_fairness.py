@@ -17,7 +17,10 @@ QUIET = {"cache": False, "progress": False, "window": 300}
 
 def chat(number, time=None):
     filler = [{"role": "user", "content": "It rained all day."}, {"role": "assistant", "content": "That is a pity."}]
-    told = [{"role": "user", "content": "Which locker is mine?"}, {"role": "assistant", "content": f"Locker K{number}77."}]
+    told = [
+        {"role": "user", "content": "Which locker is mine?"},
+        {"role": "assistant", "content": f"Locker K{number}77."},
+    ]
     asked = [Question(text=f"My locker, {n}?", answers=f"K{number}77", evidence=1, time=time) for n in "abc"]
     return Sample(id=str(number), messages=told + 30 * filler, questions=asked)
 
@@ -53,7 +56,9 @@ def test_the_controls_bracket_the_strategies():
     assert [result.estimate(name).mean for name in ("evidence alone", "no history")] == [1, 0]
     assert result.finding().startswith("On answer accuracy, bm25 beats window, and cannot be told apart from the full")
     assert "100% from the evidence alone and 0% with no history" in result.finding()
-    assert "User: Which locker is mine?\nAssistant: Locker K577.\n\nQuestion" in model.asked[-4]["messages"][-1]["content"]
+    assert (
+        "User: Which locker is mine?\nAssistant: Locker K577.\n\nQuestion" in model.asked[-4]["messages"][-1]["content"]
+    )
     assert not compare(chat(1), "window", model=model, controls=False, **QUIET).controls
 
 

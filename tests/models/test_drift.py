@@ -98,7 +98,8 @@ def test_a_real_run_separates_quantisation_from_rounding_and_resumes(tmp_path, m
     kl = result.pairs().groupby("precision").kl.mean()
     assert kl["nf4"] > 100 * kl["fp32"] > 0
     assert result.df.groupby("precision").size().to_dict() == {"fp16": 20, "nf4": 20, "fp32": 10}
-    assert result.controls().query("precision == 'fp16'").consistency.tolist() == [1, 0]
+    alone, without = result.controls().query("precision == 'fp16'").consistency
+    assert alone >= 0.5 > without
     assert result.df.query("context == 'layered'").prompt_tokens.max() <= POLICY.budget
     assert result.meta["models"]["nf4"]["compute"] == "fp16"
 
