@@ -195,7 +195,7 @@ def test_anthropic_media_and_server_tools():
     found = {"type": "web_search_tool_result", "content": [{"title": "Desks", "encrypted_content": "zzz"}]}
     user, reply = messages_of([{"role": "user", "content": [image]}, {"role": "assistant", "content": [search, found]}])
     assert user["content"] == [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}]
-    assert reply == {"role": "assistant", "content": 'search({"q": "desk"})\n[{"title": "Desks"}]'}
+    assert reply == {"role": "assistant", "content": 'search({"q": "desk"})\nDesks'}
 
 
 def test_results_find_their_calls():
@@ -250,7 +250,9 @@ def test_results_find_their_calls():
         ("a.json", "[" * 101 + "]" * 101, "limit of 100 levels"),
         ("a.json", "[" * 100_000, "limit of 100 levels"),
         ("a.json", " \n", "the file is empty"),
-        ("a.xlsx", "PK", "cannot read this type"),
+        ("a.docx", "PK", "cannot read this type"),
+        ("a.xlsx", "PK", "cannot read it as an Excel workbook"),
+        ("a.parquet", "PAR1", "cannot read it as Parquet"),
     ],
     ids=lambda value: str(value)[:20].encode("ascii", "replace").decode(),
 )

@@ -1,12 +1,16 @@
-"""A ChatGPT export holds a tree of edits and retries. The conversation is the branch that the user last saw."""
+"""The messages on the current branch of a ChatGPT export."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from ctxlab.errors import InputError
+from ctxlab.transcripts.branches import path_to
 from ctxlab.transcripts.files import Placed
+from ctxlab.transcripts.guards import text_field
+from ctxlab.transcripts.names import quoted
 
 _THOUGHTS = ("thoughts", "reasoning_recap")
+_OFTEN_EMPTY = ("code", "multimodal_text", "model_editable_context")  # with settings, media or saved memories alone
 
 
 def current_branch(record: Mapping[str, Any]) -> list[Placed]:
@@ -24,13 +28,7 @@ def _path(record: Mapping[str, Any]) -> list[tuple[str, Any]]:
         if len(leaves) > 1:
             raise InputError("the conversation has several branches, and no 'current_node' says which was last seen")
         key = next(iter(leaves), next(iter(nodes), None))
-    path: dict[str, Any] = {}
-    while key is not None:
-        if key in path or key not in nodes:
-            raise InputError(f"node {str(key)[:40]!r} {'is its own ancestor' if key in path else 'is missing'}")
-        path[key] = nodes[key]
-        key = nodes[key].get("parent")
-    return list(reversed(path.items()))
+    return [(each, nodes[each]) for each in path_to(key, {each: node.get("parent") for each, node in nodes.items()})]
 
 
 def _message(message: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -45,6 +43,8 @@ def _message(message: Mapping[str, Any]) -> dict[str, Any] | None:
     # An export has only pointers to images, which no API would accept.
     texts = (piece if isinstance(piece, str) else piece.get("text") or _media(piece) for piece in pieces if piece)
     if not (text := "\n".join(filter(None, texts))):
+        if role in ("user", "assistant") and kind not in _OFTEN_EMPTY and (field := text_field(content)):
+            raise InputError(f"a message of the kind {quoted(kind)!r} has text in {field!r}, which is not read")
         return None
     found = {"role": role, "content": text, "time": message.get("create_time") or None}
     if role == "assistant" and (tool := message.get("recipient") or "all") != "all":

@@ -1,67 +1,145 @@
-"""One message in any dialect (OpenAI, Anthropic, ShareGPT, a table's row) as OpenAI-style messages."""
+"""One record of a message, under any format's names for its fields, as OpenAI-style messages.
 
-import json
-from collections.abc import Mapping
+Content blocks are read by `ctxlab.messages.as_openai`. This module only finds them, and gives a `type` to those of
+formats that have none.
+"""
+
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ctxlab.content import (
+    TEXT_KEYS,
+    Block,
+    Call,
+    Kind,
+    as_json,
+    as_openai_tool,
+    fields,
+    kind_of,
+    text_block,
+    type_of,
+)
 from ctxlab.errors import InputError
-from ctxlab.messages import MessageDict
+from ctxlab.messages import THINKING_KEYS, MessageDict, as_openai
+from ctxlab.transcripts import providers
 from ctxlab.transcripts.files import embedded
-from ctxlab.transcripts.names import keys_for, known_role, role_of, value, values
+from ctxlab.transcripts.names import keys_for, known_role, quoted_keys, role_of, value, values
 
-_ITEMS = ("function_call", "function_call_output", "reasoning")  # of OpenAI's Responses API; they have no role
-_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")  # a model is not sent these again
+_RESULT_PARTS = ("text", "input_text", "image", "input_image", "image_url", "document", "search_result", "tool_result")
 
 
 def is_message(record: Any) -> bool:
     if not isinstance(record, Mapping):
         return False
     keys = keys_for(tuple(record))
-    return bool(keys["role"] and (keys["text"] or keys["calls"] or "role" in record)) or record.get("type") in _ITEMS
+    if keys["role"] and (keys["text"] or keys["calls"] or "role" in record):
+        return True
+    return providers.is_response_item(record) or providers.is_langchain(record)
 
 
 def converted(record: Any) -> list[MessageDict]:
-    """Usually one message, but Anthropic puts tool results inside a user's. Times stay as written."""
+    """Usually one message, but a record can also hold tool results, or only reasoning. Times stay as written."""
     if not isinstance(record, Mapping):
         raise InputError(f"a message is an object with a role and content, not {type(record).__name__}")
-    if record.get("type") in _ITEMS and not value(record, "role"):
-        return _response_item(record)
-    written, *others = values(record, "role") or [None]
-    role, content = role_of(written), value(record, "text")
+    if (record := providers.with_role(record)) is None:
+        return []
+    role, content = role_of(value(record, "role")), _content(record)
     calls = [_call(call) for call in _listed(embedded(value(record, "calls")))]
     if role == "call":
-        role, content, calls = "assistant", None, [_call(call) for call in _listed(embedded(content))]
-    if content is None and not calls:
-        if not keys_for(tuple(record))["text"] and not record.get("refusal"):
-            raise InputError(
-                f"the message has no 'content' or 'text'; its keys are {', '.join(map(str, record))[:100]}"
-            )
-        content = record.get("refusal") or ""
+        role, content, calls = "assistant", "", [_call(call) for call in _listed(embedded(content))]
+    if not (calls or record.get("refusal") or keys_for(tuple(record))["text"]):
+        raise InputError(f"the message has no 'content' or 'text'; its keys are {quoted_keys(record)}")
 
-    results: list[MessageDict] = []
-    if role == "tool" and not _is_parts(content):
-        content = _as_text(content)
-    elif isinstance(content, list | Mapping):
-        content = _content(_listed(content), calls, results)
-    elif content is not None:
-        content = _as_text(content)
-    message: MessageDict = {"role": role, "content": content or (None if calls else "")}
-    # Beside a role, a "speaker" or "author" column holds the name.
-    name = value(record, "name") or next((other for other in others if isinstance(other, str)), None)
-    if name is not None and str(name).strip() and not _names_a_role(name, role):
-        message["name"] = str(name).strip()
-    if calls:
-        message["tool_calls"] = calls
-    if role == "tool" and (call_id := value(record, "call_id")) is not None:
-        message["tool_call_id"] = str(call_id)
-    if role == "assistant":  # an export may hold a call, its result and the answer in one message
-        messages = [message, *results]
-    else:
-        messages = [*results, message] if content or not results else results
-    if (time := _time(record)) is not None:
-        for each in messages:
-            each["time"] = time
+    blocks = [*_attachments(record), *_blocks(content, role, {call["id"] for call in calls})]
+    *steps, last = _steps(blocks) if role == "assistant" else [blocks]
+    messages = [message for step in steps for message in as_openai({"role": role, "content": step})]
+    messages += as_openai({"role": role, "content": last} | ({"tool_calls": calls} if calls else {}))
+    for message in messages:
+        if message["role"] == role:
+            message |= _details(record, role, calling="tool_calls" in message)
+        if "tool_calls" in message:
+            message["content"] = message["content"] or None
+        if (time := _time(record)) is not None:
+            message["time"] = time
     return messages
+
+
+def tool_schemas(written: Any) -> list[dict[str, Any]]:
+    """Tool descriptions in OpenAI's shape."""
+    tools = _listed(embedded(written))
+    if not all(isinstance(tool, Mapping) for tool in tools):
+        raise InputError("'tools' must be a list of JSON objects, each describing one tool")
+    return [as_openai_tool(fields(each)) for tool in tools for each in providers.declared_tools(tool)]
+
+
+def _content(record: Mapping[str, Any]) -> Any:
+    if not (key := next((key for key in keys_for(tuple(record))["text"] if record[key] not in (None, "", [])), None)):
+        return record.get("refusal") or ""
+    return providers.typed_blocks(key, record[key])
+
+
+def _blocks(content: Any, role: str, calls: set[str]) -> list[Block]:
+    """`calls` holds the ids of the calls beside the content, which LangChain repeats in it."""
+    is_data = role == "tool" and not all(type_of(fields(part)) in _RESULT_PARTS for part in _listed(content))
+    if is_data or not isinstance(content, list | Mapping):
+        return [text_block(as_json(content))] if content != "" else []
+    blocks = [_block(part) for part in _listed(content)]
+    return [block for block in blocks if not (name := block.get("call_id", block.get("id"))) or str(name) not in calls]
+
+
+def _block(part: Any) -> Block:
+    """Without the nulls of a table's columns, and the times and ids that an export puts beside a text."""
+    if isinstance(part, str):
+        return text_block(part)
+    block = {key: item for key, item in fields(part).items() if item is not None}
+    if not (kind := type_of(block)):
+        raise InputError(f"a content part must be text or have a 'type'; its keys are {quoted_keys(block)}")
+    if key := TEXT_KEYS.get(kind):
+        if not isinstance(block.get(key), str):
+            raise InputError(f"a {kind} part has no {key!r}; its keys are {quoted_keys(block)}")
+        return text_block(block[key])
+    if kind_of(block) is Kind.CALL:
+        _call(block)
+    if kind_of(block) is Kind.RESULT and isinstance(inner := block.get("content"), list):
+        block["content"] = [_block(each) if type_of(fields(each)) else as_json(each) for each in inner]
+    return {key: item for key, item in block.items() if not key.endswith("_timestamp")}
+
+
+def _steps(blocks: list[Block]) -> list[list[Block]]:
+    """An export may hold a call, its result and the answer in one message. Each step ends with its results."""
+    steps: list[list[Block]] = [[]]
+    for block in blocks:
+        if steps[-1] and kind_of(steps[-1][-1]) is Kind.RESULT and kind_of(block) is not Kind.RESULT:
+            steps.append([])
+        steps[-1].append(block)
+    return steps
+
+
+def _attachments(record: Mapping[str, Any]) -> Iterator[Block]:
+    """A file's text is fenced, as if pasted, so that it is not taken for the speaker's own words."""
+    for file in (fields(item) for key in ("attachments", "files") for item in _listed(record.get(key))):
+        name = file.get("file_name") or file.get("name") or ""
+        if isinstance(text := file.get("extracted_content") or value(file, "text"), str):
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))])
+            yield text_block(f"{name}\n{fence}\n{text}\n{fence}".lstrip("\n"))
+        elif name and value(record, "text") is None:
+            yield text_block(f"[file: {name}]")
+
+
+def _details(record: Mapping[str, Any], role: str, *, calling: bool) -> MessageDict:
+    details: MessageDict = {}
+    # Beside a role, a "speaker" or "author" column holds the name.
+    name = value(record, "name") or next((one for one in values(record, "role")[1:] if isinstance(one, str)), None)
+    if name is not None and str(name).strip() and not _names_a_role(name, role):
+        details["name"] = str(name).strip()
+    if role == "tool" and (ids := _listed(value(record, "call_id"))):
+        details["tool_call_id"] = str(ids[0])
+    if role == "tool" and (record.get("is_error") is True or record.get("status") == "error"):
+        details["is_error"] = True
+    if calling:  # some providers want back the reasoning that led to a call
+        details |= {key: record[key] for key in THINKING_KEYS if record.get(key)}
+    return details
 
 
 def _names_a_role(name: Any, role: str) -> bool:
@@ -80,93 +158,10 @@ def _listed(found: Any) -> list[Any]:
     return [] if found is None else found if isinstance(found, list) else [found]
 
 
-def _as_text(found: Any) -> str:
-    return found if isinstance(found, str) else json.dumps(found, ensure_ascii=False, default=str)
-
-
-def _is_parts(content: Any) -> bool:
-    kinds = ("text", "input_text", "image", "image_url", "document")
-    return isinstance(content, list) and all(
-        isinstance(part, Mapping) and part.get("type") in kinds for part in content
-    )
-
-
-def _call(call: Any) -> dict[str, Any]:
-    function = (call.get("function") or call) if isinstance(call, Mapping) else None
-    if not isinstance(function, Mapping) or not isinstance(function.get("name"), str):
+def _call(written: Any) -> dict[str, Any]:
+    call = fields(written)
+    body = fields(call.get("function") or call.get("custom") or call.get("toolUse") or call)
+    if not isinstance(body.get("name"), str):
         raise InputError("a tool call must be a JSON object with a 'name' and 'arguments'")
-    given = (function.get(key) for key in ("arguments", "input", "args", "parameters"))
-    arguments = _as_text(next((found for found in given if found is not None), {}))
-    call_id = call.get("call_id") or call.get("id") or ""
-    return {"id": str(call_id), "type": "function", "function": {"name": function["name"], "arguments": arguments}}
-
-
-def _response_item(item: Mapping[str, Any]) -> list[MessageDict]:
-    if item["type"] == "function_call":
-        return [{"role": "assistant", "content": None, "tool_calls": [_call(item)]}]
-    if item["type"] == "function_call_output":
-        return converted({"role": "tool", "content": item.get("output"), "tool_call_id": item.get("call_id")})
-    return []
-
-
-def _content(blocks: list[Any], calls: list[dict[str, Any]], results: list[MessageDict]) -> str | list[dict[str, Any]]:
-    """Text as a string, or parts where there is media. Tool calls and results go to their lists."""
-    parts = []
-    for block in blocks:
-        if isinstance(block, str):
-            block = {"type": "text", "text": block}
-        if not isinstance(block, Mapping) or not isinstance(kind := block.get("type"), str):
-            raise InputError("each content part must be text or an object with a 'type'")
-        if kind == "tool_use":
-            calls.append(_call(block))
-        elif kind == "tool_result":
-            results += converted(
-                {"role": "tool", "content": block.get("content"), "tool_call_id": block.get("tool_use_id")}
-            )
-        elif kind not in _THOUGHTS:
-            parts.append(_part(kind, block))
-    return parts if any(part["type"] != "text" for part in parts) else "\n".join(part["text"] for part in parts)
-
-
-def _part(kind: str, block: Mapping[str, Any]) -> dict[str, Any]:
-    source = block["source"] if isinstance(block.get("source"), Mapping) else {}
-    if kind in ("text", "input_text", "output_text", "refusal"):
-        if not isinstance(text := block.get("refusal" if kind == "refusal" else "text"), str):
-            raise InputError(f"a {kind} part has no text")
-    elif source.get("type") == "text":
-        text = _as_text(source.get("data"))
-    # The provider ran these tools itself, so no tool message will ever answer them.
-    elif kind.endswith("_tool_use"):
-        text = "{name}({arguments})".format_map(_call(block)["function"])
-    elif kind.endswith("_tool_result"):
-        text = _as_text([_readable(item) for item in _listed(block.get("content"))])
-    elif kind == "image" and source.get("type") in ("base64", "url"):
-        url = source.get("url") or f"data:{source.get('media_type')};base64,{source.get('data')}"
-        return {"type": "image_url", "image_url": {"url": url}}
-    elif kind == "document" and source.get("type") == "base64":
-        return {"type": "file", "file": {"file_data": f"data:{source.get('media_type')};base64,{source.get('data')}"}}
-    else:
-        return {key: found for key, found in block.items() if found is not None}
-    return {"type": "text", "text": text}
-
-
-def _readable(item: Any) -> Any:
-    return {key: item[key] for key in item if not key.startswith("encrypted")} if isinstance(item, Mapping) else item
-
-
-def tool_schemas(written: Any) -> list[dict[str, Any]]:
-    """Tool descriptions in OpenAI's shape."""
-    schemas = []
-    for tool in _listed(embedded(written)):
-        function = (tool.get("function") or tool) if isinstance(tool, Mapping) else None
-        if not isinstance(function, Mapping):
-            raise InputError("'tools' must be a list of JSON objects, each describing one tool")
-        if "name" not in function:  # a provider's own tool, such as {"type": "web_search"}
-            schemas.append(dict(tool))
-            continue
-        renamed = {"parameters" if key == "input_schema" else key: found for key, found in function.items()}
-        kept = {
-            key: renamed[key] for key in ("name", "description", "parameters", "strict") if renamed.get(key) is not None
-        }
-        schemas.append({"type": "function", "function": kept})
-    return schemas
+    named = {"id": call.get("call_id") or call.get("id"), "function": {"args": body.get("parameters"), **body}}
+    return Call.of(named).as_openai()

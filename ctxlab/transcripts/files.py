@@ -1,7 +1,11 @@
 """Text and JSON from a file, within stated limits, with errors that name the file and the place."""
 
 import json
+import math
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import date, time
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,23 +18,56 @@ MAX_DEPTH = 100
 Placed = tuple[str, Any]  # where a record is, such as "line 3", and the record
 
 
-def read_text(path: str | PathLike[str]) -> str:
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Put the place in front of an error's message."""
     try:
-        if (size := Path(path).stat().st_size) > MAX_FILE_BYTES:
-            raise InputError(f"{path}: {size:,} bytes is over the limit of {MAX_FILE_BYTES:,}; split the file")
-        if not Path(path).is_file():
-            raise InputError(f"{path}: not a regular file")
-        return Path(path).read_text(encoding="utf-8-sig")
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def check_size(path: str | PathLike[str], size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: {size:,} bytes is over the limit of {MAX_FILE_BYTES:,}; split the file")
+
+
+def check_file(path: str | PathLike[str]) -> None:
+    try:
+        check_size(path, Path(path).stat().st_size)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8") from None
+    if not Path(path).is_file():
+        raise InputError(f"{path}: not a regular file")
 
 
-def load_records(path: str | PathLike[str]) -> list[Any]:
-    """The records of a JSON or JSONL file: the items of its one list, or else its top-level values."""
-    return parse_records(read_text(path), str(path))
+def read_text(path: str | PathLike[str], encoding: str = "utf-8") -> str:
+    check_file(path)
+    try:
+        return Path(path).read_text(encoding=encoding).removeprefix("\ufeff")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1 if isinstance(error, UnicodeDecodeError) else 1
+        raise InputError(
+            f"{path}, line {line}: the text is not {encoding.upper()}; name its encoding, such as gbk, cp1252 or "
+            "utf-16, with encoding= or --encoding"
+        ) from None
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"unknown encoding {encoding!r:.60}; try gbk, cp1252 or utf-16") from None
+
+
+def load_records(path: str | PathLike[str], *, encoding: str = "utf-8") -> list[Any]:
+    """The records of a JSON or JSONL file: the items of its one list, or else its top-level values.
+
+    Args:
+        path: The file.
+        encoding: That of its text.
+
+    Example:
+        >>> passed = [run for run in load_records("runs.jsonl") if run["reward"]]  # doctest: +SKIP
+    """
+    return parse_records(read_text(path, encoding), str(path))
 
 
 def parse_records(text: str, origin: str = "text") -> list[Any]:
@@ -100,6 +137,33 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         for key, value in pairs:
             if found[key] is not value and found[key] != value:
                 raise InputError(f"the key {key[:40]!r} appears twice in one object, with different values")
+    return found
+
+
+def plain(found: Any, depth: int = 0) -> Any:
+    """JSON types in place of tables, arrays, timestamps and the marks of a missing value."""
+    if depth > MAX_DEPTH:
+        raise too_deep()
+    if isinstance(found, str | int | None):
+        return found
+    if isinstance(found, Mapping):
+        return {str(key): plain(item, depth + 1) for key, item in found.items()}
+    if isinstance(found, list | tuple):
+        return [plain(item, depth + 1) for item in found]
+    if type(found).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(found, float):  # pandas makes a column of integers float when one is missing
+        return None if math.isnan(found) else int(found) if found.is_integer() else found
+    if isinstance(found, date | time):
+        return found.isoformat()
+    if hasattr(found, "iloc") and hasattr(found, "columns"):
+        if not found.columns.is_unique:
+            raise InputError("two columns have the same name")
+        named = [name for name in found.index.names if name is not None and name not in found.columns]
+        return plain((found.reset_index(named) if named else found).to_dict("records"), depth + 1)
+    for method in ("to_list", "tolist", "model_dump"):  # a Dataset, an array, an SDK's message
+        if hasattr(found, method):
+            return plain(getattr(found, method)(), depth + 1)
     return found
 
 

@@ -1,4 +1,4 @@
-"""The rows of a CSV or TSV file, found under whatever a spreadsheet put above its header."""
+"""The rows of a CSV or TSV file or of a sheet, found under whatever a spreadsheet put above its header."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ from itertools import islice
 from ctxlab.errors import InputError
 from ctxlab.messages import MAX_MESSAGE_BYTES
 from ctxlab.transcripts.files import Placed
-from ctxlab.transcripts.names import bare, keys_for, quoted
+from ctxlab.transcripts.names import bare, keys_for, known_role, quoted
 
 MAX_TITLE_LINES = 50
 _SEPARATORS = ",;\t|"
@@ -17,12 +17,9 @@ _LONGEST_HEADER = 100_000
 def table_rows(text: str, origin: str) -> list[Placed]:
     lines = io.StringIO(text)
     above, separator, header = _header(lines, origin)
-    named = [bare(name) for name in header]
+    _check_header(header, f"{origin}, line {above}")
     width = max(column for column, name in enumerate(header, 1) if name.strip())
     keys = keys_for(tuple(header))
-    for name in {bare(key) for found in keys.values() for key in found}:
-        if named.count(name) > 1:
-            raise InputError(f"{origin}, line {above}: two columns are named {name!r}")
     needed = header.index((keys["text"] or keys["messages"])[0]) + 1
     csv.field_size_limit(max(csv.field_size_limit(), MAX_MESSAGE_BYTES))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -44,6 +41,35 @@ def table_rows(text: str, origin: str) -> list[Placed]:
             cause = f"a cell is over the limit of {MAX_MESSAGE_BYTES:,} characters"
         raise InputError(f"{origin}, line {line}: {cause}") from None
     return rows
+
+
+def sheet_rows(rows: list[list[str]], origin: str) -> list[Placed]:
+    """Empty for a sheet of other things, such as notes or totals."""
+    tops = [keys_for(tuple(cell[:100] for cell in cells)) for cells in rows[:MAX_TITLE_LINES]]
+    found = [at for at, keys in enumerate(tops) if keys["role"] and keys["text"]]
+    found += [at for at, keys in enumerate(tops) if keys["messages"] and _holds_json(rows[at + 1 : at + 2])]
+    if not found:
+        if sum(any(known_role(cell[:40]) == "user" for cell in cells) for cells in rows) > 1:
+            raise InputError(f"{origin}: it holds messages, but no header with a 'role' and a 'text' column")
+        return []
+    header = rows[found[0]]
+    _check_header(header, f"{origin}, row {found[0] + 1}")
+    return [
+        (f"row {number}", dict(zip(header, [*cells, *[""] * len(header)], strict=False)))
+        for number, cells in enumerate(rows[found[0] + 1 :], found[0] + 2)
+        if any(cell.strip() for cell in cells) and cells != header
+    ]
+
+
+def _holds_json(rows: list[list[str]]) -> bool:
+    return any(cell.startswith("[") for cells in rows for cell in cells)
+
+
+def _check_header(header: list[str], place: str) -> None:
+    named = [bare(name) for name in header]
+    for name in {bare(key) for found in keys_for(tuple(header)).values() for key in found}:
+        if named.count(name) > 1:
+            raise InputError(f"{place}: two columns are named {name!r}")
 
 
 def _header(lines: io.StringIO, origin: str) -> tuple[int, str, list[str]]:

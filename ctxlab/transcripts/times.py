@@ -36,7 +36,7 @@ def iso_time(value: Any, dayfirst: bool | None) -> str:
     if dayfirst is None and re.match(_YEAR_LAST, text):
         raise InputError(
             f"the date {quoted(text)!r} can be read in more than one order; write dates as 2024-01-31, "
-            "or pass dayfirst=True or False to ctxlab.read"
+            "or pass dayfirst=True or False to ctxlab.read (--dayfirst or --no-dayfirst)"
         )
     order = f" with the {'day' if dayfirst else 'month'} first" if re.match(_YEAR_LAST, text) else ""
     raise InputError(f"{quoted(text)!r} is not a full date{order}; write it as 2024-01-31 09:30, or remove the field")
