@@ -27,12 +27,11 @@ from ctxlab.messages import Message, content_text
 from ctxlab.policy import Policy
 from ctxlab.text.embeddings import load_embedder
 from ctxlab.text.tokens import load_tokenizer
-from ctxlab.text.vocabulary import date_words
 from fitting import linear
 from fitting.network import Network
 from fitting.recall_data import labelled_chats, written_inputs
 
-HIDDEN, STEPS, DECAY = 16, 1200, 5e-4
+HIDDEN, STEPS, DECAY = 16, 1500, 5e-4
 NEAR, FAR = 150, 50  # candidates of a question: the best matches, and a draw that stands for the rest
 WITHOUT_VECTORS = 0.25  # the weight of each question's twin, which is ranked by words alone
 FOLDS = 3
@@ -63,7 +62,7 @@ def need_examples(data):
                 found.append((kind, label, unnamed(question.text, sample)))
             turns = [content_text(message) for message in sample.messages if message["role"] == "user"]
             for turn in draw.sample(
-                turns, min(len(turns), 200 if kind == "people" else 50 if kind != "planted" else 0)
+                turns, min(len(turns), 200 if kind == "people" else 50 if kind not in ("planted", "personal") else 0)
             ):
                 asks = kind in ("assistants", "preferences") or (kind != "people" and re.search("[?？]", turn))
                 found.append((kind, "request" if asks else "remark", unnamed(need.query_of(turn), sample)))
@@ -95,7 +94,7 @@ def fit_wanted(data, leave_out=None):
             for question in (question for question in sample.questions if question.evidence):
                 said = Message.of(sample.messages[question.evidence[0]])
                 short = said.text if len(said.text) < 1_000 else ""
-                traits = not said.from_person, said.from_person and date_words(short), re.search(r"\d", short)
+                traits = not said.from_person, re.search(r"\d", short)
                 label = "+".join(name for name, has in zip(need.WANTED, traits, strict=True) if has) or "none"
                 examples.append((kind, label, unnamed(question.text, sample)))
     kinds, labels, texts = zip(*examples, strict=True)
@@ -123,8 +122,10 @@ def evidence_shares(places, question):
                 np.clip(np.minimum(places["end"], q.end) - np.maximum(places["start"], q.start), 0, None)
                 for q in quotes
             )
-        else:
-            overlap = places["end"] - places["start"]
+        else:  # a person's words, without the code that came with them
+            overlap = (places["end"] - places["start"]) * (
+                places["embedded"] if places["embedded"][inside].any() else 1
+            )
         shares += inside * overlap / max(1, (inside * overlap).sum())
     return shares / max(shares.sum(), 1e-9)
 
@@ -174,7 +175,7 @@ def fit_ranker(questions, chosen=True, columns=1):
     chances = questions.weights * torch.as_tensor(chosen)
 
     def loss(network):
-        batch = torch.multinomial(chances, 96, replacement=True)
+        batch = torch.multinomial(chances, 192, replacement=True)
         log_chances = (network(questions.rows[batch] * columns) + questions.offsets[batch]).log_softmax(dim=1)
         return -(log_chances * questions.targets[batch]).sum(dim=1).mean()
 

@@ -2,13 +2,12 @@
 
 import random
 import re
-from pathlib import Path
 
 from benchmarks import assistants, labelled
-from ctxlab.lab.data import beam, load, reply_probes
+from ctxlab.lab.data import Question, beam, load, reply_probes
 from ctxlab.text.words import STOP_WORDS, has_chinese, words
 
-WRITTEN = Path(__file__).parents[1] / "data/labels/inputs.txt"
+WRITTEN = labelled.LABELS / "inputs.txt"
 
 
 def labelled_chats(data):
@@ -27,13 +26,24 @@ def labelled_chats(data):
             *bank[:7],
             *labelled.with_written_questions(bank)[:7],
         ],
+        "personal": assistants.chinese(data, "tune"),
         "planted": load("dev"),
         "assistants": [
-            *assistants.beam(data, "tune", probes=15),
+            *map(with_written_questions, assistants.beam(data, "tune", probes=20)),
             large.model_copy(update={"questions": (*large.questions, *orders)}),
         ],
         "preferences": assistants.prefeval(data, "tune"),
     }
+
+
+def with_written_questions(chat):
+    lines = (line.split(maxsplit=2) for line in (labelled.LABELS / "beam.txt").read_text("utf-8").splitlines()[1:])
+    written = [
+        Question(text=text, evidence=evidence.split(","), kind="asked")
+        for number, evidence, text in lines
+        if chat.id == f"100K-{number}"
+    ]
+    return chat.model_copy(update={"questions": (*chat.questions, *written)})
 
 
 def written_inputs(chats, each=4):

@@ -89,9 +89,7 @@ class Eraser:
             return [self._request(item, key, schema=schema) for item in value]
         if isinstance(value, dict):
             return {self._key(inner): self._request(item, inner, schema=schema) for inner, item in value.items()}
-        if key in _UNTOUCHED or (
-            key in _MEDIA_KEYS and _MEDIA.match(str(value))
-        ):
+        if key in _UNTOUCHED or (key in _MEDIA_KEYS and _MEDIA.match(str(value))):
             return value
         return self.name(value) if key in _NAMES and isinstance(value, str) else self._data(value)
 

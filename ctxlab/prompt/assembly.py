@@ -3,7 +3,7 @@
 The prompt is a stable front (system prompt, facts, summaries), the recent turns, and a volatile end (the state
 marker, recall, fact updates) inside its last message. A KV cache holds everything before that end.
 Room goes in this order: system prompt, input, latest exchange, marker, front, updates, recall, earlier turns.
-Summaries that borrow recall's room come after recall, like the earlier turns, when a question is about the past.
+Summaries come after recall, like the earlier turns, when a question is about the past.
 """
 
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from ctxlab.messages import Message, MessageDict
 from ctxlab.prompt import facts
 from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.context import Context
-from ctxlab.prompt.draft import Draft, Front, Placed, whole_in
+from ctxlab.prompt.draft import Draft, Front, Placed, summaries_apart, whole_in
 from ctxlab.prompt.front import facts_room
 from ctxlab.prompt.sections import LABELS
 from ctxlab.prompt.selection import Selection, working_room
@@ -141,8 +141,7 @@ class _Assembly:
         if not self.policy.stable_front:
             chosen = facts.choose_facts(log, budget, facts_room(memory, log, budget) - _LABEL_TOKENS // 2)
             front = replace(front, facts=chosen, chinese=log.chinese)
-        own = sum(map(budget.allowance, ("system", "facts", "summaries")))
-        return replace(front, borrowing=self.policy.recall and self.policy.facts_first and self._size(front) > own)
+        return front
 
     def draft(self, room: int) -> Draft:
         latest = self._latest(room)
@@ -215,12 +214,17 @@ class _Assembly:
         return (marker, cost) if wanted and cost <= room else ("", 0)
 
     def _fitted_front(self, room: int, latest: dict[int, int], owed: int) -> Front:
-        """The front, less what an outsize input leaves no room for, and the borrowing summaries that hits displace."""
+        """The front, less what an outsize input leaves no room for, and the summaries that hits displace."""
         front = self.front
         while self._size(front) > room and (front.facts or front.summaries):
             fewer = front.facts if front.summaries else front.facts[: len(front.facts) * 3 // 4]
             front = replace(front, facts=fewer, summaries=front.summaries[1:])
-        if front.borrowing and self.selection and self.selection.need.kind == "memory":
+        if (
+            self.policy.lend
+            and summaries_apart(self.policy)
+            and self.selection
+            and self.selection.need.kind == "memory"
+        ):
             room -= owed + self.labels
             bare = replace(front, summaries=())
             _, wanted = self._recall(bare, whole_in(self._with_earlier(latest, owed)), room - self._size(bare))

@@ -26,7 +26,6 @@ class Front:
     facts: Sequence[FactLine]
     summaries: Sequence[Summary]
     chinese: bool
-    borrowing: bool = False  # the summaries use recall's room, so they stand apart from the system message
 
     def sections(self, policy: Policy) -> dict[str, str]:
         parts = {"facts": [line.text for line in self.facts], "summaries": [each.text for each in self.summaries]}
@@ -34,6 +33,11 @@ class Front:
             name: section(name, parts[name], chinese=self.chinese, labels=policy.labels)
             for name in sorted(parts, reverse=not policy.facts_first)
         }
+
+
+def summaries_apart(policy: Policy) -> bool:
+    """Whether summaries open the first user message. Recall can then displace them, and leave the system message be."""
+    return policy.recall and policy.facts_first
 
 
 def whole_in(units: Iterable[Placed]) -> set[int]:
@@ -77,7 +81,9 @@ class Draft:
 
     @cached_property
     def _opening(self) -> str:
-        front = [text for name, text in self._front.items() if name != "summaries" or not self.front.borrowing]
+        front = [
+            text for name, text in self._front.items() if name != "summaries" or not summaries_apart(self.budget.policy)
+        ]
         return _paragraphs(self.log.system, *front, self.marker if self.budget.policy.marker == "system" else "")
 
     @cached_property
@@ -99,7 +105,7 @@ class Draft:
 
     def messages(self) -> list[MessageDict]:
         opening, closing = self._opening, self.closing
-        lent = self._front["summaries"] if self.front.borrowing else ""
+        lent = self._front["summaries"] if summaries_apart(self.budget.policy) else ""
         messages = []
         for place in reversed(range(len(self.units))):
             unit, room = self.units[place]

@@ -1,6 +1,7 @@
 """The named features by which a passage is ranked for an input. `fitting/recall.py` fits their weights."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from functools import cached_property
@@ -36,14 +37,14 @@ MATCHES = {
     "sent on the day named": "date_weight",
     "shares a rare word with a best match": "hop_weight",
 }
-INPUT = ("coverage", "has vectors", "wants a model's words", "wants a time", "wants a figure")
+INPUT = ("coverage", "wants a model's words", "wants a figure")
 FEATURES = (*MATCHES, *TRAITS, *INPUT)
 
 # A term also counts, this much, for a message so far after it: people name a thing once, and then talk about it.
 _SPREAD = {0: 1.0, 1: 0.9, 2: 0.85, 3: 0.75, 4: 0.65, 5: 0.5, 6: 0.4, -1: 0.6, -2: 0.4}
 _OFFSETS, _FADING = np.array(list(_SPREAD)), np.array(list(_SPREAD.values()), np.float32)
 _MOST_TERMS = 32  # the rarest of a long input's terms; the others change little
-_BRIDGES, _LEADS = 3, 12  # best matches that a second hop starts from, and the words of each that it follows
+_BRIDGES, _RARE = 6, 6  # best matches that a second hop starts from, and the most times that its word is said
 _NAME = re.compile(r"[A-Za-z_]\w+")
 
 
@@ -92,7 +93,7 @@ class Match:
         columns["by a speaker named"] = np.isin(self.places["speaker"], self.named).astype(np.float32)
         columns["shares a rare word with a best match"] = self._second_hop(own + meaning / 2)
         coverage = min(1, best / self.possible) if self.possible else 0
-        return columns, [coverage, float(meaning.any()), *evidence_traits(self.topic)]
+        return columns, [coverage, *evidence_traits(self.topic)]
 
     def _words(self) -> tuple[Scores, Scores, Scores]:
         """BM25 of each passage, of each message, and of each message read with its neighbours."""
@@ -141,12 +142,13 @@ class Match:
         for bridge in np.argsort(-first, kind="stable")[:_BRIDGES].tolist():
             if first[bridge] <= 0:
                 break
-            words = [term for term in dict.fromkeys(terms(self.index.text(bridge))) if len(term) > 1]
-            leads = [term for term in words if term not in self.terms and lexical.occurrences(term) > 1]
-            for term in sorted(leads, key=lexical.occurrences)[:_LEADS]:
-                others = [passage for passage in lexical.holders(term, self.size) if passage != bridge]
-                strength = first[bridge] / first.max() / sqrt(lexical.occurrences(term) - 1)
-                hop[others] = np.maximum(hop[others], strength)
+            links: Counter[int] = Counter()
+            for term in set(terms(self.index.text(bridge))).difference(self.terms):
+                if 1 < (occurrences := lexical.occurrences(term)) <= _RARE:
+                    for passage in set(lexical.holders(term, self.size)) - {bridge}:
+                        links[passage] += _RARE // (occurrences - 1)
+            for passage, link in links.items():
+                hop[passage] = max(hop[passage], first[bridge] / first.max() * link / (link + _RARE))
         return hop
 
 

@@ -24,21 +24,16 @@ PLACE = np.dtype([(name, np.int32) for name in ("message", "start", "end", "toke
 # What is known of a passage before any input.
 TRAITS = (
     "by a person",
-    "by a model",
-    "is output",
     "is code",
     "length",
     "share of its message",
-    "opens its message",
     "is a question",
-    "follows a question",
     "speaks of self",
     "tells when",
     "holds a figure",
 )
 DEFINES = "def:"  # before a name, the term of the passages that define it
 
-_QUESTION = TRAITS.index("is a question")
 _DIGIT = re.compile(r"\d")
 _EMBEDDED_PASSAGES = 8  # of one message; the rest of a pasted document is found by its words
 # People ask for "that function" or "the table", words which the thing itself may not hold.
@@ -79,25 +74,20 @@ class PassageIndex:
             self.speakers.setdefault(name, len(self.speakers)),
             message.time.toordinal() if message.time else 0,
         )
-        follows_question = bool(self.size and self._traits[self.size - 1, _QUESTION])
         # A model's long reply is found by its words, and by the meaning of the request that it answers.
         to_embed = _EMBEDDED_PASSAGES if person or (not output and len(message.text.encode()) <= WHOLE_BYTES) else 0
         self.messages.append(message)
-        for number, passage in enumerate(passages(message.text, output=output)):
+        for passage in passages(message.text, output=output):
             text = message.text[passage.start : passage.end]
             prose, share = passage.kind == "prose", max(1, len(text)) / max(1, len(message.text))
             tokens, embedded = 4 + int(share * message.tokens), prose and to_embed > 0 and not text.isspace()
             to_embed -= embedded
             traits = (
                 person,
-                message.role == "assistant" and not person,
-                output,
                 not prose,
                 log(tokens / 50),
                 log(share),
-                number == 0,
                 prose and ("?" in text or "？" in text),
-                follows_question,
                 person and prose and bool(SPEAKS_OF_SELF.search(text)),
                 person and prose and bool(date_words(text)),
                 prose and bool(_DIGIT.search(text)),

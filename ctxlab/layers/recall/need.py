@@ -9,7 +9,7 @@ from ctxlab.text.classifier import LinearClassifier, load_classifier, ngrams
 from ctxlab.text.words import sentences
 
 MAX_QUERY_CHARS = 2_000
-WANTED = ("model", "time", "figure")  # of the passage that answers: a model wrote it, it tells when, it holds a figure
+WANTED = ("model", "figure")  # of the passage that answers: a model wrote it, and it holds a figure
 _MARKS = "".join(chr(code) for code in range(0x3000) if "QUESTION MARK" in unicodedata.name(chr(code), "")) + "？"
 
 
