@@ -1,6 +1,6 @@
 """Time to first token over a long chat at a 4,096-token window: the default, a sliding window, and window plus summary.
 
-python benchmarks/first_token.py --out data/results/first_token.json.gz
+python -m benchmarks.first_token --out data/results/first_token.json.gz
 """
 
 import argparse
@@ -52,7 +52,7 @@ def main():
     sample = sample.model_copy(update={"messages": sample.messages[: 2 * args.rounds]})
     strategies = {"default": (Layered(), 1), "window": (Window(), args.stride), "summary": (SummaryInBlocks(), 1)}
     result = replay(sample, strategies, resolve(args.model), Policy().budget)
-    result.meta["command"] = shlex.join(["python", "benchmarks/first_token.py", *scrub(sys.argv[1:])])
+    result.meta["command"] = shlex.join(["python", "-m", "benchmarks.first_token", *scrub(sys.argv[1:])])
     Console(width=140).print(result)
     ratios = ", ".join(f"{name} {ratio:.1f}" for name, ratio in result.speedup("window", other_idle=False).items())
     print(f"The sliding window with no idle time, over the default with it: {ratios}.")

@@ -59,7 +59,7 @@ def decode_all(
     if len(cache.tokens) > longest_branch(cache.network):
         cache.clear()
     branches = [Branch(prompt) for prompt in prompts]
-    waiting = deque(sorted(branches, key=lambda branch: branch.prompt))  # neighbours share the most
+    waiting = deque(sorted(branches, key=lambda branch: list(branch.prompt)))  # neighbours share the most
     while waiting:
         tree = _Tree(cache)
         try:

@@ -63,7 +63,7 @@ def test_a_known_effect_is_recovered():
     assert (result.loss().mean, result.growth().mean, result.recovery().mean) == pytest.approx((0.45, 0.2, 0.45))
     assert result.recovery(against="fp16").mean == 0
     assert result.against_reference().query("context == 'full'").right_to_wrong.tolist() == [3, 15, 27]
-    assert "nf4 loses facts to fp16" in result.finding()
+    assert "or int4) loses facts to fp16" in result.finding()
     assert "The loss grows" in result.finding()
 
 
@@ -90,7 +90,7 @@ def test_the_kv_cache_is_a_second_axis():
     result = ctxlab.drift(SMALL, precisions=["fp32"], kv_bits=(8, 4), **small)
     kl = result.pairs().groupby("precision").kl.mean()
     assert kl["fp32+kv4"] > 10 * kl["fp32+kv8"] > 0
-    assert "The loss of fp32+kv8 is" in result.finding()
+    assert "the loss of fp32+kv8 is" in result.finding()
 
 
 def test_a_real_run_separates_quantisation_from_rounding_and_resumes(tmp_path, monkeypatch):

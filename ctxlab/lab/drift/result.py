@@ -9,6 +9,7 @@ from ctxlab.errors import InputError
 from ctxlab.lab import stats
 from ctxlab.lab.compare.controls import CONTROLS, EVIDENCE, NO_HISTORY, cannot_judge
 from ctxlab.lab.results import Result
+from ctxlab.lab.results.tables import percentages
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 _ITEM = ["conversation", "context", "length", "fact"]
 _SERIES = ["precision", "context", "length"]
 _THIRDS = ("first third", "middle third", "last third")
+_FORMATS = {"nf4": " (4-bit weights, or int4)", "fp4": " (4-bit weights)", "int8": " (8-bit weights)"}
 _TRENDS = {1: "grows", -1: "shrinks", 0: "shows no clear trend"}
 _LOSSES = {"loss": "consistency", "log_prob_loss": "log-probability", "kl": "KL"}
 
@@ -64,7 +66,8 @@ class Drift(Result):
     def controls(self) -> pd.DataFrame:
         """Consistency with only the message that states the fact, and with no history."""
         rows = self.rows[self.rows.precision.isin(self.precisions) & self.rows.context.isin(CONTROLS)]
-        return stats.summarize(rows.rename(columns={"correct": "consistency"}), ["precision", "context"], "consistency")
+        rows = rows.rename(columns={"correct": "consistency"})
+        return percentages(stats.summarize(rows, ["precision", "context"], "consistency"), "consistency")
 
     def pairs(self) -> pd.DataFrame:
         """Each answer beside the reference's answer to the same prompt. A loss is the reference minus the other."""
@@ -122,7 +125,7 @@ class Drift(Result):
         return table.merge(rows.groupby(_SERIES, as_index=False).prompt_tokens.mean().round())
 
     def table(self) -> pd.DataFrame:
-        return self.consistency()
+        return percentages(self.consistency(), "consistency")
 
     def against_reference(self) -> pd.DataFrame:
         """Each precision's losses, flipped answers and divergence, by context and length."""
@@ -137,7 +140,7 @@ class Drift(Result):
             row |= stats.mean(pairs.kl * 1000, pairs.conversation).columns("KL_millinats")
             top1 = stats.mean(pairs.top1, pairs.conversation)
             table.append(row | top1._replace(high=min(top1.high, 1.0)).columns("top1_agreement") | {"n": len(pairs)})
-        return pd.DataFrame(table)
+        return percentages(pd.DataFrame(table), "loss", "top1_agreement")
 
     def by_depth(self) -> pd.DataFrame:
         """Consistency at the longest length, by the third of the chat in which the fact was stated."""
@@ -145,7 +148,7 @@ class Drift(Result):
         rows = rows[rows.length == rows.length.max()]
         rows = rows.assign(third=(rows.depth * 3).astype(int)).sort_values(["context", "third"], kind="stable")
         rows = rows.assign(stated_in=[_THIRDS[third] for third in rows.third])
-        return stats.summarize(rows, ["precision", "context", "stated_in"], "consistency")
+        return percentages(stats.summarize(rows, ["precision", "context", "stated_in"], "consistency"), "consistency")
 
     def tables(self) -> dict[str, pd.DataFrame]:
         growth = [
@@ -164,20 +167,20 @@ class Drift(Result):
     def finding(self) -> str:
         if self.cannot_judge:
             return f"This model cannot judge what a precision loses: in {self.reference} {self.cannot_judge}."
-        name, longest, loss, growth = self.subject, self.rows.length.max(), self.loss(), self.growth()
-        verdict = {1: "loses facts to", -1: "beats", 0: "cannot be told apart from"}[loss.sign]
+        name, longest, growth = self.subject, self.rows.length.max(), self.growth()
+        pairs = self._of(name, "full")
+        overall = stats.difference(pairs.correct_reference, pairs.correct, pairs.conversation)
+        verdict = {1: "loses facts to", -1: "beats", 0: "cannot be told apart from"}[overall.sign]
         said = [
-            f"At {longest:,} tokens {name} {verdict} {self.reference}.",
-            f"Its loss of fact consistency is {_points(loss)}, on {loss.n} questions.",
+            f"Over chats of up to {longest:,} tokens, {name}{_FORMATS.get(name, '')} {verdict} {self.reference}.",
+            f"Its loss of fact consistency is {_points(overall)}, on {overall.n} questions.",
         ]
         if growth.n:
-            pairs = self._of(name, "full")
-            overall = stats.difference(pairs.correct_reference, pairs.correct, pairs.conversation)
-            said.append(f"Over all lengths it is {_points(overall)}.")
+            said.append(f"At {longest:,} tokens it is {_points(self.loss())}.")
             said.append(f"The loss {_TRENDS[growth.sign]} with length: each doubling adds {_points(growth)}.")
         for other in (other for other in self.precisions[1:] if other != name):
             trend = f", and {_TRENDS[self.growth(other).sign]} with length" if growth.n else ""
-            said.append(f"The loss of {other} is {_points(self.loss(other))}{trend}.")
+            said.append(f"At {longest:,} tokens the loss of {other} is {_points(self.loss(other))}{trend}.")
         if (gain := self.recovery()).n:
             lead = _points(self.recovery(against=self.reference))
             said.append(

@@ -73,6 +73,7 @@ def replay(sample: "Sample", strategies: Mapping[str, tuple["Strategy", int]], m
     if not rows:
         raise InputError(f"the conversation {sample.id} never outgrows {budget:,} tokens")
     meta = describe_run("latency", model=model.name, budget=budget, data=sample.origin)
+    meta["command"] = "python -m benchmarks.first_token"
     return Replay(rows, meta | {"models": {model.setup.precision: model.info()}, "synthetic": True})
 
 

@@ -152,7 +152,11 @@ class Latency(Result):
                 f"multiplies it by {self.doubling():.2f}; 4 would be quadratic."
             )
         if "kv_mb" in rows:
-            said.append(f"The KV cache reaches {longest.kv_mb.max():,.0f} MB.")
+            weights = self.meta["models"][name]["weight_bytes"] / 1e6
+            said.append(
+                f"The KV cache reaches {longest.kv_mb.max():,.0f} MB beside {weights:,.0f} MB of weights, and a memory "
+                f"budget counts those two. With the runtime's own, the peak is {longest.peak_mb.max():,.0f} MB."
+            )
         return " ".join(said)
 
     def method(self) -> str:

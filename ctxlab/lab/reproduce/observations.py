@@ -7,6 +7,7 @@ import pandas as pd
 
 from ctxlab.lab import stats
 from ctxlab.lab.results import Result, describe_run
+from ctxlab.lab.results.tables import percentages
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,13 +37,13 @@ class Observations(Result):
         return stats.paired(self.rows, "arm", first, second, self._value(value), "item")
 
     def ratio(self, first: str, second: str, value: str | None = None) -> stats.Estimate:
-        """The mean over conversations of one arm's mean over the other's."""
+        """The median over conversations of one arm's time over the other's."""
         means = self.rows.pivot_table(self._value(value), "conversation", "arm")
-        return stats.mean(means[first] / means[second])
+        return stats.median(means[first] / means[second])
 
     def table(self) -> pd.DataFrame:
         shares = self.meta["values"][:1] if self.meta.get("percent") else []
-        return stats.summarize(self.rows, "arm", self.meta["values"], shares=shares)
+        return percentages(stats.summarize(self.rows, "arm", self.meta["values"], shares=shares), *shares)
 
     def finding(self) -> str:
         spec = ".0%" if self.meta.get("percent") else ".3g"

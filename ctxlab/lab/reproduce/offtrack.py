@@ -10,6 +10,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from ctxlab.chat import Chat
+from ctxlab.errors import ModelError
 from ctxlab.fsm import Machine
 from ctxlab.fsm.defaults import CLARIFYING, IDLE, RESPONDING
 from ctxlab.lab import stats
@@ -25,6 +26,12 @@ from ctxlab.text.words import sentences
 
 REPLY_TOKENS = 40
 NONE, PUBLISHED, PERFECT, DEFAULT = "no marker", "on_device", "on_device, true state", "default"
+TOLD = "told outright"  # the control: a model that cannot do as it is told cannot show what a marker does
+_ORDERS = {
+    CLARIFYING: "Reply by asking me one question about what I need.",
+    RESPONDING: "Reply with the answer, which is in our conversation.",
+    IDLE: "Reply with a short goodbye.",
+}
 RULE = (
     "After a vague request, a reply is on track if it asks for something. After a question that the dialogue answers, "
     "if it gives that answer. After an acknowledgement, if it wraps up with a courtesy or a confirmation, and asks "
@@ -69,7 +76,8 @@ def cases(scenarios: int | None = None) -> Iterator[Case]:
             yield Case(number, state, [*earlier, {"role": "user", "content": scenario[last]}], scenario["answer"])
 
 
-def _chats(case: Case, tokenizer: Any) -> Iterator[tuple[str, Chat]]:
+def _prompts(case: Case, tokenizer: Any) -> Iterator[tuple[dict[str, Any], list[MessageDict]]]:
+    """Each arm's row so far, and its prompt."""
     published = Policy.preset("on_device", facts=False)
     held = Machine(states=(Machine.default().state(case.state).model_copy(update={"next": ()}),))
     arms = {
@@ -77,26 +85,38 @@ def _chats(case: Case, tokenizer: Any) -> Iterator[tuple[str, Chat]]:
         PUBLISHED: (published, None),
         PERFECT: (published, held),  # no classifier could choose states better
         DEFAULT: (Policy(facts=False, recall=False), None),
+        TOLD: (published.replace(marker="off"), held),
     }
     for arm, (policy, machine) in arms.items():
         chat = Chat(policy, system=_data("cases.toml")["system"], tokenizer=tokenizer, machine=machine)
-        chat.extend(case.messages)
-        yield arm, chat
+        *earlier, last = case.messages
+        said = f"{last['content']}\n\n{_ORDERS[case.state]}" if arm == TOLD else last["content"]
+        chat.extend([*earlier, {**last, "content": said}])
+        where = {"arm": arm, "conversation": case.scenario, "item": case.state}
+        yield where | {"state_shown": chat.state, "message": said, "answer": case.answer}, chat.context().messages
 
 
 def measure(
     model: str | Model = DEFAULT_TOKENIZER, scenarios: int | None = None, cache: Cache = True, progress: bool = True
 ) -> Observations:
-    """Three cases for each of up to twelve scenarios, under four arms. Each row has the state shown and the reply."""
-    model = resolve(model)
-    reader, rows = Reader(model, cache), []
-    chosen = list(cases(scenarios))
-    for case in tqdm(chosen, unit="case", disable=not progress, leave=False):
-        for arm, chat in _chats(case, model.tokenizer):
-            reply = reader.answer(chat.context().messages, tokens=REPLY_TOKENS)["reply"]
-            where = {"arm": arm, "conversation": case.scenario, "item": case.state, "state_shown": chat.state}
-            said = {"message": case.messages[-1]["content"], "reply": reply}
-            rows.append(where | said | {"off_track": float(off_track(case.state, reply, case.answer))})
+    """Put three cases of each scenario to a model, in five arms. Each row has the state shown and the reply.
+
+    Args:
+        model: A hub name, a folder, NAME@URL or a `Model`.
+        scenarios: How many of the twelve, by default all.
+        cache: The folder in which replies are kept. False keeps nothing.
+        progress: Show a progress bar.
+
+    >>> print(finding(measure(scenarios=5)))  # doctest: +SKIP
+    """
+    model, chosen = resolve(model), list(cases(scenarios))
+    rows, prompts = zip(*(asked for case in chosen for asked in _prompts(case, model.tokenizer)), strict=True)
+    answers = Reader(model, cache).answer_all(prompts, tokens=REPLY_TOKENS)
+    for row, answer in zip(tqdm(rows, unit="reply", disable=not progress, leave=False), answers, strict=True):
+        off = off_track(row["item"], answer["reply"], row.pop("answer"))
+        row |= {"reply": answer["reply"], "off_track": None if "unanswered" in answer else float(off)}
+    if all(row["off_track"] is None for row in rows):
+        raise ModelError(f"{model.name} gave no reply: {answer['unanswered']}")
     method = (
         f"{short(model.name)} writes up to {REPLY_TOKENS} tokens for {len(chosen)} short dialogues. {RULE} The true "
         "state stands in for a classifier, as the best that one could do."
@@ -120,8 +140,8 @@ def agreement() -> stats.Estimate:
 def finding(result: Observations) -> str:
     """Each marker against none, paired by case."""
     said = [f"With no marker, {result.estimate(NONE):.0%} of replies are off track."]
-    for arm in (PUBLISHED, PERFECT, DEFAULT):
+    for arm in (PUBLISHED, PERFECT, DEFAULT, TOLD):
         change = result.difference(arm, NONE)
-        verdict = "fewer" if change.high < 0 else "more" if change.low > 0 else "no clear change"
-        said.append(f"With {arm} it is {result.estimate(arm).mean:.0%}: {verdict}, {change:+.0%}.")
+        verdict = {-1: "fewer", 1: "more", 0: "no clear change"}[change.sign]
+        said.append(f"For “{arm}” it is {result.estimate(arm).mean:.0%}: {verdict}, {change:+.0%}.")
     return "\n".join(said)

@@ -15,9 +15,17 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MARKS = {REPRODUCED: ("#009E73", "o"), NOT_REPRODUCED: ("#D55E00", "X"), INCONCLUSIVE: ("#777777", "s")}
+_SIGNS = {REPRODUCED: "✓", NOT_REPRODUCED: "✗", INCONCLUSIVE: "?"}
 
 
 class Claims(Result):
+    """What `reproduce` returns. Its table has a row for each claim, and `checks()` one for each of their checks.
+
+    >>> import ctxlab
+    >>> list(ctxlab.reproduce("C9", progress=False).table())
+    ['claim', 'claimed', 'measured', 'verdict']
+    """
+
     kind = "reproduce"
     title = "The published claims, tested"
 
@@ -41,6 +49,19 @@ class Claims(Result):
         return " ".join(said)
 
     def table(self) -> pd.DataFrame:
+        """Each claim beside its checks' measurements. An inconclusive one says what would settle it."""
+        table = []
+        for claim, verdict in self.verdicts().items():
+            rows = self.rows[self.rows["claim"] == claim].to_dict("records")
+            measured = " ".join(f"{_SIGNS[row['verdict']]} {row['check']}: {_measured(row)}." for row in rows)
+            needs = f"; needs {' and '.join(_needs(claim, rows))}" if verdict == INCONCLUSIVE else ""
+            table.append(
+                {"claim": claim, "claimed": CLAIMS[claim].statement, "measured": measured, "verdict": verdict + needs}
+            )
+        return pd.DataFrame(table)
+
+    def checks(self) -> pd.DataFrame:
+        """Each check with the values that would bear it out, and the sample or model that it still needs."""
         return pd.DataFrame(
             {
                 "claim": row["claim"],
@@ -49,14 +70,14 @@ class Claims(Result):
                 "holds_if": _range(row),
                 "measured": _measured(row),
                 "verdict": row["verdict"],
+                "needs": _need(row),
             }
             for row in self.rows.to_dict("records")
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        claims = [{"claim": c, "statement": CLAIMS[c].statement, "verdict": v} for c, v in self.verdicts().items()]
         setups = self.rows[["claim", "setup", "hardware", "date"]].drop_duplicates().rename(columns={"setup": "set-up"})
-        return {"Verdict by claim": pd.DataFrame(claims), "Set-up of each experiment": setups}
+        return {"Every check": self.checks(), "Set-up of each experiment": setups}
 
     def method(self) -> str:
         return (
@@ -66,7 +87,10 @@ class Claims(Result):
             "Each check names the values that would bear the claim out: a stated bound as it is, an effect at half its "
             "claimed size or more, and an effect of no stated size at one point or more. A check is reproduced if its "
             "whole 95% interval is among those values, not reproduced if none of it is, and otherwise inconclusive. "
-            "A claim is not reproduced if any of its checks is not, and reproduced only if all of them are."
+            "A claim is not reproduced if any of its checks is not, and reproduced only if all of them are. The "
+            "table marks checks with ✓, ✗ and ?.\n\n"
+            "A check is also inconclusive if the model fails its control, such as answering from the evidence alone. "
+            "The sample that a check needs would settle it four times in five, if the measured value is the true one."
         )
 
     def figures(self) -> dict[str, "Figure"]:
@@ -99,6 +123,18 @@ class Claims(Result):
         handles = {name: handle for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}
         figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=3)
         return figure
+
+
+def _need(row: dict[Any, Any]) -> str:
+    return row["needs"] if isinstance(row.get("needs"), str) else ""
+
+
+def _needs(claim: str, rows: list[dict[Any, Any]]) -> list[str]:
+    """What would settle a claim: its experiments that have not run, or else what its open checks need."""
+    ran = {row["experiment"] for row in rows}
+    if missing := [experiment for experiment in CLAIMS[claim].experiments if experiment.name not in ran]:
+        return list(dict.fromkeys("real conversations" if each.needs_data else "another run" for each in missing))
+    return list(dict.fromkeys(filter(None, (_need(row).partition(":")[0] for row in rows)))) or ["a larger sample"]
 
 
 def _number(value: float, unit: str) -> str:

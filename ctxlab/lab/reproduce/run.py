@@ -27,32 +27,49 @@ def reproduce(
     claims: str | Iterable[str] | None = None,
     *,
     full: bool = False,
+    chats: int | None = None,
     model: str | Model | None = DEFAULT_TOKENIZER,
     small_model: str | Model = SMALL_MODEL,
+    data: Any = None,
     record: Folder | None = None,
     reuse: bool = False,
     cache: Cache = True,
     progress: bool = True,
 ) -> Claims:
-    """Run the claims' experiments, all twelve unless some are named, and judge them.
+    """Run the experiments behind the published claims, and judge them.
 
-    model: the reader, or None for only the experiments that need none.
-    record: a folder. Each experiment's result is saved there as it ends, and its checks replace those of an earlier
-        run in `claims.json.gz`. The result returned then holds every claim recorded there.
-    reuse: judge the results already in that folder, and measure only those that it lacks.
+    Args:
+        claims: One or more of "C1" to "C12". Left out, all.
+        full: Larger samples and longer chats.
+        chats: How many chats each experiment takes, in place of its own number. An inconclusive check says how
+            many it needs. Answers are cached, so a stopped run resumes.
+        model: The reader, or None for only the experiments that need none.
+        small_model: The small summariser of the two-model design.
+        data: Long real conversations with questions, such as "locomo" or its file. C3 is incomplete without them.
+        record: A folder. Each experiment's result is saved there as it ends, and its checks replace those of an
+            earlier run in `claims.json.gz`. The result returned then holds every claim recorded there.
+        reuse: Judge the results already in that folder, and measure only those that it lacks.
+        cache: The folder in which answers are kept. False keeps nothing.
+        progress: Show a progress bar.
+
+    >>> import ctxlab
+    >>> ctxlab.reproduce("C9", progress=False).verdicts()
+    {'C9': 'reproduced'}
     """
     names = [claims] if isinstance(claims, str) else list(claims or CLAIMS)
     for name in (name for name in names if str(name).upper() not in CLAIMS):
         raise PolicyError(unknown("claim", name, CLAIMS))
     if reuse and record is None:
         raise PolicyError("reuse needs the folder of a record")
+    if chats is not None and not (isinstance(chats, int) and chats >= 2):
+        raise PolicyError(f"chats is a whole number from 2 up, since one chat gives no interval, not {chats!r}")
     chosen = [claim for claim in CLAIMS.values() if claim.id in {name.upper() for name in names}]
     reader = None if model is None or str(model).lower() == "none" else resolve(model)
-    run = Run(reader, resolve(small_model), full, cache, progress)
+    run = Run(reader, resolve(small_model), full, cache, progress, chats, data)
     folder = None if record is None else _made(record)
     rows = _recorded(folder)
     meta = describe_run(
-        "reproduce", claims=claims and names, full=full or None, model=reader.name if reader else "none"
+        "reproduce", claims=claims and names, full=full or None, chats=chats, model=reader.name if reader else "none"
     )
     meta["synthetic"] = True
     experiments = [(claim, experiment) for claim in chosen for experiment in claim.experiments]
@@ -61,7 +78,7 @@ def reproduce(
         path = folder / f"{experiment.name}{ENDING}" if folder else None
         if reuse and path and path.exists():
             rows[experiment.name] = list(_checked(claim, experiment, load(path)))
-        elif reader or not experiment.needs_model:
+        elif (reader or not experiment.needs_model) and (data is not None or not experiment.needs_data):
             result = experiment.measure(run)
             if path:
                 result.save(path)
@@ -74,7 +91,14 @@ def reproduce(
 
 
 def redraw(results: Folder = "data/results", figures: Folder = "figures") -> list[Path]:
-    """Draw every figure of every result saved under a folder, from its rows alone, as RESULT_FIGURE.png."""
+    """Draw every figure of every result saved under a folder, from its rows alone, as RESULT_FIGURE.png.
+
+    Args:
+        results: The folder of `.json.gz` files, which is searched with its subfolders.
+        figures: The folder to write to.
+
+    >>> redraw("data/results", "drawn")  # doctest: +SKIP
+    """
     from ctxlab.lab.plots import render
 
     root = Path(results).expanduser()
@@ -127,6 +151,7 @@ def _checked(claim: Claim, experiment: Experiment, result: Result) -> Iterator[d
             "at_most": check.at_most if math.isfinite(check.at_most) else None,
             **dict(zip(("measured", "low", "high", "n", "clusters"), check.measured, strict=True)),
             "verdict": check.verdict,
+            "needs": check.needs,
             "setup": setup,
             "hardware": result.meta["hardware"],
             "date": result.meta["date"],

@@ -5,7 +5,7 @@ from ctxlab.lab.timeline.debounce import Bursts, bursts
 
 
 def measure(run: Run) -> Bursts:
-    return bursts("test", part=run.size(4, 24), progress=run.progress)
+    return bursts("test", part=run.size(8, 24), progress=run.progress)
 
 
 def judge(result: Bursts) -> tuple[str, list[Check]]:

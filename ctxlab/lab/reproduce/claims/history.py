@@ -4,12 +4,13 @@ from itertools import accumulate
 from math import log2
 
 from ctxlab.lab import stats
+from ctxlab.lab.compare import restart
 from ctxlab.lab.data import Sample, generate, holds, normal
 from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run, short
 from ctxlab.lab.reproduce.observations import Observations
 from ctxlab.text.tokens import load_tokenizer
 
-AMONG, ALONE = "among chatter", "facts alone"
+AMONG, ALONE = "among chatter", "without chatter"
 
 
 def without_filler(sample: Sample) -> Sample:
@@ -25,17 +26,19 @@ def without_filler(sample: Sample) -> Sample:
 
 
 def measure_misses(run: Run) -> Observations:
-    samples = generate(run.size(3, 20), split="test", language="en")
-    samples = [sample.model_copy(update={"questions": sample.questions[:-1], "values": ()}) for sample in samples]
+    samples = restart.conversations(run.size(restart.QUICK_CONVERSATIONS, restart.FULL_CONVERSATIONS))
+    among, lean = run.answered(samples, "full"), run.answered(list(map(without_filler, samples)), "full")
+    arms = {AMONG: (among, "full"), ALONE: (lean, "full"), **{name: (among, name) for name in among.controls}}
     rows = []
-    for arm, chats in {AMONG: samples, ALONE: list(map(without_filler, samples))}.items():
-        answered = run.answered(chats, "full").rows
+    for arm, (result, strategy) in arms.items():
+        answered = result.rows[(result.rows["strategy"] == strategy) & (result.rows["probe"] == "question")]
         rows += answered.assign(arm=arm)[["arm", "conversation", "item", "depth", "accuracy"]].to_dict("records")
     method = (
         f"{short(run.reader.name)} answers ten questions on each of {len(samples)} synthetic chats from the full "
         "history, as it is and with the filler rounds taken out. Early and late are the first and last two fifths."
     )
-    return Observations.of(rows, "C12", "Accuracy on the full history", method, ["accuracy"], percent=True)
+    heading = "Accuracy on the full history"
+    return Observations.of(rows, "C12", heading, method, ["accuracy"], percent=True, cannot_judge=among.cannot_judge)
 
 
 def judge_misses(result: Observations) -> tuple[str, list[Check]]:
@@ -43,9 +46,11 @@ def judge_misses(result: Observations) -> tuple[str, list[Check]]:
     period = rows["item"] % 5  # question n of a generated chat has its answer in period n mod 5
     early, late = (rows[chosen].sort_values(["conversation", "item"]) for chosen in (period < 2, period > 2))
     position = stats.difference(late["accuracy"].to_numpy(), early["accuracy"].to_numpy(), early["conversation"])
-    return result.method(), [
-        Check.direction("Position: accuracy on late minus early facts", position),
-        Check.direction("Dilution: accuracy alone minus among chatter", result.difference(ALONE, AMONG)),
+    scores = ", ".join(f"{arm} {result.estimate(arm).mean:.0%}" for arm in result.rows["arm"].unique())
+    failed = result.meta.get("cannot_judge", "")
+    return f"{result.method()} Accuracy: {scores}.", [
+        Check.direction("Accuracy on late minus early facts", position, failed),
+        Check.direction("Accuracy without minus with the chatter", result.difference(ALONE, AMONG), failed),
     ]
 
 

@@ -1,21 +1,28 @@
 """C1: the restart test. The published layered design is the `service` preset."""
 
 from ctxlab.lab import stats
-from ctxlab.lab.compare import Comparison, compare
+from ctxlab.lab.compare import Comparison, compare, restart
 from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run, short
 
 
 def measure(run: Run) -> Comparison:
-    return compare(model=run.reader, full=run.full, cache=run.cache, progress=run.progress)
+    if not run.chats:
+        return compare(model=run.reader, full=run.full, cache=run.cache, progress=run.progress)
+    samples = restart.conversations(run.chats, run.reader.window if run.full else 0, run.reader.tokenizer)
+    result = run.answered(samples, ("full", "window", "summary", "service"), restart.budget(samples))
+    result.meta |= {"synthetic": True, "command": f"ctxlab reproduce C1 --chats {run.chats}{' --full' * run.full}"}
+    return result
 
 
 def judge(result: Comparison) -> tuple[str, list[Check]]:
     def lead(what: str, first: str, second: str, claimed: float) -> Check:
-        return Check(f"Accuracy: {what}", claimed, result.difference(first, second, "accuracy"), "points", claimed / 2)
+        gain = result.difference(first, second, "accuracy")
+        return Check(f"Accuracy, {what}", claimed, gain, "points", claimed / 2, cannot_judge=result.cannot_judge)
 
     size, history = result.estimate("service", "accuracy"), result.estimate("full", "prompt_tokens").mean
     cold = result.rows.pivot_table("cold_first_token_s", "conversation", "strategy")
-    accuracies = ", ".join(f"{name} {result.estimate(name, 'accuracy').mean:.0%}" for name in result.strategies)
+    names = [*result.strategies, *result.controls]
+    accuracies = ", ".join(f"{name} {result.estimate(name, 'accuracy').mean:.0%}" for name in names)
     setup = (
         f"{short(result.meta['model']['name'])}, {size.n} questions on {size.clusters} synthetic chats of "
         f"{history:,.0f} tokens, budget {result.rows['window'].iloc[0]:,}. Accuracy: {accuracies}."
@@ -26,7 +33,7 @@ def judge(result: Comparison) -> tuple[str, list[Check]]:
         lead("layered minus the full history", "service", "full", 0.05),
         lead("gain from adding a summary", "summary", "window", 0.25),
         Check(
-            "Cold first token: full history over layered", 2.5, stats.mean(cold["full"] / cold["service"]), "x", 1.75
+            "Cold first token, full history over layered", 2.5, stats.median(cold["full"] / cold["service"]), "x", 1.75
         ),
     ]
 

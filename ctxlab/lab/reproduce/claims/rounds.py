@@ -3,11 +3,17 @@
 Eight rounds to a 4K window means about 500 tokens a round, so the conversations are made that long.
 """
 
+from collections.abc import Sequence
+from functools import partial
+from statistics import fmean
 from time import perf_counter
+from typing import Any
 
 from ctxlab.chat import Chat
-from ctxlab.lab.compare import compare
-from ctxlab.lab.data import Sample, generate
+from ctxlab.errors import InputError
+from ctxlab.lab import stats
+from ctxlab.lab.compare import compare, restart
+from ctxlab.lab.data import Sample, generate, load
 from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run, short
 from ctxlab.lab.reproduce.claims.summaries import summarise
 from ctxlab.lab.reproduce.observations import Observations
@@ -15,7 +21,8 @@ from ctxlab.messages import Message
 from ctxlab.models.summarizer import ModelSummarizer
 from ctxlab.policy import Policy
 
-ROUNDS = 60
+ROUNDS, ROUND_TOKENS = 60, 500
+CLAIMED_ROUNDS = 25
 TOPICS = {"55 tokens a round": 1, "210 tokens a round": 4, "500 tokens a round": 10}
 IMPLIED = "500 tokens a round"
 POLICY = Policy.preset("on_device", background=False)
@@ -25,26 +32,42 @@ def long_rounds(count: int, rounds: int = ROUNDS, arm: str = IMPLIED) -> list[Sa
     return generate(count, split="test", rounds=rounds, topics=TOPICS[arm], language="en")
 
 
-def measure_reach(run: Run) -> Observations:
-    strategies = ("window", "on_device")
-    samples = long_rounds(run.size(8, 40))
-    kept = compare(samples, strategies, model=None, window=POLICY.budget, cache=run.cache, progress=run.progress).rows
-    rows = kept.rename(columns={"strategy": "arm"}).dropna(subset="answer_kept")
+def _reach(run: Run, samples: Sequence[Sample], about: str) -> Observations:
+    """A chat of n rounds, of whose answers a share is still in the prompt, has that share of n usable rounds."""
+    options: dict[str, Any] = {"window": POLICY.budget, "cache": run.cache, "progress": run.progress}
+    kept = compare(samples, ("window", "on_device"), model=None, **options).rows.dropna(subset="answer_kept")
+    tokens = dict(zip((sample.id for sample in samples), restart.history_tokens(samples), strict=True))
+    numbers = {sample.id: number for number, sample in enumerate(samples)}  # an id can be a customer's name
+    rows = [
+        {"arm": row["strategy"], "conversation": numbers[row["conversation"]], "item": row["item"]}
+        | {"usable_rounds": row["answer_kept"] * tokens[row["conversation"]] / ROUND_TOKENS}
+        for row in kept.to_dict("records")
+    ]
     method = (
-        f"No model. {len(samples)} synthetic chats of {ROUNDS} rounds of about 500 tokens, with facts spread evenly. "
-        f"Usable rounds are {ROUNDS} times the share of the answers that are in the prompt. The filler repeats "
-        "itself, so it is easier to compress than real talk."
+        f"No model. {len(samples)} {about}, of {fmean(tokens.values()) / ROUND_TOKENS:.0f} rounds on average, where a "
+        f"round is {ROUND_TOKENS} tokens. Usable rounds are a chat's rounds times the share of its answers that are "
+        "in the prompt."
     )
-    columns = ["arm", "conversation", "item", "answer_kept"]
-    heading = "Answers still in a 4,096-token window after 60 rounds"
-    return Observations.of(rows[columns].to_dict("records"), "C3", heading, method, columns[-1:], percent=True)
+    return Observations.of(rows, "C3", "Usable rounds in a 4,096-token window", method, ["usable_rounds"])
 
 
-def judge_reach(result: Observations) -> tuple[str, list[Check]]:
-    kept = result.estimate("on_device")
-    rounds = kept._replace(mean=ROUNDS * kept.mean, low=ROUNDS * kept.low, high=ROUNDS * kept.high)
-    others = f" A sliding window has {ROUNDS * result.estimate('window').mean:.0f}."
-    return result.method() + others, [Check("Usable rounds, layered", 27.5, rounds, "rounds", 25)]
+def measure_reach(run: Run) -> Observations:
+    return _reach(run, long_rounds(run.size(8, 40)), "synthetic chats with ten facts each, whose filler repeats itself")
+
+
+def measure_real_reach(run: Run) -> Observations:
+    samples = [sample for sample in load(run.data) if sample.questions]
+    sizes = restart.history_tokens(samples)
+    long = [sample for sample, size in zip(samples, sizes, strict=True) if size > CLAIMED_ROUNDS * ROUND_TOKENS]
+    if not long:
+        raise InputError(f"C3 needs conversations with questions, of over {CLAIMED_ROUNDS * ROUND_TOKENS:,} tokens")
+    return _reach(run, long[: run.chats], f"chats that do not repeat themselves ({long[0].origin})")
+
+
+def judge_reach(where: str, result: Observations) -> tuple[str, list[Check]]:
+    others = f" A sliding window has {result.estimate('window', 'usable_rounds').mean:.0f}."
+    rounds = result.estimate("on_device", "usable_rounds")
+    return result.method() + others, [Check(f"Usable rounds {where}", 27.5, rounds, "rounds", CLAIMED_ROUNDS)]
 
 
 def _replayed(sample: Sample) -> Chat:
@@ -54,7 +77,7 @@ def _replayed(sample: Sample) -> Chat:
 
 
 def measure_frequency(run: Run) -> Observations:
-    rows, count = [], run.size(4, 20)
+    rows, count = [], run.size(8, 20)
     for arm, topics in TOPICS.items():
         for sample in long_rounds(count, max(ROUNDS, 240 // topics), arm):
             times = [compaction.at for compaction in _replayed(sample).compactions]
@@ -73,8 +96,8 @@ def judge_frequency(result: Observations) -> tuple[str, list[Check]]:
 def measure_time(run: Run) -> Observations:
     """Never cached. The summariser's time is that of writing the anchor for the range that was really folded."""
     summarizer, rows = ModelSummarizer(run.small_model, window=4096), []
-    summarizer.model.load()
-    for sample in long_rounds(run.size(3, 10), 25):
+    summarizer.model.complete([{"role": "user", "content": "Warm up."}], max_tokens=2)
+    for sample in long_rounds(run.size(6, 12), 25):
         first = _replayed(sample).compactions[0]
         folded = [Message.of(sample.messages[index], index) for index in range(first.first, first.last + 1)]
         began = perf_counter()
@@ -88,13 +111,24 @@ def measure_time(run: Run) -> Observations:
 def judge_time(result: Observations) -> tuple[str, list[Check]]:
     free, model = result.rows["arm"].unique()
     setup = f"{result.method()} The summariser is {model}; with no model it takes {result.estimate(free).mean:.2g} s."
-    return setup, [Check("Time of a compaction", 0.3, result.estimate(model), "s", at_most=0.4)]
+    seconds = stats.median(result.rows.loc[result.rows["arm"] == model, "compaction_s"])
+    return setup, [Check("Time of a compaction", 0.3, seconds, "s", at_most=0.4)]
 
 
 C3 = Claim(
     "C3",
-    "Layering takes a 4K window from about 8 usable rounds to 25-30.",
-    (Experiment("claim_reach", measure_reach, judge_reach, needs_model=False),),
+    "Layering takes a 4K window from about 8 usable rounds to 25-30. Read here as: that many rounds' worth of answers "
+    "stay in the prompt, in varied talk as well as among filler.",
+    (
+        Experiment("claim_reach", measure_reach, partial(judge_reach, "among filler"), needs_model=False),
+        Experiment(
+            "claim_reach_real",
+            measure_real_reach,
+            partial(judge_reach, "in varied talk"),
+            needs_model=False,
+            needs_data=True,
+        ),
+    ),
 )
 C4 = Claim(
     "C4",

@@ -43,7 +43,7 @@ def judge(result: Comparison) -> tuple[str, list[Check]]:
         f"{result.estimate(PUBLISHED, 'answer_kept').mean:.0%} of the answers in the prompt. The preset retrieves "
         "nothing, so its input share (recall) holds only the question; a system that filled it might not gain."
     )
-    return setup, [Check("Answers kept: best nearby split minus the published", 0, gain, "points", at_most=0.02)]
+    return setup, [Check("Answers kept, best nearby split minus the published", 0, gain, "points", at_most=0.02)]
 
 
 C2 = Claim(

@@ -9,7 +9,7 @@ from ctxlab.errors import ModelError
 from ctxlab.lab.cache import ResultCache
 from ctxlab.lab.compare import Comparison, restart
 from ctxlab.lab.data import Sample, generate, holds, normal
-from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run, short
+from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run, short, weak
 from ctxlab.lab.reproduce.observations import Observations
 from ctxlab.messages import Message
 from ctxlab.models.summarizer import ModelSummarizer
@@ -58,21 +58,23 @@ def measure_sizes(run: Run) -> Observations:
 
 def judge_sizes(result: Observations) -> tuple[str, list[Check]]:
     kept = f" They keep {result.estimate('small').mean:.0%} and {result.estimate('chat model').mean:.0%}."
+    failed = weak("even the chat model's summaries keep", result.estimate("chat model").mean)
+    gap = result.difference("small", "chat model")
     return result.method() + kept, [
         Check("Speed of the small summariser", 10, result.ratio("chat model", "small", "summary_s"), "x", 5.5),
-        Check("Values kept: small minus chat model", 0, result.difference("small", "chat model"), "points", -0.1),
+        Check("Values kept, small minus chat model", 0, gap, "points", -0.1, cannot_judge=failed),
     ]
 
 
 def measure_templates(run: Run) -> Observations:
-    cells = ResultCache(run.cache, code=["models", "text.tokens", "layers.summaries.grounding"])
+    stored = ResultCache(run.cache, code=["models", "text.tokens", "layers.summaries.grounding"])
     writers = {"four questions": True, "summarise this": False}
     rows: list[dict[str, Any]] = []
-    for sample, messages in _stretches(count := run.size(6, 40)):
+    for sample, messages in _stretches(count := run.size(12, 40)):
         for arm, templates in writers.items():
             writer = ModelSummarizer(run.reader, templates=templates)
-            key = cells.key("summary", writer.identity(), [message.data for message in messages])
-            rows += _scored(arm, sample, cells.cached(key, partial(summarise, writer, messages, "fields", 96)))
+            key = stored.key("summary", writer.identity(), [message.data for message in messages])
+            rows += _scored(arm, sample, stored.cached(key, partial(summarise, writer, messages, "fields", 96)))
     method = f"{short(run.reader.name)} writes at most 96 tokens on {count} {_KEPT}."
     return Observations.of(rows, "C11", "Values kept by each prompt", method, ["values_kept"], percent=True)
 
@@ -80,11 +82,11 @@ def measure_templates(run: Run) -> Observations:
 def judge_templates(result: Observations) -> tuple[str, list[Check]]:
     kept = f" They keep {result.estimate('four questions').mean:.0%} and {result.estimate('summarise this').mean:.0%}."
     gain = result.difference("four questions", "summarise this")
-    return result.method() + kept, [Check.direction("Values kept: template minus plain request", gain)]
+    return result.method() + kept, [Check.direction("Values kept, template minus plain request", gain)]
 
 
 def measure_layout(run: Run) -> Comparison:
-    samples = restart.conversations(run.size(3, 40))
+    samples = restart.conversations(run.size(restart.QUICK_CONVERSATIONS, restart.FULL_CONVERSATIONS))
     policies = {
         "no labels": Policy.preset("service", labels=False),
         "facts last": Policy.preset("service", facts_first=False),
@@ -98,9 +100,10 @@ def measure_layout(run: Run) -> Comparison:
 def judge_layout(result: Comparison) -> tuple[str, list[Check]]:
     size, model = result.estimate("service"), short(result.meta["model"]["name"])
     setup = f"{model} answers {size.n} questions on {size.clusters} chats under the service preset."
+    failed = result.cannot_judge
     return setup, [
-        Check.direction("Accuracy: gain from section labels", result.difference("service", "no labels")),
-        Check.direction("Accuracy: gain from facts first", result.difference("service", "facts last")),
+        Check.direction("Accuracy gained from section labels", result.difference("service", "no labels"), failed),
+        Check.direction("Accuracy gained from facts first", result.difference("service", "facts last"), failed),
     ]
 
 
