@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 Block = dict[str, Any]
@@ -66,9 +67,9 @@ class Call(NamedTuple):
         return f"{self.name}({self.arguments})"
 
     def mapping(self) -> dict[str, Any]:
-        """The arguments for an API or template that takes only an object. Any others go under `input`."""
+        """A copy of the arguments for an API or template that takes only an object. Any others go under `input`."""
         parsed = _parsed(self.arguments or "{}")
-        return parsed if isinstance(parsed, dict) else {"input": self.arguments}
+        return rewritten_json(parsed, str) if isinstance(parsed, dict) else {"input": self.arguments}
 
     def as_openai(self) -> dict[str, Any]:
         return {"id": self.id, "type": "function", "function": {"name": self.name, "arguments": self.arguments or "{}"}}
@@ -241,8 +242,9 @@ def too_deep(value: Any, levels: int = 64) -> bool:
     return True
 
 
+@lru_cache(maxsize=2**10)
 def _parsed(arguments: str) -> Any:
-    """None for what is not JSON, which models do write."""
+    """None for what is not JSON, which models do write. The result is shared, so it must not be changed."""
     try:
         parsed = json.loads(arguments)
     except (ValueError, RecursionError):

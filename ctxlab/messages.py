@@ -225,6 +225,11 @@ def is_plain(data: Mapping[str, Any]) -> bool:
     return len(data) == 2 and isinstance(data.get("content"), str)
 
 
+def is_all_text(data: Mapping[str, Any]) -> bool:
+    """Whether a message has neither blocks nor thinking beside its content, which holds for most."""
+    return not isinstance(data.get("content"), list) and data.keys().isdisjoint(THINKING_KEYS)
+
+
 def media_parts(data: Mapping[str, Any]) -> list[Block]:
     """The images, audio and files of a message, also those inside its tool results."""
     content = data.get("content")

@@ -18,7 +18,6 @@ from ctxlab.messages import (
     as_openai,
     blocks_of,
     content_text,
-    is_plain,
     media_parts,
     sent_text,
     without_thinking,
@@ -93,7 +92,8 @@ class ChatTemplate:
 
         Anthropic's and Bedrock's blocks are bound for those providers, so a prompt that has them is left alone.
         """
-        if any(blocks_of(message, Kind.CALL, Kind.RESULT, Kind.THINKING) for message in messages):
+        with_blocks = [message for message in messages if isinstance(message.get("content"), list)]
+        if any(blocks_of(message, Kind.CALL, Kind.RESULT, Kind.THINKING) for message in with_blocks):
             return list(messages)
         if self._one_call:
             messages = list(_one_call_each(messages))
@@ -173,7 +173,7 @@ class ChatTemplate:
             raise ModelError(f"the chat template of {name} cannot render this prompt: {error}") from error
 
     def _as_text(self, message: MessageDict) -> Iterator[MessageDict]:
-        if is_plain(message):
+        if isinstance(message.get("content"), str) and not (message.get("tool_calls") or message.get("refusal")):
             yield message
             return
         for each in as_openai(message):

@@ -25,6 +25,7 @@ from ctxlab.messages import (
     MessageDict,
     as_openai,
     for_prompt,
+    is_all_text,
     is_plain,
     media_parts,
     sent_text,
@@ -185,7 +186,7 @@ class TemplateTokenizer(Tokenizer):
     def count_prompt(self, messages: Sequence[MessageDict], tools: Tools = None, image_tokens: int = 0) -> int:
         tokens = sum(map(self.count, _cut_at(self._cut, self.render(messages, tools))))
         for message in messages:
-            if not is_plain(message):
+            if not is_all_text(message):
                 # A template that knows tool calls shows what thinking its model reads. Any other stands in for a
                 # hosted model's, which is sent all of it.
                 rendered = self._template.shows_calls and not isinstance(message.get("content"), list)
