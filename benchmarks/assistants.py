@@ -20,9 +20,10 @@ import pandas as pd
 from benchmarks.labelled import LABELS
 from ctxlab.lab import stats
 from ctxlab.lab.compare.trial import Trial
-from ctxlab.lab.data import Question, Quote, Sample, agents, load, reply_probes
+from ctxlab.lab.data import Question, Quote, Sample, agents, load
 from ctxlab.lab.data import beam as beam_format
 from ctxlab.lab.data import prefeval as prefeval_format
+from ctxlab.lab.data.probes.questions import ADVICE_QUESTIONS, CODE_ORDERS, advice_questions, code_orders
 from ctxlab.lab.strategies import resolve_all
 from ctxlab.messages import MessageDict, full_text
 
@@ -42,10 +43,10 @@ def beam(data: Folder, part: Part, probes: int = 12) -> list[Sample]:
     samples = []
     for number in BEAM_CHATS[part]:
         chat = beam_format.read(Path(data, "beam", "100K", str(number), "chat.json"))
-        orders, asks = reply_probes.CODE_ORDERS[_EVERY_OTHER[part]], reply_probes.ADVICE_QUESTIONS[_EVERY_OTHER[part]]
+        orders, asks = CODE_ORDERS[_EVERY_OTHER[part]], ADVICE_QUESTIONS[_EVERY_OTHER[part]]
         questions = [question for question in chat.questions if question.evidence]
-        questions += reply_probes.code_orders(chat.messages, 4 * probes, wordings=orders, seed=number)
-        questions += reply_probes.advice_questions(chat.messages, probes, wordings=asks, seed=number)
+        questions += code_orders(chat.messages, 4 * probes, wordings=orders, seed=number)
+        questions += advice_questions(chat.messages, probes, wordings=asks, seed=number)
         samples.append(chat.model_copy(update={"questions": tuple(questions)}))
     return samples
 

@@ -1,95 +1,102 @@
-"""Do generated probes rank policies as LoCoMo's real questions do?
+"""Does a transcript that labels itself rank policies and strategies as labelled questions do?
 
-    python benchmarks/probes.py locomo10.json [--part second]
+    python -m benchmarks.probes DATA beam locomo chinese --part held
 
-Policies are drawn at random from the tuner's own search space, all at one window. Probes are made from the bare
-transcripts. The interval of each rank correlation resamples both the conversations and the policies.
+The candidates are the model-free baselines, the presets, and policies drawn at random from the tuner's ranges, all at
+one window. The interval of each rank correlation resamples both the conversations and the candidates.
 """
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 import optuna
 import pandas as pd
 from scipy.stats import spearmanr
 
+from benchmarks import assistants
 from ctxlab import Policy
 from ctxlab.lab.compare.trial import Trial
-from ctxlab.lab.data import load, sample_questions
-from ctxlab.lab.probes import generate
+from ctxlab.lab.data import Sample, load, probes
 from ctxlab.lab.results.meta import hardware
-from ctxlab.lab.strategies import Layered, resolve
+from ctxlab.lab.strategies import Layered, Strategy, resolve_all
 from ctxlab.lab.sweep.measures import with_recall
 from ctxlab.lab.sweep.workers import Workers
 from ctxlab.lab.tune.space import suggest
 from ctxlab.transcripts import Conversation
 
-BASELINES = ("window", "bm25", "dense", "default")
+STRATEGIES = ("truncate", "window", "user_only", "summary", "bm25", "dense", "user_bm25", "user_dense")
+PRESETS = ("on_device", "service", "default")
 
 
-def policies(count: int) -> list[Layered]:
+def locomo(data: str, part: assistants.Part) -> list[Sample]:
+    return load(Path(data, "locomo", "locomo10.json"), part="first" if part == "tune" else "second")
+
+
+SETS = {"beam": (assistants.beam, 4096), "locomo": (locomo, 1024), "chinese": (assistants.chinese, 1024)}
+
+
+def policies(count: int) -> list[Strategy]:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study, base = optuna.create_study(sampler=optuna.samplers.RandomSampler(0)), Policy()
-    return [Layered(base.replace(**suggest(study.ask(), base, False)), name=f"p{n}") for n in range(count)]
+    return [Layered(base.replace(**suggest(study.ask(), base, False)), name=f"policy {n}") for n in range(count)]
 
 
-def correlation(real: pd.DataFrame, generated: pd.DataFrame) -> str:
-    """Both tables hold a mean by strategy (rows) and conversation (columns)."""
-    random, first, second = np.random.default_rng(0), real.to_numpy(), generated.to_numpy()
+def measured(labelled: list[Sample], candidates: list[Strategy], window: int, jobs: int | None) -> pd.DataFrame:
+    made = probes.generate(Conversation(sample.id, list(sample.messages)) for sample in labelled)
+    both = [
+        own.model_copy(update={"questions": real.questions + own.questions})
+        for real, own in zip(labelled, made, strict=True)
+    ]
+    with Workers(jobs) as workers:
+        found = workers.run([Trial(sample, each, window) for sample in both for each in candidates])
+    rows = with_recall(pd.DataFrame([row for trial in found for row in trial]))
+    if (rows["status"] == "failed").any():
+        raise SystemExit(rows["error"].dropna().iloc[0])
+    real = rows["conversation"].map({sample.id: len(sample.questions) for sample in labelled})
+    return rows.assign(real=(rows["probe"] == "question") & (rows["item"] < real))
+
+
+def correlation(real: pd.DataFrame, own: pd.DataFrame) -> str:
+    """Both tables hold a mean by candidate (rows) and conversation (columns)."""
+    random, first, second = np.random.default_rng(0), real[own.columns].to_numpy(), own.to_numpy()
     draws = []
-    for _ in range(2000):
+    for _ in range(1000):
         picked = np.ix_(*(random.integers(size, size=size) for size in first.shape))
         draws.append(spearmanr(first[picked].mean(1), second[picked].mean(1)).statistic)
     low, high = np.nanpercentile(draws, [2.5, 97.5])
     return f"{spearmanr(first.mean(1), second.mean(1)).statistic:.2f} [{low:.2f}, {high:.2f}]"
 
 
+def report(rows: pd.DataFrame) -> None:
+    own = rows[~rows["real"]]
+    parts = {"turns": own[own["probe"] == "step"], "questions": own[own["probe"] == "question"], "both": own}
+    real = rows[rows["real"]].pivot_table("evidence_recall", "strategy", "conversation")
+    means = {name: part.pivot_table("recall", "strategy", "conversation") for name, part in parts.items()}
+    ours = [name for name in real.index if name not in STRATEGIES]
+    print(f"{rows['real'].sum() // len(real)} real questions")
+    for name, table in means.items():
+        everything, among_ours = correlation(real, table), correlation(real.loc[ours], table.loc[ours])
+        print(f"{len(parts[name]) // len(real):>5} {name:<10} all {everything}, policies alone {among_ours}")
+    table = pd.DataFrame({name: each.mean(axis=1) for name, each in {"real": real, **means}.items()})
+    print(table.sort_values("real").round(2).to_string(), flush=True)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data")
-    parser.add_argument("--part", default="second")
-    parser.add_argument("--policies", type=int, default=20)
-    parser.add_argument("--questions", type=int, help="draw this many of the real ones")
-    parser.add_argument("--window", type=int, default=1024)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", help="the folder that benchmarks.assistants takes, with locomo/ in it")
+    parser.add_argument("sets", nargs="+", choices=SETS)
+    parser.add_argument("--part", choices=("tune", "held"), default="tune")
+    parser.add_argument("--policies", type=int, default=9)
+    parser.add_argument("--chats", type=int, help="only the first so many")
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
-
-    labelled = sample_questions(load(args.data, part=args.part), args.questions)
-    probed = generate(Conversation(sample.id, list(sample.messages)) for sample in labelled)
-    both = [
-        real.model_copy(update={"questions": real.questions + made.questions, "values": made.values})
-        for real, made in zip(labelled, probed, strict=True)
-    ]
-    drawn = policies(args.policies)
-    trials = [
-        Trial(sample, strategy, args.window) for sample in both for strategy in [*drawn, *map(resolve, BASELINES)]
-    ]
-    with Workers(args.jobs) as workers:
-        rows = with_recall(pd.DataFrame([row for found in workers.run(trials, progress=True) for row in found]))
-    if (rows["status"] == "failed").any():
-        raise SystemExit(rows["error"].dropna().iloc[0])
-
-    asked = rows["kind"].str.startswith("generated")
-    made = asked | (rows["probe"] == "value")
-    parts = {
-        "real questions": (rows[~made], "evidence_recall"),
-        "probe questions": (rows[asked], "recall"),
-        "probe values": (rows[made & ~asked], "value_kept"),
-    }
-    means = {name: part.pivot_table(metric, "strategy", "conversation") for name, (part, metric) in parts.items()}
-    sizes = ", ".join(f"{len(part) // len(means[name])} {name}" for name, (part, _) in parts.items())
-    print(f"{len(both)} conversations, {len(drawn)} policies, {args.window} tokens; {sizes}; {hardware()}")
-    names = [strategy.name for strategy in drawn]
-    real = means["real questions"].loc[names]
-    truth = real.mean(axis=1)
-    print(f"Real evidence recall: worst {truth.min():.3f}, median {truth.median():.3f}, best {truth.max():.3f}")
-    for name in list(means)[1:]:
-        generated = means[name].loc[names]
-        pick = truth[generated.mean(axis=1).idxmax()]
-        print(f"{name}: Spearman {correlation(real, generated)}; their pick's real recall {pick:.3f}")
-    print(
-        pd.DataFrame({name: table.mean(axis=1)[list(BASELINES)] for name, table in means.items()}).round(3).to_string()
-    )
+    candidates = resolve_all((*STRATEGIES, *PRESETS)) + policies(args.policies)
+    for name in args.sets:
+        samples, window = SETS[name]
+        labelled = samples(args.data, args.part)[: args.chats]
+        print(f"\n{name}: {len(labelled)} chats, {len(candidates)} candidates, {window:,} tokens; {hardware()}")
+        report(measured(labelled, candidates, window, args.jobs))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ _DESCRIPTIONS = {
     "tau-bench": "The data is runs of tau-bench (Yao et al. 2024), each labelled by its own tool calls.",
     "coding-agent": "The data is runs of a coding agent, each labelled by its own commands.",
     "probes": "The transcripts had no labels, so the questions and values are probes that ctxlab generated from them.",
+    "self": "The transcripts had no labels, so they labelled themselves: by what their real replies reuse, and by "
+    "questions generated from their structure.",
     "own": "The labels came with the conversations.",
 }
 

@@ -9,6 +9,7 @@ from ctxlab.messages import MessageDict, checked, content_text
 from ctxlab.text.words import HAN, fold, has_chinese, squeeze
 
 _HAN_START, _HAN_END = HAN[0], HAN[-1]
+RECENT_MESSAGES = 3  # before a reply: the input, and the exchange before that
 
 
 class _Label(BaseModel):

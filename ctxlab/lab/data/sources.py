@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ctxlab.errors import InputError
-from ctxlab.lab.data import agents, beam, locomo, longmemeval, prefeval, tasks
+from ctxlab.lab.data import agents, beam, locomo, longmemeval, prefeval, probes, tasks
 from ctxlab.lab.data.samples import Sample
 from ctxlab.transcripts import read
 from ctxlab.transcripts.files import MAX_FILE_BYTES, load_records, parse_records
@@ -64,7 +64,7 @@ def load(source: Any = "test", *, part: Part = None, chains: bool = True, seed: 
     shapes = {frozenset(record) for record in records if isinstance(record, Mapping)}
     reader = next((_FORMATS[keys] for keys in _FORMATS if any(shape.issuperset(keys) for shape in shapes)), None)
     if reader is None:
-        return _probed(source, part, seed)
+        return probes.generate(_pick(read(source), part), seed=seed)
     samples = [_read(reader, record, number, name) for number, record in _pick(list(enumerate(records)), part)]
     return _distinct(tasks.chain(samples) if chains and reader in _TASK_READERS else samples, name)
 
@@ -169,9 +169,3 @@ def _pick(items: Sequence[T], part: Part) -> list[T]:
     if not picked:
         raise InputError(f"that part holds none of the {len(items)} conversations")
     return picked
-
-
-def _probed(source: Any, part: Part, seed: int) -> list[Sample]:
-    from ctxlab.lab.probes import generate  # it imports this package's samples
-
-    return list(generate(_pick(read(source), part), seed=seed))

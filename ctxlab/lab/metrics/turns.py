@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 from ctxlab.lab.data import Sample, Step, Value
 from ctxlab.lab.data.agents import arguments_text
+from ctxlab.lab.data.samples import RECENT_MESSAGES
 from ctxlab.lab.metrics.prompts import PromptText
 from ctxlab.messages import SYSTEM_ROLES, MessageDict, content_text
-from ctxlab.models import Local
 
-RECENT_MESSAGES = 3  # the input, and the exchange before it
+if TYPE_CHECKING:
+    from ctxlab.models import Local
+
 NEEDS_WEIGHT = 3  # the other parts of the turn score weigh 1 each
 _SCORED_TOKENS = 128  # of a reply: later tokens follow from the reply's own start more than from the prompt
 
@@ -50,7 +53,7 @@ def turn_scores(sample: Sample, step: Step, text: PromptText) -> dict[str, float
     return scores | {"turn_score": fmean(parts)}
 
 
-def reply_log_p(model: Local, prompt: Sequence[MessageDict], reply: MessageDict) -> float | None:
+def reply_log_p(model: "Local", prompt: Sequence[MessageDict], reply: MessageDict) -> float | None:
     """The mean log-probability of a token of the real reply's start. None if the model cannot read them both."""
     written = "\n".join(filter(None, (content_text(reply), arguments_text(reply)))).strip()
     start = model.tokenizer.clip(written, _SCORED_TOKENS)

@@ -7,14 +7,16 @@ from ctxlab.lab import metrics
 LABELS = {"recall": "Recall", **metrics.LABELS}
 SHARES = ("recall", *metrics.SHARES)
 RECALL = (
-    "Recall is the share of questions that the prompt could answer: their evidence messages are all in it, or their "
-    "answer is, as on a fact card. Value kept is the share of the user's stated values that are in the prompt when "
-    "nothing asks for them; for data with no questions, recall is that."
+    "Recall is the share of questions that the prompt could answer: their evidence is all in it, or their answer is, "
+    "as on a fact card. Where real turns are labelled, each counts as one more question, with its turn score or, for "
+    "an agent's call, whether every identifier was there. Value kept is the share of the user's stated values that "
+    "are in the prompt when nothing asks for them; for data with no other labels, recall is that."
 )
 
 
 def with_recall(rows: pd.DataFrame) -> pd.DataFrame:
     """Evidence alone would give facts and summaries no credit for the answers that they hold."""
-    kept = rows.reindex(columns=["evidence_recall", "answer_kept", "value_kept"]).astype(float)
-    values = kept.pop("value_kept")
-    return rows.assign(recall=kept.max(axis=1) if kept.notna().any(axis=None) else values, value_kept=values)
+    kept = rows.reindex(columns=["evidence_recall", "answer_kept", "turn_score", "next_step", "value_kept"])
+    kept = kept.astype(float)
+    recall = kept[["evidence_recall", "answer_kept"]].max(axis=1).fillna(kept["turn_score"]).fillna(kept["next_step"])
+    return rows.assign(recall=recall if recall.notna().any() else kept["value_kept"], value_kept=kept["value_kept"])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ctxlab.lab import probes
+from ctxlab.lab.data import probes
 from ctxlab.lab.compare.trial import setting_for
 from ctxlab.lab.data import Sample
 from ctxlab.transcripts import Conversation
