@@ -1,6 +1,6 @@
 """Does a transcript that labels itself rank policies and strategies as labelled questions do?
 
-    python -m benchmarks.probes DATA beam locomo chinese --part held
+    python -m benchmarks.probes DATA beam locomo chinese_tasks chinese_facts --part held
 
 The candidates are the model-free baselines, the presets, and policies drawn at random from the tuner's ranges, all at
 one window. The interval of each rank correlation resamples both the conversations and the candidates.
@@ -15,6 +15,7 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 from benchmarks import assistants
+from benchmarks.labelled import joined
 from ctxlab import Policy
 from ctxlab.lab.compare.trial import Trial
 from ctxlab.lab.data import Sample, load, probes
@@ -33,7 +34,18 @@ def locomo(data: str, part: assistants.Part) -> list[Sample]:
     return load(Path(data, "locomo", "locomo10.json"), part="first" if part == "tune" else "second")
 
 
-SETS = {"beam": (assistants.beam, 4096), "locomo": (locomo, 1024), "chinese": (assistants.chinese, 1024)}
+def chinese_tasks(data: str, part: assistants.Part) -> list[Sample]:
+    if part == "tune":
+        return joined("crosswoz", Path(data, "crosswoz", "val.json.zip"))
+    return joined("multiwoz-zh", Path(data, "multiwoz", "zh_human_val.json.zip"))
+
+
+SETS = {
+    "beam": (assistants.beam, 4096),
+    "locomo": (locomo, 1024),
+    "chinese_tasks": (chinese_tasks, 1024),
+    "chinese_facts": (assistants.chinese, 1024),
+}
 
 
 def policies(count: int) -> list[Strategy]:

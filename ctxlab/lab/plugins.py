@@ -1,8 +1,10 @@
 """A user's own strategy or metric, named as text: "package.module:name" or "file.py:name"."""
 
-import runpy
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any
 
 from ctxlab.errors import InputError
@@ -13,8 +15,16 @@ def imported(name: str) -> Any:
     source, _, attribute = name.rpartition(":")
     try:
         if source.endswith(".py"):
-            return runpy.run_path(str(Path(source).expanduser()), run_name=Path(source).stem)[attribute]
+            return getattr(_module_at(Path(source).expanduser().resolve()), attribute)
         return resolve_name(name)
-    except (ImportError, OSError, AttributeError, KeyError, ValueError, SyntaxError) as error:
-        cause = f"it defines no {attribute}" if error.args == (attribute,) else error
-        raise InputError(f"cannot load {name}: {cause}; name it as FILE.py:NAME or MODULE:NAME") from error
+    except (ImportError, OSError, AttributeError, ValueError, SyntaxError) as error:
+        raise InputError(f"cannot load {name}: {error}; name it as FILE.py:NAME or MODULE:NAME") from error
+
+
+def _module_at(path: Path) -> ModuleType:
+    """A dataclass looks its module up by name, so the file is registered, under a name that no package has."""
+    spec = spec_from_file_location(f"own_{path.stem}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

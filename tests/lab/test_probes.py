@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ctxlab import CtxlabError
 from ctxlab.lab.data import holds, load, normal
-from ctxlab.lab.probes import generate
+from ctxlab.lab.data.probes import generate
 from ctxlab.transcripts import Conversation
 
 

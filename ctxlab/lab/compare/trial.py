@@ -9,6 +9,7 @@ from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ctxlab.errors import BudgetError, InputError, ModelError, PolicyError
@@ -19,7 +20,7 @@ from ctxlab.lab.data import Question, Sample, Step
 from ctxlab.lab.metrics import Meter, Prices, PromptText
 from ctxlab.lab.metrics.judge import VERDICT_TOKENS, judge_prompts, judged
 from ctxlab.lab.metrics.own import Metric, own_scores
-from ctxlab.lab.metrics.turns import missing_identifiers, missing_needs, reply_log_p, turn_scores
+from ctxlab.lab.metrics.turns import missing_identifiers, missing_needs, reply_log_p, steps_beyond, turn_scores
 from ctxlab.lab.strategies import Full, Setting, Strategy
 from ctxlab.lab.strategies.base import is_rule
 from ctxlab.messages import MessageDict, checked, full_text
@@ -236,14 +237,16 @@ class Trial:
         Turns count once the history has outgrown the budget; until then every strategy could send it all.
         """
         messages, setting = self.sample.messages, self.setting
-        steps = {step.reply - 1: step for step in self.sample.steps}
+        system = setting.count([{"role": "system", "content": setting.system}])
+        sizes = list(accumulate(map(setting.tokenizer.count_message, messages), initial=system))
+        steps = {step.reply - 1: step for step in steps_beyond(self.sample, sizes, self.scored_from or self.window)}
+        if not (steps or self.replay):
+            return []
         meter = Meter(setting.tokenizer, setting.tools, self.prices)
         rows, failed, status = [], None, "ok"
-        said = setting.count([{"role": "system", "content": setting.system}])
         with closing(self.strategy.started(setting)) as running:
             for index, message in enumerate(deepcopy(messages)):
-                said += setting.tokenizer.count_message(message)
-                step = steps.get(index) if said > (self.scored_from or self.window) else None
+                step = steps.get(index)
                 if not (step or (self.replay and awaits_reply(messages, index))):
                     running.add(message)
                     continue
@@ -253,7 +256,8 @@ class Trial:
                 if not prompt:
                     failed = failed or row
                 elif self.replay:
-                    meter.send(prompt, row["prompt_tokens"], running.stable(prompt), outgrown=said > self.window)
+                    outgrown = sizes[index + 1] > self.window
+                    meter.send(prompt, row["prompt_tokens"], running.stable(prompt), outgrown=outgrown)
                     status = row["status"] if status == "ok" else status
             counts = running.counts()
         if self.replay and (failed or meter.turns):

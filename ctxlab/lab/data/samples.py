@@ -68,6 +68,17 @@ class Value(_Label):
     """False where `text` is a data set's label for the user's words, such as "yes" for "I need parking"."""
 
 
+class Need(_Label):
+    """A detail that a real reply reuses: a name, number, identifier, line of code, or a person's noun phrase."""
+
+    text: str
+    kind: str
+    source: int
+    """The message that had it first."""
+    latest: int
+    """The last message that had it before the reply."""
+
+
 class Step(_Label):
     """A real reply or tool call, and what it shows that the prompt before it needed."""
 
@@ -75,8 +86,8 @@ class Step(_Label):
     """The index of the assistant's message."""
     identifiers: tuple[str, ...] = ()
     """Those that its tool calls reuse from earlier."""
-    needs: tuple[Value, ...] = ()
-    """The names, numbers, identifiers and lines of code that it reuses from before the last turns."""
+    needs: tuple[Need, ...] = ()
+    """What it reuses from before the last turns."""
     rules: tuple[Quote, ...] = ()
     """The standing instructions that the user had given by then."""
     replaced: tuple[tuple[str, str], ...] = ()
@@ -102,7 +113,7 @@ class Sample(_Label):
             checked(message)
         cited = [index for question in self.questions for index in question.evidence]
         cited += [quote.message for question in self.questions for quote in question.quotes]
-        cited += [need.source for step in self.steps for need in step.needs]
+        cited += [index for step in self.steps for need in step.needs for index in (need.source, need.latest)]
         cited += [rule.message for step in self.steps for rule in step.rules]
         for index in (*cited, *(value.source for value in self.values), *(step.reply for step in self.steps)):
             if not 0 <= index < len(self.messages):

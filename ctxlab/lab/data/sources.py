@@ -20,7 +20,7 @@ from ctxlab.transcripts.files import MAX_FILE_BYTES, load_records, parse_records
 T = TypeVar("T")
 Part = slice | str | int | None
 
-BUNDLED = ("dev", "test")
+BUNDLED = ("dev", "test", "assistant", "agent")
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 

@@ -19,11 +19,14 @@ from pathlib import Path
 from typing import Any
 
 from ctxlab.errors import InputError, unknown
+from ctxlab.lab.data.assistant import agent_run, assistant_chat
 from ctxlab.lab.data.samples import Question, Sample, Value
 
 SPLITS = ("dev", "test")
 LANGUAGES = ("en", "zh")
 SCENARIOS = ("service", "trip")
+_OTHER_STYLES = {"assistant": assistant_chat, "agent": agent_run}
+STYLES = ("service", *_OTHER_STYLES)
 PERIODS = 5
 MIN_ROUNDS, MAX_ROUNDS = 25, 100_000
 MAX_TOPICS = 12
@@ -49,13 +52,28 @@ def generate(
     chatter: float = 0.3,
     language: str | None = None,
     seed: int = 0,
+    style: str = "service",
 ) -> list[Sample]:
-    """Conversations in turn from each language and scenario.
+    """Labelled synthetic conversations.
 
-    A round raises `topics` subjects, of about 50 tokens each, and `chatter` is small talk's share of the filler.
-    Each has eleven questions. The first five have their answers in five different periods, and the last has none.
+    Args:
+        conversations: How many.
+        split: "dev" or "test". In the service style they share no wording.
+        rounds: Their length.
+        topics: The subjects that a round raises, at about 50 tokens each (service style only).
+        chatter: Small talk's share of the filler (service style only).
+        language: "en" or "zh". Left out, the service style takes them in turn. The other styles are in English.
+        seed: Of every random choice.
+        style: "service" is customer service and trip planning, with eleven questions: the first five have their
+            answers in five different periods, and the last has none. "assistant" has Markdown, code, advice and
+            standing instructions. "agent" is a run of tool calls.
+
+    >>> sorted({question.kind for question in generate(1, style="assistant")[0].questions})
+    ['advice', 'asked', 'code', 'standing']
     """
-    for kind, name, choices in (("split", split, SPLITS), ("language", language or "en", LANGUAGES)):
+    languages = ("en",) if style in _OTHER_STYLES else LANGUAGES
+    named = ("split", split, SPLITS), ("style", style, STYLES), ("language", language or "en", languages)
+    for kind, name, choices in named:
         if name not in choices:
             raise InputError(unknown(kind, name, choices))
     if not MIN_ROUNDS <= rounds <= MAX_ROUNDS:
@@ -64,13 +82,16 @@ def generate(
         raise InputError(f"a round has 1 to {MAX_TOPICS} topics, not {topics}")
     if not 0 <= chatter <= 1:
         raise InputError(f"chatter is a share from 0 to 1, not {chatter}")
+    if style in _OTHER_STYLES:
+        names = (f"{split}-{style}-{number}" for number in range(conversations))
+        return [_OTHER_STYLES[style](name, rounds, random.Random(f"{name}/{seed}")) for name in names]
     settings = list(product([language] if language else LANGUAGES, SCENARIOS))
     samples = []
     for number in range(conversations):
         serial, setting = divmod(number, len(settings))
         name = "-".join((split, *settings[setting], str(serial)))
-        writer = _Writer(_phrases(*settings[setting]), split, random.Random(f"{name}/{seed}"), rounds)
-        samples.append(writer.write(name, topics, chatter))
+        chat = _ServiceChat(_phrases(*settings[setting]), split, random.Random(f"{name}/{seed}"), rounds)
+        samples.append(chat.write(name, topics, chatter))
     return samples
 
 
@@ -90,7 +111,7 @@ def _phrases(language: str, scenario: str) -> dict[str, Any]:
 
 
 @dataclass
-class _Writer:
+class _ServiceChat:
     phrases: dict[str, Any]
     split: str
     rng: random.Random

@@ -56,7 +56,8 @@ DEFINITIONS = {
     "next_step": "Next step is the share of tool calls, after the history outgrew the budget, whose prompt held every "
     "identifier that the real call reused from earlier.",
     "turn_score": "The turn score judges the prompt before each sampled real reply. It is the mean of the share held "
-    "of the older names, numbers, identifiers and code that the reply reuses (counted three times), the share of the "
+    "of the names, numbers, identifiers and code that the reply reuses from beyond the budget (counted three "
+    "times), the share of the "
     "last three messages that are whole, the share of standing rules present, and a 0 if a stale value is shown alone.",
     "reply_log_p_gap": "The reader's mean log-probability for the first 128 tokens of the real reply is set against "
     "that under the full history, at the turns where the full history fits the reader.",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from ctxlab.lab.data import Sample, Step, Value
+from ctxlab.lab.data import Need, Sample, Step
 from ctxlab.lab.data.agents import arguments_text
 from ctxlab.lab.data.samples import RECENT_MESSAGES
 from ctxlab.lab.metrics.prompts import PromptText
@@ -17,12 +17,25 @@ NEEDS_WEIGHT = 3  # the other parts of the turn score weigh 1 each
 _SCORED_TOKENS = 128  # of a reply: later tokens follow from the reply's own start more than from the prompt
 
 
-def missing_needs(step: Step, text: PromptText) -> list[Value]:
+def steps_beyond(sample: Sample, sizes: Sequence[int], tokens: int) -> list[Step]:
+    """The steps that test a memory of `tokens`, given the size of the history before each message.
+
+    They come once the history has outgrown it, and keep only the needs that were last seen further back than that.
+    """
+    steps = []
+    for step in sample.steps:
+        needs = tuple(need for need in step.needs if sizes[step.reply] - sizes[need.latest] > tokens)
+        if sizes[step.reply] > tokens and (needs or step.identifiers):
+            steps.append(step.model_copy(update={"needs": needs}))
+    return steps
+
+
+def missing_needs(step: Step, text: PromptText) -> list[Need]:
     return [need for need in step.needs if not _held(need, text)]
 
 
-def _held(need: Value, text: PromptText) -> bool:
-    return text.has_line(need.text) if need.attribute == "code" else text.holds(need.text)
+def _held(need: Need, text: PromptText) -> bool:
+    return text.has_line(need.text) if need.kind == "code" else text.holds(need.text)
 
 
 def missing_identifiers(step: Step, text: PromptText) -> list[str]:

@@ -2,7 +2,9 @@
 
 from ctxlab.lab.strategies.agents import MaskOutputs, TaskWindow
 from ctxlab.lab.strategies.base import Loss, Setting, Strategy
+from ctxlab.lab.strategies.cached import SummaryInBlocks
 from ctxlab.lab.strategies.layered import Layered
+from ctxlab.lab.strategies.pruning import LLMLingua
 from ctxlab.lab.strategies.registry import NAMES, PEERS, resolve, resolve_all
 from ctxlab.lab.strategies.retrieval import BM25, Dense, Retriever
 from ctxlab.lab.strategies.summary import WindowAndSummary
@@ -14,12 +16,14 @@ __all__ = [
     "PEERS",
     "Dense",
     "Full",
+    "LLMLingua",
     "Layered",
     "Loss",
     "MaskOutputs",
     "Retriever",
     "Setting",
     "Strategy",
+    "SummaryInBlocks",
     "TaskWindow",
     "Truncate",
     "Window",

@@ -1,4 +1,4 @@
-"""Ways of building a prompt from a long conversation, behind one interface."""
+"""Strategies by name."""
 
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
@@ -10,9 +10,12 @@ from typing import Any, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from ctxlab.errors import PolicyError, require, unknown
+from ctxlab.lab.plugins import imported
 from ctxlab.lab.strategies.agents import MaskOutputs, TaskWindow
 from ctxlab.lab.strategies.base import Strategy
+from ctxlab.lab.strategies.cached import SummaryInBlocks
 from ctxlab.lab.strategies.layered import Layered
+from ctxlab.lab.strategies.pruning import LLMLingua
 from ctxlab.lab.strategies.retrieval import BM25, Dense
 from ctxlab.lab.strategies.summary import WindowAndSummary
 from ctxlab.lab.strategies.windows import Full, Truncate, Window
@@ -33,6 +36,8 @@ _BASELINES |= {
     "user_dense": partial(Dense, role="user"),
     "task_window": TaskWindow,
     "mask": MaskOutputs,
+    "cached_summary": SummaryInBlocks,
+    "llmlingua": LLMLingua,
 }
 PEERS = {  # in ctxlab.lab.peers
     "trim_messages": "langchain.TrimMessages",
@@ -46,7 +51,10 @@ PEERS = {  # in ctxlab.lab.peers
 def resolve(strategy: Any) -> Strategy:
     """A strategy from a name, a policy file, a `Policy`, or a `Strategy` or its class.
 
-    A name or file takes options: "bm25:order=rank,share=0.25", "default:recall=false".
+    A class of your own is named as "mine.py:Class" or "package.module:Class". Any name or file takes options.
+
+    >>> resolve("bm25:order=rank,share=0.25").share
+    0.25
     """
     if isinstance(strategy, type) and issubclass(strategy, Strategy):
         return strategy()
@@ -65,6 +73,12 @@ def resolve(strategy: Any) -> Strategy:
     if name in PEERS:
         module, peer = PEERS[name].split(".")
         return _with_options(getattr(require(f"ctxlab.lab.peers.{module}", "peers"), peer)(name=strategy), options)
+    if ":" in name and name.partition(":")[0] not in (*_BASELINES, *PRESETS, *PEERS):
+        own = imported(name)
+        if not (isinstance(own, Strategy) or (isinstance(own, type) and issubclass(own, Strategy))):
+            raise PolicyError(f"{name} is not a Strategy or a subclass of it")
+        label = strategy[len(name.rpartition(":")[0]) + 1 :]
+        return _with_options(_named(resolve(own), label), options)
     if name not in _BASELINES:
         raise PolicyError(unknown("strategy", name or strategy, (*_BASELINES, *PRESETS, *PEERS)))
     return _with_options(_BASELINES[name](name=strategy), options)
@@ -92,6 +106,8 @@ def _named(strategy: Strategy, name: str) -> Strategy:
 
 
 def _with_options(strategy: Strategy, options: Mapping[str, str]) -> Strategy:
+    if not options:
+        return strategy
     types, known = get_type_hints(type(strategy)), [field.name for field in fields(strategy)]
     values = {}
     for option, text in options.items():

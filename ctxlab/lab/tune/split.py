@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ctxlab.lab.data import probes
 from ctxlab.lab.compare.trial import setting_for
-from ctxlab.lab.data import Sample
+from ctxlab.lab.data import Sample, probes
 from ctxlab.transcripts import Conversation
 
 MIN_CONVERSATIONS = 8  # with fewer, three or less would be held out, and their interval could show nothing

@@ -1,14 +1,13 @@
 """From bare transcripts to labelled samples."""
 
-import random
 import re
 from collections.abc import Iterable, Iterator
 
 from ctxlab.errors import InputError
 from ctxlab.lab.data.agents import call_steps
-from ctxlab.lab.data.samples import Sample, Step
 from ctxlab.lab.data.probes.questions import advice_questions, code_orders, statement_questions
 from ctxlab.lab.data.probes.steps import needed_steps
+from ctxlab.lab.data.samples import Sample, Step
 from ctxlab.messages import MessageDict, full_text
 from ctxlab.redact import Redactor
 from ctxlab.transcripts import Conversation
@@ -26,9 +25,9 @@ def generate(
 
     Args:
         conversations: As `ctxlab.read` gives them.
-        seed: Of the draw of questions and steps.
+        seed: Of the draw of questions.
         questions: The most questions to make for each conversation.
-        steps: The most real replies to label in each.
+        steps: The most real replies to label in each. Those that reach furthest back are taken.
 
     >>> said = ["My parcel is AB1234.", "Noted.", "Nice day.", "It is.", "Any news?", "AB1234 has left the depot."]
     >>> messages = [{"role": ("user", "assistant")[place % 2], "content": text} for place, text in enumerate(said)]
@@ -48,14 +47,14 @@ def _sample(conversation: Conversation, seed: int, questions: int, steps: int) -
     about_replies = code_orders(messages, few, seed=seed) + advice_questions(messages, few, seed=seed)
     asked = statement_questions(messages, questions - len(about_replies), seed=seed) + about_replies
     found = _with_identifiers(needed_steps(messages, secrets), call_steps(messages), secrets)
-    drawn = random.Random(seed).sample(found, min(steps, len(found)))
+    furthest = sorted(found, key=lambda step: step.needs[0].latest - step.reply)[:steps]
     return Sample(
         id=conversation.id,
         messages=tuple(messages),
         tools=tuple(conversation.tools or ()),
         # Memory must leave secrets out, so no label may ask for one.
         questions=tuple(q for q in asked if not any(secrets.search(quote.text(messages)) for quote in q.quotes)),
-        steps=tuple(sorted(drawn, key=lambda step: step.reply)),
+        steps=tuple(sorted(furthest, key=lambda step: step.reply)),
         origin="self",
     )
 
@@ -63,7 +62,9 @@ def _sample(conversation: Conversation, seed: int, questions: int, steps: int) -
 def _secrets(messages: list[MessageDict]) -> Iterator[str]:
     texts, redactor = list(map(full_text, messages)), Redactor()
     for index, text in enumerate(texts):
-        yield from (text[span.start : span.end] for span in redactor.find(text, texts[max(0, index - _LOOKED_BACK) : index]))
+        yield from (
+            text[span.start : span.end] for span in redactor.find(text, texts[max(0, index - _LOOKED_BACK) : index])
+        )
 
 
 def _with_identifiers(steps: Iterable[Step], calls: Iterable[Step], secrets: re.Pattern[str]) -> list[Step]:

@@ -12,8 +12,8 @@ from itertools import accumulate, takewhile, zip_longest
 from typing import NamedTuple
 
 from ctxlab.lab.data.markup import code_ranges, identifiers
-from ctxlab.lab.data.samples import Question, Quote, holds, normal
 from ctxlab.lab.data.probes.details import MAX_CHARS, Phrase, common_words, details, from_person, phrases, prose
+from ctxlab.lab.data.samples import Question, Quote, holds, normal
 from ctxlab.messages import MessageDict, content_text
 from ctxlab.text.words import fold, has_chinese, sentences, words
 
@@ -50,7 +50,11 @@ _ASKED_OF_USER = (
     "what was it I said about {topic}",
 )
 _ASKED_OF_PERSON = ("What did {name} say about {topic}?", "What do we know about {name} and {topic}?")
-_ASKED_IN_CHINESE = ("关于{topic}，{name}之前说过什么？", "{name}提到{topic}的时候是怎么说的？", "还记得{name}说的{topic}吗")
+_ASKED_IN_CHINESE = (
+    "关于{topic}，{name}之前说过什么？",
+    "{name}提到{topic}的时候是怎么说的？",
+    "还记得{name}说的{topic}吗",
+)
 LONG_AGO_CHARS = 40_000  # about 10,000 tokens before the end
 
 _DEFINITION = re.compile(
@@ -185,9 +189,7 @@ def advice_questions(
         # phrases that the reply does not repeat, so that it can be found only through the request.
         answered, direct = fold(reply), len(named) % 2 == 0
         topics = [phrase for phrase in topics_of[index] if (fold(phrase) in answered) == direct]
-        topics.sort(
-            key=lambda phrase: -sum(math.log(len(folded) / (1 + spread[word])) for word in words(phrase))
-        )
+        topics.sort(key=lambda phrase: -sum(math.log(len(folded) / (1 + spread[word])) for word in words(phrase)))
         own = [topic for topic in topics[:_PHRASES_TRIED] if sum(fold(topic) in text for text in folded) == 1]
         if own and len(topics) > 1:
             second = next(topic for topic in topics if topic != own[0])

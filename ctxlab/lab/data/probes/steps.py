@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ctxlab.lab.data.agents import arguments_text
-from ctxlab.lab.data.samples import RECENT_MESSAGES, Quote, Step, Value
 from ctxlab.lab.data.probes.details import MAX_CHARS, Detail, common_words, details, from_person, phrases, prose
+from ctxlab.lab.data.samples import RECENT_MESSAGES, Need, Quote, Step
 from ctxlab.messages import SYSTEM_ROLES, MessageDict, content_text
 from ctxlab.text.words import STOP_WORDS, fold, sentences, words
 
-MOST_NEEDS = 12  # a step keeps its rarest
+MOST_NEEDS = 12  # a step keeps its oldest
 MOST_RULES = 20  # the latest
 _UBIQUITOUS = 0.1  # a detail in this share of the messages, and in more than a few, is in any prompt
 _FEW = 4
@@ -41,8 +41,8 @@ def needed_steps(messages: Sequence[MessageDict], secrets: re.Pattern[str]) -> l
             old = [each for each in own if last.get(each, index) < index - RECENT_MESSAGES and spread[each] <= limit]
             old = [each for each in old if messages[first[each]]["role"] not in SYSTEM_ROLES]
             old = [each for each in old if each.kind != "phrase" or from_person(messages[first[each]])]
-            rarest = sorted(old, key=spread.__getitem__)[:MOST_NEEDS]
-            if needs := tuple(Value(text=each.text, source=first[each], attribute=each.kind) for each in rarest):
+            oldest = sorted(old, key=last.__getitem__)[:MOST_NEEDS]
+            if needs := tuple(Need(**each._asdict(), source=first[each], latest=last[each]) for each in oldest):
                 replaced = changes.used_by(own)
                 steps.append(Step(reply=index, needs=needs, rules=tuple(rules[-MOST_RULES:]), replaced=replaced))
         elif message["role"] == "user":
