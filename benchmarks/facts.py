@@ -17,7 +17,8 @@ import pandas as pd
 from ctxlab.lab import stats
 from ctxlab.lab.data import Sample, holds, load, normal
 from ctxlab.layers.facts import Extractor, Ledger, RuleExtractor, Statement
-from ctxlab.layers.facts.values import SMALL, spans
+from ctxlab.layers.facts.values import SMALL
+from ctxlab.layers.facts.values import typed_values as spans
 from ctxlab.messages import Message
 from ctxlab.text.words import terms
 

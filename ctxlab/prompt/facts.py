@@ -13,11 +13,12 @@ from ctxlab.prompt.escaping import escaped
 from ctxlab.text.words import fold, squeeze
 
 _PASSING = ("detail", "request", "event")  # kinds that a summary tells more densely, and in order
-_RANKED_CARDS = 400  # the most recent; with pinned cards, far more than a front holds
+_RANKED_CARDS = 400  # far more than a front holds
+_SURE = 0.75  # within a kind, cards this sure come before the others
 
 
 def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) -> tuple[FactLine, ...]:
-    """Pinned cards first, then by kind, then the most recently mentioned, as far as the room goes."""
+    """The front's cards, as far as the room goes, in the order in which they were said."""
     policy = budget.policy
     if not policy.facts:
         return ()
@@ -25,66 +26,85 @@ def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) 
     if policy.fact_turns and len(log.turns) > policy.fact_turns:
         since = log.turns[-policy.fact_turns - 1]
         cards = [card for card in cards if card.pinned or card.mentioned >= since]
-    cards.sort(key=lambda card: (not card.pinned, _rank(card), -card.mentioned))
-    room = min(room, policy.fact_tokens or room)
-    return tuple(sorted(fact_lines(cards[:_RANKED_CARDS], budget, room), key=lambda line: line.source))
+    return tuple(_fitted(sorted(cards, key=_priority)[:_RANKED_CARDS], budget, min(room, policy.fact_tokens or room)))
 
 
-def _rank(card: Card) -> int:
-    return KINDS.index(card.kind) if card.kind in KINDS else 0
+def _priority(card: Card) -> tuple[bool, int, bool, int]:
+    """Pinned cards first, then by kind, then the surer and the more recent. Rules bear on every input, so they lead."""
+    kind = KINDS.index(card.kind) if card.kind in KINDS else 0
+    return not card.pinned, kind, card.confidence < _SURE, -(card.source if card.verbatim else card.mentioned)
 
 
-def fact_lines(cards: Iterable[Card], budget: Budget, room: int) -> list[FactLine]:
-    lines = []
+def _fitted(cards: Iterable[Card], budget: Budget, room: int) -> list[FactLine]:
+    """A card is shown with its later quotations or not at all, but a sentence that has its own line is not repeated."""
+    lines, shown = [], set[str]()
     for card in cards:
-        text = fact_text(card, budget)
+        text = _text(replace(card, later=tuple(each for each in card.later if each.quote not in shown)).line(), budget)
         if (cost := budget.tokenizer.count(text) + 1) <= room:
             room -= cost
             lines.append(FactLine(card.key, text, card.source))
-    return lines
+            shown.update([card.value] if card.verbatim else [])
+    return sorted(lines, key=lambda line: line.source)
 
 
-def fact_text(card: Card, budget: Budget) -> str:
-    return "- " + escaped(squeeze(card.line()), budget.tokenizer.special)
+def _text(line: str, budget: Budget) -> str:
+    return "- " + escaped(squeeze(line), budget.tokenizer.special)
 
 
 def updates(
     memory: Memory, front: Sequence[FactLine], log: Log, budget: Budget, visible: set[int], room: int
 ) -> list[FactLine]:
-    """Changes to what the front states, and new facts whose message has left the prompt."""
+    """Changes to what the front states, and new cards whose message has left the prompt."""
     if not (budget.policy.facts and budget.policy.stable_front):
         return []
-    stated = {line.key for line in front}
-    news = [
-        card
-        for card in reversed(log.ledger.changed_since(memory.facts_at))
-        if card.key in stated
-        or (card.history and card.history[-1].source < memory.folded)
-        or (card.source not in visible and not card.ended)
-    ]
-    news.sort(key=lambda card: card.key not in stated)
-    lines = [line for line in fact_lines(news, budget, room) if line not in front]
-    return sorted(lines, key=lambda line: line.source)
+    stated = {line.key: line.text for line in front}
+    changed = [card for card in log.ledger.changed_since(memory.facts_at) if card.kind not in _PASSING or card.pinned]
+    outdated, new = [], []
+    for card in changed:
+        if card.key in stated:
+            outdated += [card] if stated[card.key] != _text(card.line(), budget) else []
+        elif (card.history and card.history[-1].source < memory.folded) or (
+            card.source not in visible and not card.ended
+        ):
+            new.append(card)
+    lines = _corrections(outdated, budget, room)
+    room -= sum(budget.tokenizer.count(line.text) + 1 for line in lines)
+    return sorted([*lines, *_fitted(sorted(new, key=_priority), budget, room)], key=lambda line: line.source)
+
+
+def _corrections(cards: Sequence[Card], budget: Budget, room: int) -> list[FactLine]:
+    """The new lines of cards in the front. Those for which there is no room are at least put in doubt."""
+    lines = _fitted(cards, budget, room)
+    if len(lines) < len(cards):
+        lines = _fitted(cards, budget, room // 2)
+        left = [card for card in cards if card.key not in {line.key for line in lines}]
+        labels = ", ".join(dict.fromkeys(card.label for card in left))
+        text = _text(f"可能已变：{labels}" if left[0].chinese else f"May have changed since: {labels}", budget)
+        if budget.tokenizer.count(text) < room // 2:
+            lines.append(FactLine("", text, left[-1].source))
+    return lines
 
 
 def remarks(log: Log, index: int) -> tuple[str, ...]:
-    """What to say beside a recalled message whose values have since changed."""
-    return tuple(
+    """What to say beside a recalled message whose values have since changed, or may have."""
+    replaced = log.ledger.replaced(index)
+    found = [
         f"withdrawn: {card.value}" if card.ended else f"since replaced; {card.label} is now {card.value}"
-        for card in log.ledger.replaced(index)
-    )
+        for card in replaced
+    ]
+    found += [card.since() for card in log.ledger.stated(index) if card.later and card.later[-1].source > index]
+    return tuple(dict.fromkeys(found))
 
 
 def without_replaced(summary: Summary, log: Log) -> Summary:
-    """Drop the notes that state a lasting fact's old value. An earlier booking's details stay true of it."""
+    """Drop the notes that state a value which has been replaced, or which later words have put in doubt."""
 
     def outdated(note: Note) -> bool:
-        return bool(cards := log.ledger.replaced(note.source)) and any(
-            earlier.source == note.source and fold(earlier.value) in fold(note.text)
-            for card in cards
-            if card.kind not in _PASSING
-            for earlier in card.history
-        )
+        if not (cards := log.ledger.stated(note.source)):
+            return False
+        values = [old.value for card in log.ledger.replaced(note.source) for old in card.history]
+        values += [card.value for card in cards if card.later]
+        return any(fold(value).rstrip(".。") in fold(note.text) for value in values)
 
     kept = [note for note in summary.notes if not outdated(note)]
     return summary if len(kept) == len(summary.notes) else replace(summary, notes=tuple(kept))
@@ -94,6 +114,7 @@ def change_log(log: Log, budget: Budget, room: int) -> str:
     """The log of changed decisions, newest last."""
     changed: list[str] = []
     for card in log.ledger.cards[: -_RANKED_CARDS - 1 : -1]:
-        if card.history and (room := room - budget.tokenizer.count(card.change()) - 1) > 0:
+        settled = card.history and not card.later and not card.verbatim
+        if settled and (room := room - budget.tokenizer.count(card.change()) - 1) > 0:
             changed.insert(0, card.change())
     return f"{'变更' if log.chinese else 'Changed'}: {'; '.join(changed)}." if changed else ""

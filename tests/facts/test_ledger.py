@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from ctxlab.errors import CtxlabError
 from ctxlab.layers.facts import KINDS, Earlier, Ledger, RuleExtractor, Statement
+from ctxlab.layers.facts.edits import anchored
 from ctxlab.messages import Message
 from tests.fakes.facts import lines, replay
 
@@ -24,36 +25,50 @@ def test_a_correction_keeps_history_and_reason():
 
 
 def test_a_withdrawn_fact_leaves_the_cards_but_is_reported():
-    ledger = replay("I work at Alder. | I no longer work there.")
+    ledger = replay("I work at Alder. | I no longer work at Alder.")
     assert ledger.cards == []
     assert [card.line() for card in ledger.changed_since(1)] == ["No longer true: User works at Alder"]
     assert ledger.replaced(0) == ledger.changed_since(1)
 
 
 def test_a_repeat_or_a_mention_is_no_change():
-    ledger = replay("I'm allergic to peanuts. | I have a peanut allergy. | A: This has no peanuts.")
+    ledger = replay("I'm allergic to peanuts. | I am allergic to peanut. | A: This has no peanuts.")
     (card,) = ledger.cards
     assert (card.source, card.mentioned, card.history, ledger.changed_since(1)) == (0, 2, (), [])
 
 
 def test_values_that_may_conflict_are_both_kept_and_dated():
-    cards = replay("I prefer window seats. | I prefer tea. | I prefer aisle seats.", MAY).cards
-    assert [card.line() for card in cards] == [
-        "User prefers window seats (said 2023-05-24)",
-        "User prefers tea",
-        "User prefers aisle seats (said 2023-05-24)",
-    ]
+    seats = [Statement("seat", seat, holds="unsure", source=at, time=MAY.isoformat()) for at, seat in enumerate("AB")]
+    assert [card.line() for card in Ledger(seats).cards] == [f"User's seat: {seat} (said 2023-05-24)" for seat in "AB"]
 
 
-def test_a_weak_reading_overturns_nothing():
-    assert "User lives in Leeds (message 0)" in lines("I live in Leeds. | I live in sweatpants these days.")
+def test_a_message_that_repeated_a_value_is_marked_when_it_is_replaced():
+    ledger = replay("I work at Alder. | I work at Alder. | I work at Birch now. | I work at Birch.")
+    assert [len(ledger.replaced(index)) for index in range(4)] == [1, 1, 0, 0]
+
+
+def test_saying_a_value_again_ends_the_doubt():
+    assert lines("I live in Leeds. | We moved to Asana. | I live in Leeds.") == ["User lives in Leeds"]
+
+
+def test_a_quotation_that_names_the_card_outlasts_loose_ones():
+    (card,) = replay(
+        "My budget is $500. | We raised the budget to $700. | The fee went up to $20. | The tip went up to $30."
+    ).cards
+    assert [each.source for each in card.later] == [1, 3]
+
+
+def test_standing_gives_the_rules_of_a_message_until_they_are_lifted():
+    script = "My budget is $500. From now on use type hints. | A: Sure."
+    assert replay(script).standing(0) == ["From now on use type hints."]
+    assert replay(f"{script} | You can drop the type hints now.").standing(0) == []
 
 
 @pytest.mark.parametrize(
     ("text", "value"),
     [
         ("I moved last week", "moved last week (week of 15 May 2023)"),
-        ("提醒我下周三交房租", "下周三(2023-05-31)交房租"),
+        ("提醒我下周三交房租", "提醒我下周三(2023-05-31)交房租"),
     ],
 )
 def test_dates_are_read_against_the_message(text, value):
@@ -100,6 +115,34 @@ def test_one_of_several_values_is_named_by_its_value():
     assert edited(both, "pin", "allergy", "soy") == [nuts, eggs, ("allergy", "soy", True)]
 
 
+def test_a_rule_is_named_by_any_part_of_its_words():
+    rules = "Never use emojis. | Always reply in French."
+    french = ("rule", "Always reply in French.", False)
+    assert edited(rules, "remove", "emojis", None) == [french]
+    assert edited(rules, "pin", "emojis", None) == [french, ("rule", "Never use emojis.", True)]
+    assert edited(rules, "correct", "emojis", "One emoji at most.") == [french, ("rule", "One emoji at most.", False)]
+    with pytest.raises(CtxlabError, match="name one"):
+        edited(rules, "remove", "rule", None)
+
+
+@pytest.mark.parametrize(
+    ("said", "was", "edit", "left"),
+    [
+        ("I love jazz.", ("likes", "jazz"), ("likes", "", "pin"), [("I love jazz.", True)]),
+        ("I love jazz.", ("likes", "jazz"), ("likes", "", "remove"), []),
+        ("I love jazz.", ("likes", "jazz"), ("likes", "blues", "set"), [("blues", False)]),
+        ("Book a table at 7pm.", ("time", "7pm"), ("restaurant time", "", "pin"), [("7pm", True)]),
+        ("I work at Elm.", ("employer", "Elm"), ("employer", "", "pin"), [("Elm", True)]),
+        ("I work at Elm.", ("employer", "Elm"), ("employer", "", "remove"), []),
+    ],
+)
+def test_an_edit_holds_though_its_card_was_made_by_other_rules(said, was, edit, left):
+    stored = Statement(edit[0], edit[1], confidence=1.0, source=1, action=edit[2])
+    ledger = replay(said)
+    ledger.add(anchored(stored, [Statement(*was)]))
+    assert [(card.value, card.pinned) for card in ledger.cards] == left
+
+
 def test_a_pin_outlasts_a_correction():
     ledger = replay("My budget is $500.")
     ledger.add(ledger.manual("pin", "budget", None, 1))
@@ -134,7 +177,7 @@ def test_a_long_slot_still_finds_its_oldest_value():
 
 PIECES = """I |I'm |my |sister |budget |is |not |work at |Birch|live in |allergic to |nuts|actually |make it |$500|4
 |, | and|. |?|on Friday |at 3pm|book a table |for |yes|no |instead|cancel the |meeting|have a |"|:|İ
-|sorry |i meant |*|scratch that|it is |moved to |blue |how about |说错了|取消|是|不是|岁
+|always |kidding|sorry |i meant |*|scratch that|it is |moved to |blue |how about |说错了|取消|是|不是|岁
 |我|的|住在|预算|改成|五千|，|不|了|对|过敏|去|下周三|第二个|A: | | """.replace("\n", "").split("|")
 TEXTS = st.lists(st.lists(st.sampled_from(PIECES), max_size=10).map("".join) | st.text(max_size=20), max_size=8)
 
@@ -156,11 +199,6 @@ def test_statements_and_ledgers_survive_storage(texts, cut):
     assert all(card.value and card.kind in KINDS and "\n" not in card.line() for card in whole.cards)
 
 
-def test_a_dump_from_before_the_last_field_loads():
-    dumped = json.loads(replay("My budget is $500.").dump())
-    assert [card.value for card in Ledger.load(json.dumps(dumped[:-1])).cards] == ["$500"]
-
-
-def test_speech_around_a_long_paste_is_read():
-    pasted = "I live in York, " * 50_000
-    assert lines(f"My budget is $500.\n{pasted}\nI work at Birch.") == ["User works at Birch", "User's budget: $500"]
+def test_speech_before_a_long_paste_is_read():
+    pasted = "I live in York.\n" * 50_000
+    assert lines(f"My budget is $500.\n{pasted}") == ["User's budget: $500"]

@@ -4,32 +4,49 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from ctxlab.layers.facts.wording import USER, label, sentence
+from ctxlab.layers.facts.wording import USER, label, quotation, sentence
 from ctxlab.messages import Message
 from ctxlab.text.words import has_chinese
 
-Action = Literal["set", "retract", "pin", "remove"]
+# A note is a sentence that may bear on a card. "undo" takes back the last message, and "pretend" opens a role-play.
+Action = Literal["set", "retract", "pin", "remove", "note", "undo", "pretend"]
 Holds = Literal["one", "many", "unsure"]
 
-TENTATIVE = 0.5  # the confidence of a detail that counts only while something is being arranged
-WEAK = 0.6  # a statement no surer than this does not overturn a surer card: both are kept, dated
-# The shapes of a new value that has no type, by what it may replace.
-NAMED = "name"  # another name
-MEANT = "meant"  # whatever was just said: "sorry, I meant cashews"
-ALIKE = "alike"  # only a value like it: "no, the green one"
-OWNER = "owner"  # not a value, but whose it is: "I meant my brother"
-UNTYPED = (NAMED, MEANT, ALIKE, OWNER)
+WEAK = 0.6  # a statement no surer than this replaces nothing, and is quoted beside the card instead
+STANDING = ("constraint", "rule", "prohibition", "preference")  # kinds that say how the user wants to be served
 # From the last to leave a full prompt to the first.
 KINDS = (
-    *("constraint", "prohibition", "identifier", "amount", "decision", "profile"),
-    *("todo", "date", "preference", "detail", "request", "event"),
+    *("constraint", "rule", "prohibition", "identifier", "amount", "profile", "preference"),
+    *("commitment", "date", "todo", "decision", "detail", "request", "event"),
 )
 _NO_REASON = ("", "corrected", "updated", "withdrawn")  # the ledger's own words, where the speaker gave none
 
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """One claim, in JSON types. An empty attribute leaves the ledger to find the card ("make it 4,000")."""
+    """One claim that a message makes. An extractor returns these, and the ledger folds them into cards.
+
+    Args:
+        attribute: What the value is of, such as "budget". If it is empty, the ledger finds the card ("make it 4,000").
+        value: The value, in the speaker's words.
+        subject: Whose it is: "user", a speaker's name, or a third person such as "sister".
+        kind: One of `KINDS`, which decides how long the card stays in a full prompt.
+        confidence: From 0 to 1. At 0.6 or less the statement replaces no surer card.
+        source: The index of the message.
+        time: When the message was sent, in ISO 8601.
+        reason: Why the value changed, if the speaker said.
+        action: "set" gives the value and "retract" denies it. The others are for edits and the built-in extractor.
+        quote: The words that the claim was read from.
+        holds: What a second value does: "one" replaces, "many" adds, and "unsure" keeps both, dated.
+        corrects: Whether the speaker marked it as a change.
+        replaces: The old value, if the speaker named it.
+        shape: The type of the value: money, date, time, number, id, email, or what is counted.
+        topic: The part of life that a note speaks of, such as "home" or "work".
+        verbatim: Whether the value is a whole sentence, to be shown as a quotation.
+
+    >>> Statement("seat", "12A", kind="identifier", source=4).value
+    '12A'
+    """
 
     attribute: str
     value: str
@@ -41,17 +58,19 @@ class Statement:
     reason: str = ""
     action: Action = "set"
     quote: str = ""
-    holds: Holds = "one"  # whether a second value replaces the first, joins it, or may do either
-    corrects: bool = False  # the speaker marked it as a change
-    replaces: str = ""  # the old value, if the speaker named it
-    shape: str = ""  # the type of the value: money, date, time, number, id or a unit
-    topic: str = ""  # the thing being arranged, which the details that follow belong to
-    alone: bool = False  # its message said nothing else, so a bare "scratch that" can only mean this
+    holds: Holds = "one"
+    corrects: bool = False
+    replaces: str = ""
+    shape: str = ""
+    topic: str = ""
+    verbatim: bool = False
 
 
 class Extractor(Protocol):
+    """Anything with this method can be passed as `Chat(extractor=...)`."""
+
     def extract(self, message: Message, previous: Message | None) -> Sequence[Statement]:
-        """What a message states. `previous` holds the question or proposal that it may answer."""
+        """What `message` states. `previous` is the message before it, which may hold the question that it answers."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +84,29 @@ class Earlier:
 
 
 @dataclass(frozen=True, slots=True)
+class Later:
+    """Words said after a card was made that may bear on it."""
+
+    quote: str
+    source: int
+    named: bool = False  # they name the card or its topic, and are not merely like it
+
+
+@dataclass(frozen=True, slots=True)
 class Card:
-    """A fact. Its `key` outlasts corrections, and `history` runs from oldest to newest."""
+    """A fact, a standing rule or a promise. Most fields are those of the `Statement` that last set it.
+
+    Args:
+        key: Names the card, and outlasts corrections.
+        mentioned: The last message that named it.
+        history: The values that it replaced, oldest first.
+        later: Later words that may change it, oldest first. They are always shown with it.
+        contested: Another card may contradict it, so its line is dated.
+        ended: It was withdrawn with no new value. Such a card is not among `chat.facts`.
+
+    >>> Card("employer", "employer", "Alder", later=(Later("Just started at Halden.", 9),)).line()
+    'User works at Alder (later said: "Just started at Halden.")'
+    """
 
     key: str
     attribute: str
@@ -82,30 +122,47 @@ class Card:
     history: tuple[Earlier, ...] = ()
     shape: str = ""
     holds: Holds = "one"
-    contested: bool = False  # another card may contradict it, so its line is dated
-    ended: bool = False  # withdrawn with no new value; never among a ledger's `cards`
+    contested: bool = False
+    ended: bool = False
+    verbatim: bool = False
+    later: tuple[Later, ...] = ()
 
     @property
     def label(self) -> str:
         """The attribute with its owner, unless that is the user: `sister's employer`."""
         return label(self.subject, self.attribute)
 
+    @property
+    def chinese(self) -> bool:
+        """Whether its line is in Chinese."""
+        return has_chinese(self.value if self.verbatim else self.attribute)
+
     def line(self) -> str:
-        """The card as one short line of a prompt."""
-        line = sentence(self.subject, self.attribute, self.value, self.kind)
-        chinese = has_chinese(self.attribute)
+        """The card as one line of a prompt."""
+        if self.verbatim:
+            line = quotation(self.subject, self.value)
+        else:
+            line = sentence(self.subject, self.attribute, self.value)
         if self.ended:
-            return f"已作废：{line}" if chinese else f"No longer true: {line}"
+            return f"已作废：{line}" if self.chinese else f"No longer true: {line}"
         if self.contested:
-            return f"{line} (said {self.time[:10]})" if self.time else f"{line} (message {self.source})"
-        return line
+            line += f" (said {self.time[:10]})" if self.time else f" (message {self.source})"
+        return f"{line} ({self.since()})" if self.later else line
+
+    def since(self) -> str:
+        """The later words that may change it, in order. Empty if there are none."""
+        if not self.later:
+            return ""
+        if self.chinese:
+            return "后来说：" + "".join(f"“{each.quote}”" for each in self.later)
+        return "later said: " + ", then ".join(f'"{each.quote}"' for each in self.later)
 
     def change(self) -> str:
         """The latest change as from, to and why. Empty if the card never changed."""
         if not self.history:
             return ""
         old = self.history[-1]
-        if has_chinese(self.attribute):
+        if self.chinese:
             change = f"{self.label}：{old.value}" + ("已作废" if self.ended else f"改为{self.value}")
             return f"{change}（{old.reason}）" if old.reason not in _NO_REASON else change
         change = f"{old.value} was withdrawn" if self.ended else f"changed from {old.value} to {self.value}"

@@ -1,5 +1,6 @@
 """A user's own edits: pinning, correcting and removing a card by name."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -7,7 +8,7 @@ from ctxlab.errors import InputError, unknown
 from ctxlab.layers.facts.cards import Card, Statement
 from ctxlab.layers.facts.matching import slot_of
 from ctxlab.layers.facts.wording import canonical
-from ctxlab.text.words import fold, has_chinese, squeeze
+from ctxlab.text.words import fold, squeeze
 
 Edit = Literal["pin", "correct", "remove"]
 
@@ -25,11 +26,14 @@ def edit(cards: list[Card], action: Edit, name: str, value: str | None, source: 
         labels = dict.fromkeys(card.label for card in cards)
         raise InputError(unknown("fact", name, labels) if labels else f"unknown fact {name!r}; the chat has none yet")
     card = named[-1]
+    if card.verbatim and len(named) > 1:
+        raise InputError(f"{name!r} could be {' or '.join(repr(each.value) for each in named[-5:])}; name one")
     if action == "correct" and len(named) > 1 and not card.contested:
         values = ", ".join(repr(other.value) for other in named)
         raise InputError(f"{name!r} has several values ({values}); name the one to correct by its value")
     one_of_several = len(named) < sum(slot_of(other) == slot_of(card) for other in cards)
     # Pinning a second allergy adds to the first; pinning a second budget replaces it.
+    one_of_several = one_of_several or card.verbatim
     adds = one_of_several or (action == "pin" and card.holds == "many")
     return replace(
         statement,
@@ -38,9 +42,10 @@ def edit(cards: list[Card], action: Edit, name: str, value: str | None, source: 
         subject=card.subject,
         kind=card.kind,
         shape=card.shape,
+        verbatim=card.verbatim,
         holds="many" if adds else "one",
         replaces=card.value if one_of_several else "",
-        reason="手动更正" if has_chinese(card.attribute) else "corrected by hand",
+        reason="手动更正" if card.chinese else "corrected by hand",
     )
 
 
@@ -50,7 +55,27 @@ def _named(cards: list[Card], name: str) -> list[Card]:
         [card for card in cards if card.key == name or canonical(card.label) == wanted]
         or [card for card in cards if canonical(card.attribute) == wanted]
         or [card for card in cards if fold(card.value) == fold(name)]
+        or [card for card in cards if card.verbatim and fold(name) in fold(card.value)]
     )
     if len(labels := {slot_of(card): card.label for card in found}) > 1:
         raise InputError(f"{name!r} could be {' or '.join(map(repr, labels.values()))}; name one")
     return found
+
+
+def anchored(edit: Statement, before: Sequence[Statement]) -> Statement:
+    """A stored edit that also names the value which it was made on, as read from the statements `before` it.
+
+    Another release may read the same messages into other cards, or into none. The value still finds the sentence to
+    pin, correct or remove, and a pin that finds nothing brings its card back.
+    """
+    if edit.replaces or edit.action == "retract" or (edit.action == "pin" and edit.value):
+        return edit
+    for earlier in reversed(before):
+        if earlier.action != "set" or not earlier.value or earlier.subject != edit.subject:
+            continue
+        # "time" was filed as "table time", and "make it 7pm" named no attribute.
+        if canonical(edit.attribute).endswith(canonical(earlier.attribute)) and (
+            earlier.attribute or earlier.shape == edit.shape
+        ):
+            return replace(edit, replaces=earlier.value)
+    return edit

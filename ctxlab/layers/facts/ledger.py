@@ -1,361 +1,394 @@
-"""The ledger folds statements into cards: it decides what is a repeat, an addition or a correction."""
+"""The ledger folds statements into cards: it decides what repeats, what replaces, and what is only quoted."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
-from itertools import islice
-from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
-from ctxlab.layers.facts import pointing
-from ctxlab.layers.facts.cards import ALIKE, OWNER, TENTATIVE, UNTYPED, WEAK, Card, Earlier, Statement
+from ctxlab.layers.facts.cards import STANDING, WEAK, Card, Earlier, Later, Statement
 from ctxlab.layers.facts.edits import Edit, edit
 from ctxlab.layers.facts.matching import (
-    BOUND_FOR,
-    amended,
+    ALIKE,
+    CHANGES,
+    JUST,
+    NAMED,
+    bearing,
+    comparable,
     content,
-    fits,
+    keywords,
+    lifts,
+    replacement,
     same,
-    same_but_for_values,
-    same_facet,
-    same_sort,
     slot_of,
 )
-from ctxlab.layers.facts.pointing import JUST, NEAR
-from ctxlab.layers.facts.wording import RULES, speaks_of
+from ctxlab.layers.facts.values import typed_values
+from ctxlab.layers.facts.wording import speaks_of
 from ctxlab.messages import Message
-from ctxlab.text.words import has_chinese, words
+from ctxlab.text.words import fold, words
 
-REACH = 64  # cards that one statement is compared with, which keeps `add` constant in time
-_WATCHERS = 8  # cards that one word can count as a mention of
-_UNDIRECTED = re.compile(r"departure (?=time$)|(?:出发|离开)(?=时间$)")
+REACH = 32  # cards with a value that one statement is compared with, which keeps `add` constant in time
+MAX_LATER = 2  # quotations beside one card
+ROLE_PLAY = 20  # messages for which a role-play is taken to last
+_PER_WORD = 8  # cards that one word leads to
+_PER_NOTE = 3  # cards that one sentence is quoted beside
+_MENTION_CHARS = 20_000
 
 _Keys = tuple[str, ...]
 
 
-class _State(NamedTuple):
-    """A ledger's attributes, in order. A dump may lack those that have a default."""
+@dataclass
+class _State:
+    """All that a ledger holds. What the containers hold is immutable, so a shallow copy of each is a full copy."""
 
-    cards: dict[str, Card]
-    slots: dict[str, _Keys]
-    addresses: dict[str, str]
-    replaced: dict[int, _Keys]
-    watchers: dict[str, _Keys]
-    log: list[tuple[int, int, str]]
-    topic: tuple[str, int]
-    sole: str = ""
+    cards: dict[str, Card] = field(default_factory=dict)  # in order of last change
+    slots: dict[str, _Keys] = field(default_factory=dict)  # the latest cards of each subject and attribute
+    by_value: dict[str, str] = field(default_factory=dict)  # finds the cards that a long slot no longer lists
+    by_message: dict[int, _Keys] = field(default_factory=dict)  # the cards that each message stated
+    by_word: dict[str, _Keys] = field(default_factory=dict)  # verbatim cards by their keywords
+    watchers: dict[str, _Keys] = field(default_factory=dict)  # the cards of which a word counts as a mention
+    valued: _Keys = ()  # the latest cards that hold a value, not a sentence
+    changes: list[tuple[int, int, str]] = field(default_factory=list)  # highest source so far, source, key
+    figures: dict[str, int] = field(default_factory=dict)  # the last message with a value of each shape and no card
+    pretending_until: int = -1
 
 
 class Ledger:
-    """The current cards of a chat. Replaying the same statements gives the same cards."""
+    """The current cards of a chat. Replaying the same statements gives the same cards.
+
+    Args:
+        statements: Added in order, as by `add`.
+
+    >>> ledger = Ledger([Statement("budget", "$500"), Statement("budget", "$400", source=2)])
+    >>> [card.change() for card in ledger.cards]
+    ['budget: changed from $500 to $400']
+    """
 
     def __init__(self, statements: Iterable[Statement] = ()) -> None:
-        self._cards: dict[str, Card] = {}  # in order of last change
-        self._slots: dict[str, _Keys] = {}  # the latest cards of each subject and attribute
-        self._addresses: dict[str, str] = {}  # by value, for the cards that a long slot no longer lists
-        self._replaced: dict[int, _Keys] = {}
-        self._watchers: dict[str, _Keys] = {}
-        self._log: list[tuple[int, int, str]] = []  # highest source so far, source, key
-        self._topic = ("", 0)
-        self._sole = ""  # the latest card, if its message said nothing else
+        self._state = _State()
         for statement in statements:
             self.add(statement)
 
     def copy(self) -> "Ledger":
-        twin = copy(self)
-        vars(twin).update({name: copy(part) for name, part in vars(self).items()})
+        """A ledger that starts the same and changes apart."""
+        twin = Ledger()
+        twin._state = _State(**{each.name: copy(getattr(self._state, each.name)) for each in fields(_State)})
         return twin
 
     def dump(self) -> str:
         """The whole state as JSON, which `load` reads far faster than statements replay. It has no stable format."""
-        return _adapter().dump_json(_State(*vars(self).values())).decode()
+        return _adapter().dump_json(self._state).decode()
 
     @classmethod
     def load(cls, text: str) -> "Ledger":
+        """The ledger that `dump` wrote as `text`."""
         ledger = cls()
-        vars(ledger).update(zip(list(vars(ledger)), _adapter().validate_json(text), strict=True))
+        ledger._state = _adapter().validate_json(text)
         return ledger
 
     @property
     def cards(self) -> list[Card]:
         """Current cards, the most recently changed last."""
-        return [card for card in self._cards.values() if not card.ended]
+        return [card for card in self._state.cards.values() if not card.ended]
+
+    def stated(self, message_index: int) -> list[Card]:
+        """The cards, as they are now, to which this message gave a value. Ended ones are included."""
+        return self._found(self._state.by_message.get(message_index, ()))
 
     def replaced(self, message_index: int) -> list[Card]:
         """Cards, ended ones included, that no longer have a value which this message gave them."""
-        if message_index not in self._replaced:
-            return []
-        cards = (self._cards[key] for key in self._replaced[message_index] if key in self._cards)
-        return [
-            card
-            for card in cards
-            if card.ended or any(old.source == message_index and old.value != card.value for old in card.history)
-        ]
+
+        def outdated(card: Card) -> bool:
+            then = next((old for old in reversed(card.history) if old.source <= message_index), None)
+            if then is None or then.value == card.value:
+                return False
+            return then.source == message_index or card.source > message_index
+
+        return [card for card in self.stated(message_index) if card.ended or outdated(card)]
+
+    def standing(self, message_index: int) -> Sequence[str]:
+        """The words in which this message gave a rule, a constraint or a preference that still holds."""
+        live = (card for card in self.stated(message_index) if card.kind in STANDING and not card.ended)
+        return list(dict.fromkeys(card.quote for card in live if card.source == message_index and card.quote))
 
     def changed_since(self, message_index: int) -> list[Card]:
-        """Cards made, changed, pinned or ended by this message or a later one."""
+        """Cards made, changed, pinned, quoted beside or ended by this message or a later one."""
         keys: dict[str, None] = {}
-        for highest, source, key in reversed(self._log):
+        for highest, source, key in reversed(self._state.changes):
             if highest < message_index:
                 break
-            if source >= message_index and key in self._cards:
+            if source >= message_index:
                 keys.setdefault(key)
-        return [self._cards[key] for key in reversed(keys)]
+        return self._found(reversed(keys))
 
     def mention(self, message: Message) -> None:
-        """Note which cards a message names, by attribute or by value."""
-        if not self._watchers:
+        """Note which cards `message` names, by attribute or by value."""
+        if not (watchers := self._state.watchers):
             return
-        for word in self._watchers.keys() & words(message.text):
-            for key in self._watchers[word]:
-                if (card := self._cards.get(key)) and card.mentioned < message.index:
-                    self._cards[key] = replace(card, mentioned=message.index)
+        for word in watchers.keys() & words(message.text[:_MENTION_CHARS]):
+            for card in self._found(watchers[word]):
+                if card.mentioned < message.index:
+                    self._state.cards[card.key] = replace(card, mentioned=message.index)
 
     def add(self, statement: Statement) -> None:
-        if statement.action in ("pin", "remove"):
-            self._manage(statement)
-            return
-        statement = self._with_topic(statement)
-        if statement.action == "retract":
-            for card in self._denied(statement):
-                self._supersede(card, replace(statement, value=card.value), ended=True)
-                self._settle(slot_of(card))
-        elif statement.shape in UNTYPED and not statement.attribute:
-            self._restate(statement)
-        elif statement.value:
+        """Fold in one statement."""
+        if statement.action in ("pin", "remove") or (statement.action == "set" and statement.confidence == 1):
+            self._edit(statement)
+        elif statement.action == "pretend":
+            self._state.pretending_until = statement.source + ROLE_PLAY
+        elif statement.source <= self._state.pretending_until and statement.kind not in ("rule", "commitment"):
+            if statement.corrects or (statement.action == "note" and statement.confidence >= CHANGES):
+                self._quote(_as_note(statement))
+        elif statement.action == "note":
+            self._note(statement)
+        elif statement.action == "undo":
+            self._undo(statement)
+        elif statement.action == "retract":
+            self._retract(statement)
+        elif statement.value and statement.attribute:
             self._set(statement)
+        elif statement.value:
+            self._correct(statement)
 
     def manual(self, action: Edit, attribute: str, value: str | None, source: int) -> Statement:
-        """The statement for a user's own edit. A card is named by its attribute, label, value or key."""
+        """The statement for a user's own edit at message `source`. `attribute` may also be a label, value or key."""
         return edit(self.cards, action, attribute, value, source)
 
-    def _manage(self, statement: Statement) -> None:
-        pinning = statement.action == "pin"
-        if pinning and statement.value:
-            self._set(statement)
-        wanted, slot = statement.value or statement.replaces, slot_of(statement)
-        for card in [card for card in self._cards.values() if slot_of(card) == slot and not card.ended]:
-            if wanted and not same(card.value, wanted):
-                continue
-            if pinning:
-                self._store(replace(card, pinned=True), statement.source)
-            else:
-                del self._cards[card.key]
-        self._settle(slot)
-
-    def _with_topic(self, statement: Statement) -> Statement:
-        """File a detail ("at 7 pm") under the thing being arranged ("table")."""
-        topic, since = self._topic
-        if not statement.topic and (statement.kind != "detail" or not 0 <= statement.source - since <= NEAR):
-            return statement
-        if statement.confidence == 1 or not statement.attribute:  # it names a card, and arranges nothing
-            return statement
-        self._topic = (topic := statement.topic or topic, statement.source)
-        name = statement.attribute
-        if statement.kind != "detail" or topic in name or has_chinese(topic) != has_chinese(name):
-            return statement
-        inherited = not (statement.topic or statement.corrects)
-        if inherited and statement.shape in [card.shape for card in self._live(topic)]:
-            return statement  # "what about 5pm?" is no second time for "my meeting is at 3pm"
-        name = topic + name if has_chinese(name) else f"{topic} {name}"
-        return replace(statement, attribute=name, confidence=max(statement.confidence, WEAK))
-
     def _set(self, statement: Statement) -> None:
-        slot = slot_of(statement)
-        live = self._live(slot, statement.value)
-        repeat = next((card for card in live if same(card.value, statement.value)), None)
-        rivals = [card for card in self._rivals(statement, live) if card is not repeat]
-        if repeat:
-            self._cards[repeat.key] = replace(repeat, mentioned=max(repeat.mentioned, statement.source))
-        elif rivals:
-            card = rivals.pop()
-            value = amended(card, statement)
-            if not same(card.value, value):
-                self._supersede(card, replace(statement, value=value))
-        elif statement.attribute and (statement.kind, statement.confidence) != ("detail", TENTATIVE):
+        live = self._live(statement)
+        if repeat := next((card for card in live if _same(card, statement)), None):
+            self._repeat(repeat, statement)
+        elif live and statement.holds == "one":
+            card = live[-1]
+            value = replacement(card, statement) if statement.confidence > WEAK else None
+            if value is None and statement.quote:
+                self._beside(card, _as_note(statement), NAMED)
+            else:
+                self._supersede(card, replace(statement, value=value or statement.value))
+        else:
+            if statement.verbatim:
+                self._quote(statement)
+            elif statement.corrects:  # "sorry, I'm allergic to cashews", "the flight budget is now $500"
+                self._quote(_as_note(statement), least=NAMED)
             self._create(statement)
-        for card in rivals:
-            self._supersede(card, replace(statement, value=card.value), ended=True)
-        if live:
-            doubtful = statement.holds == "unsure" or statement.confidence <= WEAK
-            self._settle(slot, statement if doubtful or (statement.corrects and statement.attribute in RULES) else None)
+            if live and statement.holds == "unsure":
+                for card in self._live(statement):
+                    self._store(replace(card, contested=True), statement.source)
 
-    def _rivals(self, statement: Statement, live: list[Card]) -> list[Card]:
-        """The cards whose values a statement overturns."""
-        if statement.replaces and (named := self._named_old(statement, live)):
-            return named
-        if statement.kind == "profile" and statement.confidence <= WEAK:
-            return [card for card in live if card.confidence <= WEAK] if statement.holds == "one" else []
-        if statement.holds == "one" and (alike := [card for card in live if same_facet(card, statement)]):
-            return alike
-        if statement.holds == "unsure" and live:
-            near = [card for card in live if 0 < statement.source - card.mentioned <= NEAR]
-            if not statement.corrects:
-                refined = [card for card in near if same_sort(card, statement)]
-                return refined[-1:] if statement.kind in ("detail", "request") else []
-            alike = [card for card in live if same_sort(card, statement) and _precedes(card, statement)]
-            return (alike or (near if statement.kind in ("decision", "preference") else []))[-1:]
-        if statement.holds == "many" and (statement.corrects or statement.attribute in RULES):
-            alike = [card for card in live if same_but_for_values(card, statement) and _precedes(card, statement)]
-            if alike:
-                return alike[-1:]
-        if statement.corrects and statement.kind == "date" and statement.attribute in ("status", "plan"):
-            # "Actually I'm flying to Rome" overturns "flying to Paris", if that was just said.
-            verb = statement.value.split()[:2]
-            alike = [card for card in live if card.value.split()[:2] == verb and _precedes(card, statement)]
-            if not alike and BOUND_FOR.fullmatch(statement.value):
-                alike = [card for card in self._recent(statement) if card.attribute.endswith("destination")]
-            return [card for card in alike[-1:] if statement.source - card.mentioned <= NEAR]
-        return self._implied(statement)
+    def _repeat(self, card: Card, statement: Statement) -> None:
+        """A value that is said again is current, whatever came between."""
+        self._link(card.key, statement.source)
+        repeated = replace(card, mentioned=max(card.mentioned, statement.source))
+        if card.later and statement.confidence > WEAK and statement.source > card.later[-1].source:
+            self._store(replace(repeated, later=()), statement.source)
+        else:
+            self._state.cards[card.key] = repeated
 
-    def _named_old(self, statement: Statement, live: list[Card]) -> list[Card]:
-        """The card that holds the Y of "X, not Y". "I like Rome, not Paris" leaves a home in Paris alone."""
-        others = [card for card in self._recent(statement) if not statement.attribute or fits(card, statement)]
-        for cards in (live, others):
-            exact = [card for card in cards if same(card.value, statement.replaces)]
-            if named := exact or [card for card in cards if content(statement.replaces) <= content(card.value)]:
-                return named[-1:]
-        return []
+    def _correct(self, statement: Statement) -> None:
+        """A new value with no attribute replaces only if one card alone can be meant. Otherwise it is quoted."""
+        cards = [card for card in self._valued(statement) if statement.confidence > WEAK and not card.later]
+        if statement.replaces:
+            cards = [card for card in cards if same(card.value, statement.replaces)]
+        else:
+            figures = self._state.figures
+            other = max((figures[shape] for shape in figures if comparable(shape, statement.shape)), default=-1)
+            cards = [card for card in cards if comparable(card.shape, statement.shape) and card.source > other]
+        near = [
+            card for card in cards if (card.shape and statement.replaces) or statement.source - card.mentioned <= JUST
+        ]
+        if len(near) == 1 and (value := replacement(near[0], statement)):
+            self._supersede(near[0], replace(statement, value=value))
+        else:
+            self._note(_as_note(statement))
 
-    def _implied(self, statement: Statement) -> list[Card]:
-        """The card that a statement corrects although their attributes differ, or it has none."""
-        if statement.corrects and statement.attribute in ("address", "budget", "地址", "预算"):
-            # "Change the address" may mean the one delivery address.
-            fuller = [card for card in self._recent(statement) if card.attribute.endswith(statement.attribute)]
-            if len(fuller) == 1 and fuller[0].shape == statement.shape:
-                return fuller
-        if statement.kind == "detail" and statement.topic and statement.shape == "money":
-            priced = [card for card in self._recent(statement) if card.kind == "detail" and card.shape == "money"]
-            if alike := [card for card in priced if card.attribute.startswith(statement.topic)]:
-                return [card for card in alike[-1:] if statement.source - card.mentioned <= NEAR]
-        if statement.kind == "detail" and (bare := _UNDIRECTED.sub("", statement.attribute)) != statement.attribute:
-            # "A taxi at 12", then "leave at 10": a time with no role was the departure.
-            earlier = self._live(slot_of(replace(statement, attribute=bare)))
-            if alike := [card for card in earlier if 0 < statement.source - card.mentioned <= NEAR]:
-                return alike[-1:]
-        if statement.attribute and not (statement.corrects and (statement.kind == "detail" or statement.topic)):
-            return []
-        recent = self._recent(statement)
-        if not statement.topic and (sole := self._just_said(statement)) and sole not in recent:
-            recent.append(sole)  # it is about somebody else
-        return pointing.corrected(statement, recent)
+    def _retract(self, statement: Statement) -> None:
+        """ "I don't work at Birch" ends Birch Labs, and leaves any other employer alone."""
+        for card in self._live(statement):
+            if not statement.value or content(statement.value) <= content(card.value):
+                if statement.confidence <= WEAK and statement.quote:
+                    self._beside(card, _as_note(statement), NAMED)
+                else:
+                    self._end(card, statement)
 
-    def _restate(self, statement: Statement) -> None:
-        """Apply a correction that has neither an attribute nor a type."""
-        sole = self._just_said(statement)
-        if statement.shape == OWNER:
-            self._reassign(statement)
-        elif not statement.replaces and (found := pointing.restated(statement, self._recent(statement), sole)):
-            if not same(found[0].value, found[1]):
-                self._supersede(found[0], replace(statement, value=found[1]))
-        elif statement.replaces or pointing.is_name(statement):
-            self._set(statement)
+    def _undo(self, statement: Statement) -> None:
+        """Take back the speaker's last message, if it made one card. If it made several, any might be meant."""
+        said = [card for back in range(1, JUST + 1) for card in self.stated(statement.source - back)]
+        said = [card for card in said if not card.ended and statement.source - card.source <= JUST]
+        said = [card for card in said if speaks_of(statement.subject, card.subject) and card.kind != "commitment"]
+        for card in said:
+            if len(said) > 1 or card.verbatim:
+                self._beside(card, statement, NAMED)
+            elif card.history:
+                self._supersede(card, replace(statement, value=card.history[-1].value, reason="withdrawn"))
+            else:
+                self._end(card, statement)
 
-    def _reassign(self, statement: Statement) -> None:
-        """Move what was just said to its right owner. The speaker's own card moves only after "not me"."""
-        card = self._just_said(statement)
-        if card and card.subject != statement.value and (statement.replaces or card.subject != statement.subject):
-            self._supersede(card, replace(statement, value=card.value), ended=True)
-            moved = replace(statement, attribute=card.attribute, value=card.value, subject=statement.value)
-            self._set(replace(moved, kind=card.kind, holds=card.holds, shape=card.shape, corrects=False, replaces=""))
+    def _note(self, note: Statement) -> None:
+        """Quote a sentence beside the cards that it bears on. If there are none, a change may be a card itself."""
+        quoted = self._quote(note)
+        self._state.figures.update({each.shape: note.source for each in typed_values(note.value)})
+        lifts_nothing = note.kind == "rule" and not self._state.by_word
+        if note.attribute and not quoted and not lifts_nothing:
+            self._set(
+                replace(
+                    note,
+                    action="set",
+                    holds="many",
+                    confidence=min(note.confidence, 0.99),
+                    quote=note.quote or note.value,
+                )
+            )
 
-    def _just_said(self, statement: Statement) -> Card | None:
-        """The card that was the whole of the speaker's last message."""
-        card = self._cards.get(self._sole)
-        if not card or card.ended or not 0 < statement.source - card.source <= JUST:
-            return None
-        return card if speaks_of(statement.subject, card.subject) else None
+    def _quote(self, note: Statement, least: int = ALIKE) -> bool:
+        by_word = {key for word in keywords(note.value) for key in self._state.by_word.get(word, ())}
+        by_word.update(key for back in range(1, JUST + 1) for key in self._state.by_message.get(note.source - back, ()))
+        cards = [card for card in self._found(sorted(by_word)) if card.verbatim]
+        cards += self._valued(note) if note.action == "note" else []
+        weighed = [(bearing(card, note), card) for card in sorted(cards, key=lambda card: card.source)]
+        firmest = max([least, *(firmness for firmness, _ in weighed)])
+        chosen = [card for firmness, card in weighed if firmness == firmest][-_PER_NOTE:]
+        for card in chosen:
+            if lifts(card, note):
+                self._end(card, note)
+            else:
+                self._beside(card, note, firmest)
+        return bool(chosen)
 
-    def _denied(self, statement: Statement) -> list[Card]:
-        if not statement.attribute:
-            return pointing.withdrawn(statement, self._recent(statement), self._just_said(statement))
-        cards, denied = self._live(slot_of(statement), statement.value), content(statement.value)
-        if statement.shape == ALIKE:  # "I am not allergic any more" names no value, and means only one
-            cards = pointing.just_mentioned(statement, cards)
-            return cards if len(cards) == 1 else []
-        if not statement.value:  # "I work at Birch. I was laid off" lost an earlier job
-            return [card for card in cards if card.source != statement.source or statement.confidence == 1]
-        if statement.holds == "one":  # "I left Birch" ends "Birch Labs"; "I don't like dogs" leaves "hot dogs"
-            return [card for card in cards if denied <= content(card.value)]
-        return [card for card in cards if denied == content(card.value)]
+    def _beside(self, card: Card, note: Statement, firmness: int) -> None:
+        """Keep the latest quotations, but drop a loose one before one that names the card."""
+        quote = note.value if note.verbatim or not note.quote else note.quote
+        if note.source < card.source or quote == card.quote:
+            return
+        later = [each for each in card.later if each.quote != quote]
+        if len(later) >= MAX_LATER:
+            later.remove(next((each for each in later if not each.named), later[0]))
+        self._store(replace(card, later=(*later, Later(quote, note.source, firmness == NAMED))), note.source)
 
-    def _live(self, slot: str, value: str = "") -> list[Card]:
-        keys = self._slots.get(slot, ())
-        if value and (older := self._addresses.get(_address(slot, value))) and older not in keys:
+    def _edit(self, statement: Statement) -> None:
+        """Apply a user's own pin, correction or removal."""
+        state, slot = self._state, slot_of(statement)
+        cards = [card for card in self.cards if slot_of(card) == slot]
+        if old := statement.replaces:
+            named = [card for card in cards if statement.holds == "one" or same(card.value, old)]
+            # An earlier release may have made a value of what is now kept as a sentence.
+            cards = named or [card for card in self.cards if card.verbatim and fold(old) in fold(card.value)][-1:]
+        elif statement.value and statement.holds != "one":
+            cards = [card for card in cards if same(card.value, statement.value)]
+        if statement.action == "remove":
+            for card in cards:
+                del state.cards[card.key]
+            return
+        if value := statement.value or (old if not cards else ""):
+            cards = [self._overwrite(cards, replace(statement, value=value))]
+        for card in cards if statement.action == "pin" else ():
+            self._store(replace(card, pinned=True), statement.source)
+
+    def _overwrite(self, cards: list[Card], statement: Statement) -> Card:
+        """Give the last of these cards the statement's value, and end the others."""
+        if not cards:
+            return self._create(statement)
+        *others, card = cards
+        for other in others:
+            self._end(other, statement)
+        card = replace(card, contested=False, later=())
+        if same(card.value, statement.value):
+            return self._store(card, statement.source)
+        return self._supersede(replace(card, attribute=statement.attribute, verbatim=statement.verbatim), statement)
+
+    def _found(self, keys: Iterable[str]) -> list[Card]:
+        return [card for card in map(self._state.cards.get, keys) if card]
+
+    def _live(self, statement: Statement) -> list[Card]:
+        """The current cards in a statement's slot."""
+        keys = self._state.slots.get(slot_of(statement), ())
+        if (older := self._state.by_value.get(_address(statement))) and older not in keys:
             keys = (older, *keys)
-        return [card for card in map(self._cards.get, keys) if card and not card.ended]
+        return [card for card in self._found(keys) if not card.ended]
 
-    def _recent(self, statement: Statement) -> list[Card]:
-        cards = list(islice(reversed(self._cards.values()), REACH))[::-1]
-        return [card for card in cards if card.subject == statement.subject and _precedes(card, statement)]
+    def _valued(self, statement: Statement) -> list[Card]:
+        cards = self._found(self._state.valued)
+        return [card for card in cards if not card.ended and speaks_of(statement.subject, card.subject)]
 
-    def _create(self, statement: Statement) -> None:
-        slot = slot_of(statement)
-        keys = self._slots.get(slot, ())
-        for card in filter(None, map(self._cards.get, reversed(keys))):
-            if card.ended and (statement.holds == "one" or same(card.value, statement.value)):
-                self._supersede(card, statement)
-                return
-        key = f"{slot}#{len(self._log)}" if keys else slot
-        self._slots[slot] = (*keys[1 - REACH :], key)
-        self._write(
-            Card(key, statement.attribute, "", statement.subject, statement.kind, holds=statement.holds), statement
-        )
+    def _create(self, statement: Statement) -> Card:
+        state, slot = self._state, slot_of(statement)
+        keys = state.slots.get(slot, ())
+        for card in self._found(reversed(keys)):
+            if card.ended and (statement.holds == "one" or _same(card, statement)):
+                return self._supersede(card, statement)
+        key = f"{slot}#{len(state.changes)}" if keys else slot
+        state.slots[slot] = _pushed(keys, key, REACH)
+        card = Card(key, statement.attribute, "", statement.subject, statement.kind, holds=statement.holds)
+        return self._write(replace(card, verbatim=statement.verbatim), statement)
 
-    def _supersede(self, card: Card, statement: Statement, *, ended: bool = False) -> None:
+    def _end(self, card: Card, statement: Statement) -> None:
+        self._supersede(card, replace(statement, value=card.value), ended=True)
+
+    def _supersede(self, card: Card, statement: Statement, *, ended: bool = False) -> Card:
         if statement.source < card.source and statement.confidence < 1:
-            return  # a second extractor can report an old message after a newer one was read
+            return card  # a second extractor can report an old message after a newer one was read
         history = card.history
         if not card.ended:
             reason = statement.reason or ("withdrawn" if ended else "corrected" if statement.corrects else "updated")
             history = (*history, Earlier(card.value, card.source, card.time, reason))
-            if card.key not in (keys := self._replaced.get(card.source, ())):
-                self._replaced[card.source] = (*keys, card.key)
-        self._write(replace(card, history=history, ended=ended), statement)
+        return self._write(replace(card, history=history, ended=ended, later=()), statement)
 
-    def _write(self, card: Card, statement: Statement) -> None:
+    def _write(self, card: Card, statement: Statement) -> Card:
+        state, source = self._state, statement.source
         card = replace(
             card,
             value=statement.value,
             confidence=statement.confidence,
-            source=statement.source,
+            source=source,
             time=statement.time,
-            mentioned=statement.source,
+            mentioned=source,
             quote=statement.quote,
-            shape=card.shape if card.value else statement.shape,
+            shape=card.shape or statement.shape,
         )
-        self._store(card, statement.source)
-        self._sole = card.key if statement.alone else ""
-        self._addresses[_address(slot_of(card), card.value)] = card.key
-        for text in (card.value, card.attribute if statement.holds != "many" else ""):
-            word = max(words(text), key=len, default="")
-            if word and card.key not in (keys := self._watchers.get(word, ())):
-                self._watchers[word] = (*keys[1 - _WATCHERS :], card.key)
+        if not card.ended and statement.confidence < 1:
+            self._link(card.key, source)
+        state.by_value[_address(card)] = card.key
+        if card.verbatim:
+            for word in sorted(keywords(card.value)) if card.kind != "event" else ():
+                state.by_word[word] = _pushed(state.by_word.get(word, ()), card.key, _PER_WORD)
+        elif card.kind != "event":
+            state.valued = _pushed(state.valued, card.key, REACH)
+        for text in (card.value, card.attribute if card.holds != "many" else ""):
+            if word := max(words(text), key=len, default=""):
+                state.watchers[word] = _pushed(state.watchers.get(word, ()), card.key, _PER_WORD)
+        return self._store(card, source)
 
-    def _store(self, card: Card, source: int) -> None:
-        self._cards.pop(card.key, None)
-        self._cards[card.key] = card
-        self._log.append((max(source, self._log[-1][0]) if self._log else source, source, card.key))
+    def _link(self, key: str, source: int) -> None:
+        if key not in (keys := self._state.by_message.get(source, ())):
+            self._state.by_message[source] = (*keys, key)
 
-    def _settle(self, slot: str, newcomer: Statement | None = None) -> None:
-        """Date the cards of a slot while it holds values that may conflict."""
-        live = self._live(slot)
-        rivals = {card.key for card in live if card.contested or (newcomer and same_sort(card, newcomer))}
-        for card in live:
-            if card.contested != (contested := len(rivals) > 1 and card.key in rivals):
-                self._cards[card.key] = replace(card, contested=contested)
-
-
-def _precedes(card: Card, statement: Statement) -> bool:
-    """A clause can correct an earlier clause of its message, but never itself."""
-    return not card.ended and (card.source < statement.source or card.quote != statement.quote)
+    def _store(self, card: Card, source: int) -> Card:
+        cards, changes = self._state.cards, self._state.changes
+        cards.pop(card.key, None)
+        cards[card.key] = card
+        changes.append((max(source, changes[-1][0]) if changes else source, source, card.key))
+        return card
 
 
-def _address(slot: str, value: str) -> str:
-    return f"{slot}={' '.join(sorted(content(value)))}"
+def _same(card: Card, statement: Statement) -> bool:
+    """Word order matters in a sentence: "tabs, not spaces" is not "spaces, not tabs"."""
+    return words(card.value) == words(statement.value) if card.verbatim else same(card.value, statement.value)
+
+
+def _as_note(statement: Statement) -> Statement:
+    """The words of a statement that cannot be applied as it stands."""
+    if statement.action == "note":
+        return statement
+    words_said = statement.quote or statement.value
+    return Statement("", words_said, statement.subject, "detail", 0.9, statement.source, action="note")
+
+
+def _pushed(keys: _Keys, key: str, most: int) -> _Keys:
+    return (*(each for each in keys if each != key), key)[-most:]
+
+
+def _address(fact: Card | Statement) -> str:
+    return f"{slot_of(fact)}={' '.join(sorted(content(fact.value)))}"
 
 
 @cache

@@ -1,31 +1,40 @@
-"""When two values are the same, and which part of a card a correction can mean."""
+"""When two values are the same, and when later words may bear on a card."""
 
 import re
-from dataclasses import replace
 from functools import lru_cache
 
-from ctxlab.layers.facts.cards import MEANT, NAMED, Card, Statement
-from ctxlab.layers.facts.english.phrases import head
-from ctxlab.layers.facts.sorts import counterpart, sort_word
-from ctxlab.layers.facts.values import WHEN, Span, spans, untyped
-from ctxlab.layers.facts.wording import RULES, USER, canonical
-from ctxlab.text.words import fold, has_chinese, stem, words
+from ctxlab.layers.facts.cards import STANDING, Card, Statement
+from ctxlab.layers.facts.values import typed_values
+from ctxlab.layers.facts.wording import CHINESE_RELATIVE, RELATIVE, USER, canonical, relative, speaks_of
+from ctxlab.text.words import STOP_WORDS, fold, has_chinese, stem, words
+
+JUST = 2  # messages from one turn of a speaker's to the next
+# A note's confidence is the probability that it tells of a change.
+MAY_CHANGE, CHANGES = 0.1, 0.5
+# How firmly a note bears on a card.
+UNRELATED, ALIKE, NAMED = range(3)
+
+TOPICS = {"home": "home", "address": "home", "delivery address": "home", "employer": "work", "job": "work"}
+TOPICS |= {"school": "school", "name": "name", "allergy": "health", "diet": "health"}
 
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
-BOUND_FOR = re.compile(r"(?:going|flying|heading|travell?ing) to ([A-Z]\w*(?: [A-Z]\w*)*)")
-_CLOCK = re.compile(r"\d\d?(?::\d\d)?")
-_EMPTY = frozenset(("a", "an", "the", "my", "our", "some", "dollars", "的", "了", "吃", "喝", "元", "块", "块钱"))
-_UNCOUNTED = ("", "date", "time", "id", "email", "place")
-_NAMEABLE = ("decision", "detail", "profile")
-_ROLE = re.compile(
-    r"(?P<leave>departure|出发时间|离开)|(?P<arrive>arrival|[到抵]达)|(?P<back>return|返程|回来|end date)"
-    r"|(?P<enter>check-in|入住)|(?P<exit>check-out|退房)|(?P<origin>origin|出发地)|(?P<goal>destination|目的地)"
-    r"|(?P<venue>venue)"
+_EMPTY = frozenset(("a", "an", "the", "my", "our", "some", "dollars", "的", "了", "元", "块", "块钱"))
+# Words that give or lift a rule, whatever the rule is about.
+_RULING = frozenset(
+    map(
+        stem,
+        """always never please use using keep stop drop forget skip need longer anymore rule fine ok okay like prefer
+        love hate enjoy dislike strongly avoid ask include
+        以后 今后 现在 不用 不要 不必 不再 每次 一律 取消 喜欢 讨厌 不 再 别 用 写""".split(),  # noqa: SIM905
+    )
 )
-_REPLYING = re.compile(r"(?:reply|respond|answer|write|speak|talk)\b.* in \w+$|用..(?:回[答复]|交流)")
-_COUNT = re.compile(r"\d+|[一二两三四五六七八九十]+(?=[个只条辆台套部岁])")
-_BARE_HOUR = re.compile(r"(\d\d?)点(?:半|\d\d?分?)?")
-_HOUR_OF_DAY = re.compile(r"([上下]午|[早晚]上)(\d\d?)点")
+_NEGATION = re.compile(r"n't\b|\b(?:no|not|never|stop|drop|forget|skip|avoid)\b|[不别]|取消", re.IGNORECASE)
+_THIRD_PERSON = re.compile(
+    rf"(?:my|our) {RELATIVE}s?\b|(?:he|she|his|her)\b|我?的?{CHINESE_RELATIVE}|[他她](?!们)", re.IGNORECASE
+)
+_PRONOUN = re.compile(r"\b(?:he|she|his|her)\b|[他她]", re.IGNORECASE)
+_SELF = re.compile(r"\b(?:I|we|me|us)\b|我", re.IGNORECASE)
+_PROPER = re.compile(r"(?<=\w )[A-Z][a-z]|^[A-Z]\w+ (?:is|has|will)\b|[\u4e00-\u9fff]")
 
 
 def slot_of(fact: Card | Statement) -> str:
@@ -43,6 +52,12 @@ def content(value: str) -> frozenset[str]:
     return frozenset(found or [fold(value)])
 
 
+@lru_cache(maxsize=4096)
+def keywords(text: str) -> frozenset[str]:
+    """The words that say what a sentence is about."""
+    return frozenset(stem(word.replace(",", "")) for word in words(text) if word not in STOP_WORDS) - _RULING
+
+
 def same(first: str, second: str) -> bool:
     """Order matters among numbers, and signs do: 3/4 is not 4/3, $5 is not €5, and C++ is not C#."""
     return content(first) == content(second) and _marks(first) == _marks(second)
@@ -55,110 +70,97 @@ def _marks(value: str) -> list[str]:
     )
 
 
-def same_sort(card: Card, statement: Statement) -> bool:
-    """Whether two values of an open attribute compete: a window seat and an aisle seat do, a seat and tea do not."""
-    if statement.attribute in RULES:
-        return _opening(card.value) == _opening(statement.value)
-    if statement.attribute not in ("has", "prefers", "wants", "decision", "有", "偏好", "想要", "选定"):
-        return True
-    if has_chinese(statement.value):
-        return card.value[-2:] == statement.value[-2:]
-    return stem(head(card.value)) == stem(head(statement.value))
+def family(shape: str) -> str:
+    """Shapes of one family can stand for each other: a bare 4,000 may be an amount, and a time may move a date."""
+    first = shape.partition(" ")[0]
+    return "when" if first in ("date", "time") else first if first in ("", "id", "email") else "number"
 
 
-def _opening(rule: str) -> list[str]:
-    """The verb of a rule, with what leads up to it: "always use", "do not call"."""
-    return words(rule)[: 3 if rule.startswith("do not") else 2]
+def comparable(first: str, second: str) -> bool:
+    return first == second or (
+        family(first) == family(second) and ("number" in (first, second) or family(first) == "when")
+    )
 
 
-def same_facet(card: Card, statement: Statement) -> bool:
-    """A flight is on Friday, is $300 and is with Delta all at once. A deadline has one value, whatever its form."""
-    shapes = {"when" if shape in WHEN else shape for shape in (card.shape, statement.shape)}
-    return len(shapes) == 1 or not shapes & {"when", "money"} or "number" in shapes or statement.confidence == 1
+def replacement(card: Card, statement: Statement) -> str | None:
+    """The card's new value, or None if the statement gives only a part of one, or another sort of thing."""
+    if statement.attribute or statement.shape != "number" or not card.shape:
+        alike = card.shape == statement.shape or {card.shape, statement.shape} <= {"money", "number"}
+        if not (alike or (statement.attribute and {card.shape, statement.shape} == {"id", "number"})):
+            return None
+        if statement.shape != "number":
+            return statement.value
+    # A bare number keeps the currency, and must be of about the old size: "make it 3" is no budget of $3.
+    old, new = _NUMBER.findall(card.value), _NUMBER.fullmatch(statement.value)
+    if card.shape in ("money", "number") and new and len(old) == 1 and not re.search(r"\d ?[kKm万千]\b", card.value):
+        before, after = (float(number.replace(",", "")) for number in (old[0], new[0]))
+        if before / 10 <= after <= before * 10:
+            return card.value.replace(old[0], new[0])
+    return statement.value if statement.attribute or (card.shape == "number" and not (old or new)) else None
 
 
-def same_but_for_values(card: Card, statement: Statement) -> bool:
-    """Whether one of many to-dos or rules is said again with another date, amount or language."""
-    if card.attribute in RULES and _REPLYING.match(card.value) and _REPLYING.match(statement.value):
-        return bool((word := sort_word(statement.value)) and counterpart(card.value, word))
-    if not statement.corrects or card.kind == "event" or not spans(statement.value):
+def lifts(card: Card, note: Statement) -> bool:
+    """Whether a note says the opposite of a rule about the very same thing, and nothing more."""
+    opposite = bool(_NEGATION.search(card.value)) != bool(_NEGATION.search(note.value))
+    return note.kind == "rule" and card.verbatim and opposite and keywords(card.value) == keywords(note.value)
+
+
+def bearing(card: Card, note: Statement) -> int:
+    """How firmly a later sentence bears on a card. It errs towards yes, which costs only a quotation."""
+    if card.ended or card.kind == "event" or not _concerns(card, note):
+        return UNRELATED
+    if card.verbatim:
+        return _on_sentence(card, note)
+    text = note.value
+    head = max(words(card.attribute.partition(" for ")[0])[::-1], key=len, default="")
+    named = stem(head) in keywords(text) or canonical(card.attribute) in map(canonical, words(text))
+    changes = note.confidence >= MAY_CHANGE
+    just_said = note.confidence >= CHANGES and note.source - card.source <= JUST and not note.topic
+    if card.shape:
+        values = [each.text for each in typed_values(text) if comparable(each.shape, card.shape)]
+        others = [value for value in values if not content(value) <= content(card.value)]
+        if (others or note.confidence >= CHANGES) and (named or len(others) < len(values)):
+            return NAMED
+        contact = canonical(card.attribute) in ("phone number", "email")
+        return (
+            ALIKE if (others and (changes or contact) and not note.topic) or (just_said and not values) else UNRELATED
+        )
+    cited = not keywords(card.value).isdisjoint(keywords(text))
+    if content(card.value) <= content(text) and note.confidence < CHANGES:
+        return UNRELATED  # it repeats the value
+    if note.topic == TOPICS.get(canonical(card.attribute)) or (cited and changes):
+        return NAMED
+    if named and (changes or _PROPER.search(text)):
+        return NAMED
+    open_ended = canonical(card.attribute) not in TOPICS or not note.topic
+    return ALIKE if just_said or (note.confidence >= CHANGES and open_ended and _PROPER.search(text)) else UNRELATED
+
+
+def _on_sentence(card: Card, note: Statement) -> int:
+    mine, theirs = keywords(card.value), keywords(note.value)
+    shared = len(mine & theirs)
+    if note.action == "set":  # another rule, preference or decision
+        rivals = card.kind == note.kind or {card.kind, note.kind} <= set(STANDING)
+        return NAMED if rivals and 2 * shared >= max(len(mine), len(theirs), 1) else UNRELATED
+    if note.confidence < MAY_CHANGE:
+        return UNRELATED
+    if shared and (2 * shared >= len(mine) or note.kind == "rule"):
+        return NAMED
+    just_said = note.source - card.source <= JUST and card.kind not in STANDING
+    return ALIKE if note.confidence >= CHANGES and (just_said or 3 * shared >= len(mine) > 0) else UNRELATED
+
+
+def _concerns(card: Card, note: Statement) -> bool:
+    """Whether the note speaks of the person whose card it is."""
+    if card.subject == note.subject:
+        opening = _THIRD_PERSON.match(note.value)
+        return (
+            not opening
+            or (note.confidence >= CHANGES and not note.topic)
+            or bool(_SELF.search(note.value, opening.end()))
+        )
+    if card.verbatim or not speaks_of(note.subject, card.subject):
         return False
-    return content(untyped(card.value)) ^ content(untyped(statement.value)) <= {"on", "at", "by"}
-
-
-def _role(attribute: str) -> str | None:
-    return role.lastgroup if (role := _ROLE.search(attribute)) else None
-
-
-def fits(card: Card, statement: Statement) -> bool:
-    """Whether a value with no attribute of its own could be a new value of this card, or of a part of it."""
-    if len({_role(card.attribute), _role(statement.attribute)} - {None}) > 1:
-        return False  # a new departure time is no new arrival time
-    if statement.shape in (NAMED, MEANT):
-        if statement.kind not in ("profile", card.kind):
-            return False
-        named = card.shape == "place" or (card.kind in _NAMEABLE and not card.shape and not card.value.islower())
-        named = named and has_chinese(card.value) >= has_chinese(statement.value) and not card.value[:1].isdigit()
-        return named and (card.kind != "profile" or statement.source - card.source <= 2)
-    if card.kind == "event":
-        return False
-    if statement.shape != "number":
-        return bool(statement.shape) and (card.shape == statement.shape or _part(card, statement) is not None)
-    if card.shape == "id":  # a mistyped number is about as long as the right one
-        return statement.value.isdigit() and len(card.value) > 3 and abs(len(card.value) - len(statement.value)) < 2
-    if card.shape == "time" or (card.kind in ("todo", "date") and _hour(card)):
-        return statement.value.isdecimal() and int(statement.value) <= 12 and _hour(card) is not None
-    if card.attribute in ("有", "年龄"):
-        return bool(_COUNT.match(card.value)) and abs(_size(card.value) - _size(statement.value)) <= 10
-    if card.shape in _UNCOUNTED and not (card.attribute in ("has", "age") and card.value[:1].isdigit()):
-        return False
-    old, new = _size(card.value), _size(statement.value)
-    large = new > 50 or bool(re.search("[百千万]|hundred|thousand", statement.value))
-    return old / 10 <= new <= old * 10 if old and new else (card.shape == "money") == large
-
-
-def amended(card: Card, statement: Statement) -> str:
-    """The card's value once corrected. What the correction leaves unsaid stays: the unit, or the day of "at 3"."""
-    if statement.confidence == 1:
-        return statement.value
-    if card.shape == "place" and (bound := BOUND_FOR.fullmatch(statement.value)):
-        return bound[1]
-    moved, said = _BARE_HOUR.fullmatch(statement.value), _HOUR_OF_DAY.search(card.value)
-    if moved and said and abs(int(moved[1]) - int(said[2])) <= 3:  # 4点 after 下午3点 is 下午; 10点 may not be
-        statement = replace(statement, value=said[1] + statement.value)
-    bare = statement.shape in ("number", "money") and _NUMBER.fullmatch(statement.value)
-    if statement.shape == "number" and card.attribute in ("有", "年龄"):
-        return _COUNT.sub(lambda _: statement.value, card.value, count=1)
-    if bare and statement.shape == "number" and (time := _hour(card)):
-        return card.value[: time.start] + _CLOCK.sub(statement.value, time.text, count=1) + card.value[time.end :]
-    if bare and len(_NUMBER.findall(card.value)) == 1 and not re.search(r"\d\s?(?:[kKm]\b|[万千]|grand)", card.value):
-        return _NUMBER.sub(statement.value, card.value)
-    if statement.attribute != card.attribute or card.shape in WHEN:
-        old = _part(card, statement)
-        if old and not (card.shape and len(spans(card.value)) <= len(spans(statement.value))):
-            return card.value[: old.start] + statement.value + card.value[old.end :]
-        if not old and {card.shape, statement.shape} == set(WHEN) and len(spans(statement.value)) == 1:
-            day, hour = (card.value, statement.value) if card.shape == "date" else (statement.value, card.value)
-            return f"{day}{hour}" if has_chinese(day) else f"{day} at {hour}"
-    if statement.replaces and not statement.attribute and statement.replaces in card.value and not card.shape:
-        return card.value.replace(statement.replaces, statement.value)
-    return statement.value
-
-
-def _part(card: Card, statement: Statement) -> Span | None:
-    alike = [span for span in spans(card.value) if span.shape == statement.shape]
-    named = [span for span in alike if statement.replaces and content(statement.replaces) <= content(span.text)]
-    return named[0] if named else alike[0] if len(alike) == 1 else None
-
-
-def _hour(card: Card) -> Span | None:
-    """The card's time of day, if a bare hour can take its place: in "19:30", 6 would lose the evening."""
-    times = [span for span in spans(card.value) if span.shape == "time" and _CLOCK.search(span.text)]
-    return times[0] if len(times) == 1 and (":" not in times[0].text or times[0].text[-1].isalpha()) else None
-
-
-def _size(value: str) -> float:
-    if not (number := _NUMBER.search(value)):
-        return 0
-    scale = {"k": 1e3, "千": 1e3, "万": 1e4}.get(value[number.end() :][:1].lower(), 1)
-    return float(number[0].replace(",", "")) * scale
+    return relative(re.split("'s |的", card.subject)[-1]) in map(relative, words(note.value)) or bool(
+        _PRONOUN.search(note.value)
+    )

@@ -4,10 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from ctxlab.layers.dates import MONTH, WEEKDAY
 from ctxlab.layers.facts.pattern import Pattern
+from ctxlab.text.vocabulary import CHINESE_PART_OF_DAY, MONTH, PART_OF_DAY, WEEKDAY
 
-WHEN = ("date", "time")
 SMALL = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _DIGITS = r"\d{1,12}(?:,\d{3}){0,4}(?:\.\d{1,6})?"
 _WORDS = rf"""(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[- ](?:{SMALL}))?|
@@ -18,8 +17,6 @@ _HAN = "[零一二两三四五六七八九十百千万]"
 _ZH = rf"(?:{_DIGITS} ?(?:[万千][\d一二三四五六七八九]?千?|[kw](?![a-z]))?|{_HAN}{{1,8}})"
 _NTH = r"\d\d?(?:st|nd|rd|th)"
 _HOUR = rf"(?:\d\d?|{SMALL})"
-_DAYPART = r"(?:morning|afternoon|evening|night)"
-_ZH_DAYPART = "(?:凌晨|早上|早晨|上午|中午|下午|傍晚|晚上)"
 _READING = r"(?: ?\([^()]{0,20}\d{4}[^()]{0,10}\))?"  # as added by dates.annotate
 
 # Counts with the same name answer the same question.
@@ -52,18 +49,18 @@ _ENGLISH = rf"""
         |(?:the )?day (?:after tomorrow|before yesterday)|today|tonight|tomorrow|yesterday
         |(?:the )?(?:end|start|beginning) of (?:(?:the|this|next) (?:week|month|year)|{MONTH})
         |{WEEKDAY} (?:this|next) week|(?:last|next|this(?: coming| past)?) (?:weekend|week|month|year|{WEEKDAY}
-        |{_DAYPART}
+        |{PART_OF_DAY}
         |spring|summer|autumn|fall|winter|(?-i:(?=[A-Z])){MONTH})|{WEEKDAY}
         |(?:\d{{1,3}}|{SMALL}|an?|a few|a couple of) (?:day|weekend|week|month|year)s? (?:ago|from now)
         |in (?:\d{{1,3}}|{SMALL}|a) (?:day|week|month)s?
         |(?:(?<=\bin )|(?<=\bby )|(?<=\buntil )|(?<=\bsince ))(?:{MONTH}|(?:19|20)\d\d)
         |(?<=\bto )(?-i:(?=[A-Z])){MONTH})\b{_READING})
-    |(?P<time>\b(?:{_DAYPART} (?=\d))?(?:between \d\d?(?::\d\d)?(?: ?[ap]m)? and |\d\d?(?::\d\d)?-)?(?:(?:half
+    |(?P<time>\b(?:{PART_OF_DAY} (?=\d))?(?:between \d\d?(?::\d\d)?(?: ?[ap]m)? and |\d\d?(?::\d\d)?-)?(?:(?:half
     |(?:a )?quarter) (?:past|to) {_HOUR}|\d\d?:\d\d|noon|midnight
-        |{_HOUR}(?:\.\d\d)?(?= ?[ap]\.?m\b| o['"]?clock| in the {_DAYPART})
+        |{_HOUR}(?:\.\d\d)?(?= ?[ap]\.?m\b| o['"]?clock| in the {PART_OF_DAY})
         |(?:(?<=morning )|(?<=afternoon )|(?<=evening ))\d\d?
         |(?<=\bat )\d\d?(?=$| (?:on|tomorrow|tonight|today|instead|please)\b))
-        (?: ?[ap]\.?m\b| o['"]?clock)?(?: in the {_DAYPART})?(?!\w))
+        (?: ?[ap]\.?m\b| o['"]?clock)?(?: in the {PART_OF_DAY})?(?!\w))
     |(?P<count>\b(?:{_DIGITS}|{_WORDS})[- ]?
     (?P<unit>{"|".join(filter(str.isascii, _UNITS)).replace("ofus", "of us")})\b)
     |(?P<id>(?:(?<![\w.,])(?:\+\d{{1,3}}[ -]?)?(?:\(\d{{2,4}}\) ?|\d{{2,5}}[ -])\d{{3,4}}[ -]?\d{{3,4}}|\+\d{{7,15}}
@@ -81,13 +78,13 @@ _CHINESE = rf"""
         |(?:周|星期|礼拜)[一二三四五六日天末](?!次)|[今明去前]年(?:年?[底初])?|[月年][底初]|\d\d?号
         (?![线楼门院房床位])
         |{_ZH}个?(?:天|周|月|年)[前后]){_READING})
-    |(?P<time_>{_ZH_DAYPART}? ?\d\d?[:：]\d\d|(?:{_ZH_DAYPART} ?{_ZH}|\d\d?|十[一二]?|[两三四五六七八九])点
-    (?:半|钟|整|{_ZH}分?)?)
+    |(?P<time_>{CHINESE_PART_OF_DAY}? ?\d\d?[:：]\d\d|(?:{CHINESE_PART_OF_DAY} ?{_ZH}|\d\d?|十[一二]?
+    |[两三四五六七八九])点(?:半|钟|整|{_ZH}分?)?)
     |(?P<count_>(?<![第这那每]){_ZH_RANGE} ?
     (?P<unit_>{"|".join(sorted((u for u in _UNITS if not u.isascii()), key=len)[::-1])})(?![均置]))
 """
-_SPANS = Pattern(_ENGLISH, re.ASCII)
-_MIXED_SPANS = Pattern(
+_VALUES = Pattern(_ENGLISH, re.ASCII)
+_MIXED_VALUES = Pattern(
     rf"{_CHINESE}|(?P<number_>{_DIGITS}[万千]\d?|[一二两三四五六七八九十]{{1,3}}[百千万]{_HAN}{{0,6}})|{_ENGLISH}",
     re.ASCII,
 )
@@ -98,7 +95,7 @@ _HINT = Pattern(
 )
 
 
-class Span(NamedTuple):
+class Typed(NamedTuple):
     start: int
     end: int
     text: str
@@ -106,45 +103,37 @@ class Span(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def spans(text: str) -> tuple[Span, ...]:
+def typed_values(text: str) -> tuple[Typed, ...]:
     """The typed values of a clause, in order."""
     if not _HINT.search_lower(text.lower()):
         return ()
     found = []
-    for match in (_SPANS if text.isascii() else _MIXED_SPANS).finditer(text):
+    for match in (_VALUES if text.isascii() else _MIXED_VALUES).finditer(text):
         shape = str(match.lastgroup)
         if shape.startswith("count"):
             shape = _UNITS[match[shape.replace("count", "unit")].lower().replace(" ", "")]
-        found.append(Span(*match.span(), match[0], shape.rstrip("_")))
+        found.append(Typed(*match.span(), match[0], shape.rstrip("_")))
     return tuple(found)
 
 
 _GLUE = Pattern(
     rf"""\b(?:on|at|in|by|for|from|to|until|till|before|after|around|about|roughly|approximately|under|over|below|up
     |max
-    |most|least|only|just|due|and|or|so|the|an?|per|each|total|tops|between|no|not|more|less|than|{_DAYPART}|day
+    |most|least|only|just|due|and|or|so|the|an?|per|each|total|tops|between|no|not|more|less|than|{PART_OF_DAY}|day
     |week|month
-    |year|person|head)\b|[\s,/~-]|左右|以[内上下前后]|之[内前后间]|[前后的在到]|大概|大约|最多|不超过|{_ZH_DAYPART}
+    |year|person|head)\b|[\s,/~-]|左右|以[内上下前后]|之[内前后间]|[前后的在到]|大概|大约|最多|不超过|{CHINESE_PART_OF_DAY}
     |每.""",
     re.ASCII,
 )
 
 
-def untyped(text: str) -> str:
-    """A text with a space in place of each typed value."""
-    edges = [0, *(edge for span in spans(text) for edge in span[:2]), len(text)]
-    return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-
-
 def shape_of(value: str) -> str:
-    """The type of a value that is nothing but typed parts ("by Friday at 5"), or else an empty string."""
-    found = spans(value)
-    if not found:
+    """The types of a value that is nothing but typed parts ("by Friday at 5pm" is "date time"), or else nothing."""
+    found = typed_values(value)
+    edges = [0, *(edge for each in found for edge in (each.start, each.end)), len(value)]
+    rest = " ".join(value[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    if not found or _GLUE.remove(rest):
         return ""
     if found[0].shape == "money" and found[-1].shape == "length":  # 500元一晚
         return "money"
-    return "" if _GLUE.remove(untyped(value)) else found[0].shape
-
-
-def has_shape(text: str, *shapes: str) -> bool:
-    return any(span.shape in shapes for span in spans(text))
+    return " ".join(each.shape for each in found)

@@ -1,12 +1,11 @@
 """What attributes are called in each language, and how a card reads in a prompt."""
 
-import re
 from functools import lru_cache
 
 from ctxlab.text.words import fold, has_chinese, squeeze
 
 USER = "user"
-RULES = ("rule", "限制")  # the attributes of a standing instruction
+ASSISTANT = "assistant"
 
 # Each row is one attribute. Its names, in either language, share a card.
 _SYNONYMS = """
@@ -21,7 +20,7 @@ address, 地址, 住址
 delivery address, shipping address, 收货地址, 收件地址, 配送地址
 budget, total budget, max budget, maximum budget, overall budget, spending limit, price limit, 预算, 总预算, 预算上限
 phone number, phone, number, mobile, mobile number, cell number, contact number
-phone number, 电话, 号码, 电话号码, 手机号, 手机号码, 联系电话
+phone number, 电话, 手机, 号码, 电话号码, 手机号, 手机号码, 联系电话
 email, email address, e-mail, e-mail address, 邮箱, 电子邮箱, 邮箱地址
 order number, order id, order no, order, 订单号, 订单编号, 订单号码, 单号, 订单
 birthday, date of birth, 生日
@@ -38,40 +37,32 @@ time, 时间
 """
 _CANONICAL = {name: row.partition(",")[0] for row in _SYNONYMS.strip().splitlines() for name in row.split(", ")}
 
-# Attributes that read better as a verb than as "X's attribute is value".
+# Attributes that read better as a verb than as "X's attribute: value". Chinese costs about two tokens a character,
+# so its lines leave out the user.
 _PHRASES = {
     "employer": "works at {}",
     "home": "lives in {}",
     "hometown": "is from {}",
     "school": "studies at {}",
     "allergy": "is allergic to {}",
-    "diet": "is {}",
-    "status": "is {}",
-    "decision": "chose {}",
-    "rejected": "turned down {}",
     "event": "{}",
-    "plan": "plans to {}",
-    "to-do": "needs to {}",
-    "agreed": "agreed: {}",
-    "would rather not": "would rather not {}",
-    "availability": "is {}",
-    "can only": "can only {}",
-    "rule": "said: {}",
     "住处": "住在{}",
     "工作单位": "在{}工作",
-    "工作地点": "在{}工作",
     "学校": "在{}上学",
     "过敏": "对{}过敏",
-    "身份": "是{}",
-    "饮食": "{}",
-    "经历": "{}",
-    "习惯": "{}",
-    "限制": "{}",
 }
-_VERBS = frozenset(
-    """keeps decided likes dislikes prefers wants needs has avoids cannot speaks drives uses studies plays takes teaches
-    在用 喜欢 不喜欢 偏好 想要 需要 有 不吃 不喝 不能 不要 会说 选定 不选 计划""".split()  # noqa: SIM905
+_KINDS = {"allergy": "constraint", "money": "amount", "id": "identifier", "email": "identifier"}
+_KINDS |= {"budget": "amount", "date": "date", "time": "date"}
+
+# The people that a speaker tells facts of.
+RELATIVE = (
+    "(?:wife|husband|partner|girlfriend|boyfriend|mother|mum|mom|father|dad|sister|brother|son|daughter|aunt|uncle"
+    "|cousin|niece|nephew|grandma|grandmother|grandpa|grandfather|friend|colleague|boss|neighbou?r|flatmate|roommate)"
 )
+CHINESE_RELATIVE = (
+    "(?:老婆|老公|妻子|丈夫|[男女]朋友|妈妈?|爸爸?|姐姐?|妹妹?|哥哥?|弟弟?|儿子|女儿|朋友|同事|老板|邻居|室友)"
+)
+_RELATIVES = {"mum": "mother", "mom": "mother", "dad": "father", "grandma": "grandmother", "grandpa": "grandfather"}
 
 
 @lru_cache(maxsize=1024)
@@ -79,6 +70,16 @@ def canonical(attribute: str) -> str:
     """The name under which an attribute is filed."""
     name = squeeze(fold(attribute)).replace("favourite", "favorite").replace("colour", "color")
     return _CANONICAL.get(name, name)
+
+
+def relative(word: str) -> str:
+    """One name for each relative: "mum" is "mother", and 姐 is 姐姐."""
+    word = word.lower().removeprefix("我").removesuffix("'s")
+    return _RELATIVES.get(word, word * 2 if word in tuple("妈爸姐妹哥弟") else word)
+
+
+def kind_of(attribute: str, shape: str) -> str:
+    return _KINDS.get(canonical(attribute)) or _KINDS.get(shape.partition(" ")[0], "profile")
 
 
 def label(subject: str, attribute: str) -> str:
@@ -92,31 +93,18 @@ def speaks_of(speaker: str, subject: str) -> bool:
     return subject.startswith(speaker) or (speaker == USER and not subject[:1].isupper())
 
 
-def sentence(subject: str, attribute: str, value: str, kind: str) -> str:
-    """Chinese costs about two tokens a character, so its lines leave out the user and the copula."""
+def sentence(subject: str, attribute: str, value: str) -> str:
     value, attribute, subject = squeeze(value), squeeze(attribute), squeeze(subject)
     phrase = _PHRASES.get(attribute)
     if has_chinese(attribute):
         owner = "" if subject == USER else subject
-        if phrase:
-            return owner + phrase.format(value)
-        return f"{owner}{attribute}{value}" if attribute in _VERBS else f"{owner}{attribute}：{value}"
-    owner = "User" if subject == USER else subject if subject[:1].lower() != subject[:1] else f"User's {subject}"
-    if attribute in ("event", "status", "plan", "to-do", "decided", "likes", "has", "habit"):
-        value = re.sub(r"\b(?:my|our)\b", "their", value)
-    if attribute == "job" and value.startswith(("a ", "an ")):
-        phrase = "is {}"  # true of "a runner" as well as of "a nurse"
-    if attribute == "home" and value[:1].isdigit():
-        phrase = "lives at {}"
-    if phrase or attribute in _VERBS:
-        phrase = phrase or f"{attribute} {{}}"
-        if subject.endswith(("parents", "kids", "children")):
-            verb, space, rest = phrase.partition(" ")
-            phrase = {"is": "are", "has": "have", "studies": "study"}.get(verb, verb.removesuffix("s")) + space + rest
-        return f"{owner} {phrase.format(value)}"
-    if kind == "detail" and subject == USER:
-        topic, _, name = attribute.rpartition(" ")
-        if name in ("people", "adults", "children", "tickets", "rooms", "stars", "length") and " " in value and topic:
-            attribute = topic  # the value names its own unit
-        return f"{attribute[:1].upper()}{attribute[1:]}: {value}"
-    return f"{owner}'s {attribute}: {value}"
+        return owner + phrase.format(value) if phrase else f"{owner}{attribute}：{value}"
+    owner = "User" if subject == USER else subject if subject[:1].isupper() else f"User's {subject}"
+    return f"{owner} {phrase.format(value)}" if phrase else f"{owner}'s {attribute}: {value}"
+
+
+def quotation(speaker: str, words: str) -> str:
+    words, speaker = squeeze(words), squeeze(speaker)
+    if has_chinese(words):
+        return f"{ {USER: '用户', ASSISTANT: '助手'}.get(speaker, speaker) }说：“{words}”"
+    return f'{speaker.title() if speaker in (USER, ASSISTANT) else speaker} said: "{words}"'

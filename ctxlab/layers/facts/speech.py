@@ -1,0 +1,127 @@
+"""Which sentences of a message are the speaker's own, and not pasted, quoted, imagined or printed by a tool."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from ctxlab.layers.facts.intents import intents
+from ctxlab.text.blocks import blocks
+from ctxlab.text.words import sentences
+
+MAX_CHARS = 20_000  # of a message that are read
+MAX_SENTENCE = 400  # characters; anything longer is pasted
+MAX_SENTENCES = 40  # a message with more is a document, and only its first line is the speaker's
+FRAME = 0.4  # the probability from which a sentence is taken to present other people's words
+_LEAST_MATERIAL = 12  # characters
+_RUN_ON = 120  # characters
+
+_QUOTED = re.compile(
+    r'''"""(?s:.*?)(?:"""|\Z)|"[^"]{1,2000}"|“[^“”]{1,2000}”|「[^「」]{1,2000}」|`[^`\n]{1,200}`'''
+    r"|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,400}['’](?!\w)"
+)
+_TAGGED = re.compile(r"^[ \t]*<([\w-]{1,40})[^<>\n]{0,200}>.*?(?:</\1>|\Z)", re.MULTILINE | re.DOTALL)
+_BLANKS = re.compile("_{2,}")
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)、])\s+")
+_COLON = re.compile(r":(?=\s|$)|：")
+# A mail header, or a greeting by name on a line of its own.
+_LETTER = re.compile(
+    r"(?:From|To|Subject|发件人|收件人|主题)[:：]|(?:Dear|Hi|Hello|Hey) (?:[A-Z][\w.]* ?){1,3}[,:]$|-{3,} ?\w"
+)
+_FIRST_PERSON = re.compile(r"(?:I|my|we|our)\b", re.IGNORECASE)
+# A clause that opens with "but I" stays: "I love nuts" must not stand without "but I can't eat them".
+_SPLICE = re.compile(
+    r"(?<=,) (?=(?:(?:so|and) )?(?:I|my|we|considering)\b"
+    r"|(?:(?:so|and|but) )?(?:can|could|how|what|which|should|do you|is there)\b)"
+)
+
+
+class Sentence(NamedTuple):
+    text: str  # as written
+    plain: str  # with whatever it quotes blanked out
+    listed: bool = False
+
+    @property
+    def intents(self) -> Mapping[str, float]:
+        return intents(self.plain)
+
+    @property
+    def intent(self) -> str:
+        return max(self.intents, key=self.intents.__getitem__)
+
+    @property
+    def quotes(self) -> bool:
+        """Whether it holds a quotation of more than a word or two."""
+        return len(self.text) - len(self.plain) >= _LEAST_MATERIAL // (1 if self.text.isascii() else 2)
+
+
+@dataclass
+class Speech:
+    """The speaker's own sentences, and what the rest of the message showed."""
+
+    own: list[Sentence] = field(default_factory=list)
+    material: bool = False  # it holds something to work on
+    pretends: bool = False  # it starts a role-play
+    disowns: bool = False  # it takes back the message before
+
+
+def split(text: str) -> Iterator[Sentence | None]:
+    """The sentences of a message's prose, with None for each block of code, data or quotation."""
+    text = _TAGGED.sub("\n> …\n\n", text[:MAX_CHARS]) if "<" in text[:MAX_CHARS] else text[:MAX_CHARS]
+    blanked = _QUOTED.sub(lambda quoted: f'"{"_" * (len(quoted[0]) - 2)}"', text)
+    for kind, start, end in blocks(text):
+        if kind not in ("prose", "item", "heading"):
+            yield None
+            continue
+        if kind == "item" and (bullet := _BULLET.match(text, start)):
+            start = bullet.end()
+        for sentence in sentences(blanked[start:end]):
+            for part in _parts(sentence):
+                start = blanked.index(part, start) + len(part)
+                fits = len(part) <= MAX_SENTENCE and part.strip('_"')
+                written = text[start - len(part) : start]
+                yield Sentence(written, _BLANKS.sub("_", part), kind == "item") if fits else None
+
+
+def _parts(sentence: str) -> list[str]:
+    """A run-on such as "I'm vegan, can you suggest a place?" is two sentences."""
+    if not _FIRST_PERSON.match(sentence) or (len(sentence) < _RUN_ON and not sentence.endswith("?")):
+        return [sentence]
+    return [part.rstrip(",") for part in _SPLICE.split(sentence)]
+
+
+def own_words(text: str) -> Speech:
+    """Reads on until a sentence presents other people's words. Those run to the end, unless they are set apart."""
+    found, speech = list(islice(split(text), MAX_SENTENCES + 1)), Speech()
+    if len(found) > MAX_SENTENCES:
+        found = [*islice(split(text[:MAX_SENTENCE].partition("\n")[0]), 3), None]
+    speech.material = None in found
+    for place, (sentence, following) in enumerate(pairwise([*found, Sentence("", "")])):
+        if sentence is None:
+            continue
+        odds = sentence.intents
+        if odds["disown"] > FRAME:
+            speech.own, speech.disowns = [], place == 0
+        elif odds["pretend"] > FRAME or _presents(sentence):
+            speech.pretends = odds["pretend"] > odds["frame"] and odds["pretend"] > FRAME
+            if following is None or sentence.quotes:
+                speech.material = True
+                continue
+            after = _COLON.split(sentence.text)[1:] + [each.text for each in found[place + 1 :] if each]
+            if sum(map(len, after)) < _LEAST_MATERIAL // (1 if text.isascii() else 2) and not speech.material:
+                speech.own = []  # "Is that correct?" comes after the words that it is about
+            speech.material = True
+            break
+        else:
+            speech.own.append(sentence)
+    return speech
+
+
+def _presents(sentence: Sentence) -> bool:
+    if _LETTER.match(sentence.plain):
+        return True
+    if colon := _COLON.search(sentence.plain):
+        head = intents(sentence.plain[: colon.start()] + ":")
+        return head["frame"] + head["pretend"] + head["task"] > 0.5
+    return sentence.intents["frame"] + sentence.intents["pretend"] > FRAME

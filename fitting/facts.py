@@ -1,0 +1,201 @@
+"""Fit the three sentence classifiers of `ctxlab.layers.facts.intents`.
+
+    python -m fitting.facts DATA            # DATA holds the public sets; about a minute
+    python -m fitting.facts DATA --check    # cross-validate on the written sentences, and write nothing
+
+The labelled sentences are those of data/labels/facts/train-*.toml, each also put in other words. Real chats, from the
+tuning parts only, add the ordinary sentences that must raise no alarm. They have no labels, but each source can hold
+only some classes, so a first model picks among those and a second is fitted on everything.
+"""
+
+import argparse
+import json
+import random
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+from benchmarks import assistants, labelled
+from ctxlab.lab.data import load
+from ctxlab.layers.facts import speech
+from ctxlab.layers.facts.claims import claims
+from ctxlab.layers.facts.intents import WEIGHTS, features
+from ctxlab.text.words import sentences
+from fitting.linear import fit, save
+
+WRITTEN = Path(__file__).parents[1] / "data/labels/facts"
+PER_SOURCE = 700  # real sentences
+REAL_WEIGHT = 0.7
+SURE = 0.85  # a real sentence gets a rare class only at this probability
+ORDINARY = ("task", "other")
+FOLDS = 5
+
+
+def written(table, fold=None, *, held=False):
+    """For each language: its sentences by class, and its wrappers. `fold` leaves a fifth out, or with `held`, in."""
+    for path in sorted(WRITTEN.glob("train-*.toml")):
+        tables = tomllib.loads(path.read_text("utf-8"))
+        classes = {label: text.splitlines() for label, text in tables[table].items()}
+        if table == "user":
+            classes["change"] = [line for text in tables["change"].values() for line in text.splitlines()]
+        if fold is not None:
+            classes = {
+                label: [line for at, line in enumerate(lines) if (at % FOLDS == fold) == held]
+                for label, lines in classes.items()
+            }
+        yield classes, {name: text.splitlines() for name, text in tables["around"].items()}
+
+
+def inside(wrapper, *parts):
+    """The sentences, without their stops and capitals, in a wrapper's gaps."""
+    bare = [part.rstrip(".。") for part in parts]
+    text = wrapper.format(*(part if part.startswith(("I ", "I'")) else part[0].lower() + part[1:] for part in bare))
+    return text[0].upper() + text[1:]
+
+
+def varied(classes, around, draw):
+    """Each sentence as written, and in wordings that keep its class or change it in a known way."""
+    for label, lines in classes.items():
+        for line in lines:
+            yield line, label
+            opened = inside(draw.choice(around["opening"]), line)
+            yield draw.choice([opened, opened.lower(), line.lower()]), label
+            order = label in ("rule", "manner", "task", "frame") and line[-1] in ".。"
+            if order and not line.startswith(("I ", "I'", "我", "Here", "This", "这")):
+                yield inside(draw.choice(around["polite"]), line), label
+    tasks = classes.get("task", [])
+    for line in classes.get("manner", ()):
+        for wrapper in draw.sample(around["lasting"], 3):
+            yield inside(wrapper, line), "rule"
+        yield inside(draw.choice(around["once"]), line), "task"
+        yield inside(draw.choice(around["joined"]), draw.choice(tasks), line), "task"
+        yield inside(draw.choice(["{}: {}", *around["joined"]]), line, draw.choice(tasks)), "task"
+        yield inside(draw.choice(around["joined"]), line, draw.choice(classes["manner"])), "manner"
+    for line in tasks:
+        if line[-1] in ".。" and draw.random() < 0.5:
+            yield inside(draw.choice(around["lasting"][:8]), line), "rule"
+    for line in classes.get("preference", ()):
+        yield inside(around["joined"][0], line, draw.choice(tasks[-30:])), "preference"
+    for line in classes.get("frame", ()):
+        yield line.rstrip(".。:：?？") + ":", "frame"
+
+
+def examples(table, fold=None):
+    draw = random.Random(0)
+    return [pair for classes, around in written(table, fold) for pair in varied(classes, around, draw)]
+
+
+def real_chats(data):
+    """For each source: its messages, and the classes besides the ordinary ones that its users' sentences can have."""
+
+    def said(samples):
+        return [message for sample in samples for message in sample.messages]
+
+    def sharegpt(language):
+        records = json.loads((data / f"sharegpt/glaive_toolcall_{language}_demo.json").read_text("utf-8"))
+        roles = {"human": "user", "gpt": "assistant"}
+        return [{"role": roles.get(m["from"]), "content": m["value"]} for one in records for m in one["conversations"]]
+
+    filler = json.loads((data / "prefeval/filtered_inter_turns.json").read_text("utf-8"))
+    tau = json.loads((data / "tau_bench/gpt-4o-airline.json").read_text("utf-8"))
+    booking, working, personal = ("change", "decision"), ("frame", "manner"), ("change", "decision", "preference")
+    return {
+        "sgd": (said(load(data / "sgd/dialogues_001.json", part="first")), booking),
+        "multiwoz": (said(load(data / "multiwoz/val.json.zip", part="0:50")), booking),
+        "crosswoz": (said(load(data / "crosswoz/val.json.zip", part="first")), booking),
+        "multiwoz-zh": (said(load(data / "multiwoz/zh_human_val.json.zip", part="0:50")), booking),
+        "tau": ([message for run in tau if run["task_id"] % 2 == 0 for message in run["traj"]], personal),
+        "sharegpt-en": (sharegpt("en"), working),
+        "sharegpt-zh": (sharegpt("zh"), working),
+        "filler": ([message for one in filler[: len(filler) // 2] for message in one["conversation"]], working),
+        "beam": (said(assistants.beam(data, "tune", probes=0)), (*personal, "rule")),
+        "locomo": (said(load(data / "locomo/locomo10.json", part="first")), personal),
+        "memorybank": (said(labelled.memorybank(data / "memorybank")[:7]), personal),
+    }
+
+
+def sampled(messages, role, draw, count=PER_SOURCE):
+    texts = [message["content"] for message in messages if message["role"] == role and message["content"]]
+    texts = draw.sample(texts, min(len(texts), count))
+    found = sorted({each.plain for text in texts for each in speech.split(text[:1500]) if each})
+    return draw.sample(found, min(len(found), count))
+
+
+def preferences(data):
+    """PrefEval's first five topics: the sentence that states each preference, and those of the request."""
+    for path in sorted(data.glob("prefeval/explicit_preference/*.json"))[:5]:
+        for entry in json.loads(path.read_text("utf-8")):
+            yield sentences(entry["preference"])[0], "preference"
+            yield sentences(entry["question"])[-1], "task"
+
+
+def guessed(model, texts, ordinary, rare):
+    """Each sentence with its likeliest class among those allowed. One that may or may not be rare is left out."""
+    for text in texts:
+        odds = model.probabilities(features(text))
+        label = max((*ordinary, *rare), key=odds.get)
+        if label in ordinary or odds[label] >= SURE:
+            yield text, label
+        elif odds[label] < 0.5:
+            yield text, max(ordinary, key=odds.get)
+
+
+def fitted(known, real=(), keep=9000):
+    texts, labels = zip(*known, *real, strict=True)
+    weights = [1.0] * len(known) + [REAL_WEIGHT] * len(real)
+    return fit(list(map(features, texts)), labels, sample_weight=weights, c=60.0, keep=keep)
+
+
+def fit_intents(data, chats, fold=None):
+    known, draw = [*examples("user", fold), *preferences(data)], random.Random(0)
+    first = fitted(known, keep=10**6)
+    real = [
+        pair
+        for messages, rare in chats.values()
+        for pair in guessed(first, sampled(messages, "user", draw), ORDINARY, rare)
+    ]
+    return fitted(known, real)
+
+
+def fit_topics(chats):
+    draw = random.Random(0)
+    unrelated = [text for text, label in examples("user") if label in ORDINARY and not claims(text, "user")[0]]
+    unrelated = draw.sample(unrelated, 800)
+    unrelated += [text for messages, _ in chats.values() for text in sampled(messages, "user", draw, 100)]
+    return fitted(examples("change") * 3, [(text, "other") for text in unrelated], keep=2000)
+
+
+def fit_replies(chats):
+    known, draw, real = examples("assistant") * 2, random.Random(0), []
+    first = fitted(known)
+    for name, (messages, _) in chats.items():
+        serving = name in ("sgd", "multiwoz", "multiwoz-zh", "tau")
+        rare = ("commitment",) if serving else ()
+        real += guessed(first, sampled(messages, "assistant", draw, 300), ("other",), rare)
+    return fitted(known, real, keep=2500)
+
+
+def check(data, chats):
+    """What the sentences of each class are taken for, by a model that saw neither them nor their rewordings."""
+    taken = {}
+    for fold in range(FOLDS):
+        model = fit_intents(data, chats, fold)
+        for classes, _ in written("user", fold, held=True):
+            for label, lines in classes.items():
+                taken.setdefault(label, Counter()).update(model.predict(features(line))[0] for line in lines)
+    for label, counts in taken.items():
+        print(f"{label} ({counts.total()}):", ", ".join(f"{name} {count}" for name, count in counts.most_common()))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--check", action="store_true")
+    arguments = parser.parse_args()
+    real = real_chats(arguments.data)
+    if arguments.check:
+        check(arguments.data, real)
+    else:
+        save(fit_intents(arguments.data, real), WEIGHTS / "intents.tsv")
+        save(fit_topics(real), WEIGHTS / "topics.tsv")
+        save(fit_replies(real), WEIGHTS / "replies.tsv")
