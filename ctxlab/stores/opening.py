@@ -1,4 +1,4 @@
-"""Where chats are kept: in memory, in a SQLite file or in PostgreSQL. SQLAlchemy loads only when a database is used."""
+"""Opens, lists and deletes the chats of a store. SQLAlchemy is imported only once a database is named."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -28,7 +28,15 @@ def open_store(
 
 
 def chats(store: Location) -> dict[str, int]:
-    """The id of each chat in a store, with its number of messages."""
+    """The id of each chat in a store, with its number of messages.
+
+    Args:
+        store: The path of a SQLite file, or a PostgreSQL URL. It is not created.
+
+    Example:
+        >>> chats("chat.db")  # doctest: +SKIP
+        {'u42': 12}
+    """
     from ctxlab.stores import rows
     from ctxlab.stores.connect import connected
 
@@ -37,7 +45,19 @@ def chats(store: Location) -> dict[str, int]:
 
 
 def delete(store: Location, id: ChatId) -> bool:
-    """Erase a whole chat without opening it. Returns whether the store held it."""
+    """Erase a whole chat without opening it.
+
+    Args:
+        store: The path of a SQLite file, or a PostgreSQL URL.
+        id: The chat's id.
+
+    Returns:
+        Whether the store held it.
+
+    Example:
+        >>> delete("chat.db", "u42")  # doctest: +SKIP
+        True
+    """
     from ctxlab.stores import rows
     from ctxlab.stores.connect import connected
 

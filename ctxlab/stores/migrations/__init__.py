@@ -1,4 +1,4 @@
-"""Brings a database to the current schema. Alembic loads only when there is something to migrate."""
+"""The schema's revisions, for Alembic, and the code that applies them."""
 
 from ctxlab.stores.migrations.upgrade import migrate, version_of
 
