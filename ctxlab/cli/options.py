@@ -27,7 +27,7 @@ def positive(text: str) -> int:
 
 
 def add_output(parser: argparse.ArgumentParser, endings: Sequence[str] = OUTPUTS) -> None:
-    """`--out` and `--include-text`. A path is checked now, so that a long run cannot end with nowhere to write."""
+    """`--out` and its options. A path is checked now, so that a long run cannot end with nowhere to write."""
 
     def writable(text: str) -> Path:
         path = Path(text).expanduser()
@@ -48,6 +48,7 @@ def add_output(parser: argparse.ArgumentParser, endings: Sequence[str] = OUTPUTS
         help=f"write a file, by its ending: {', '.join(endings)} (.json.gz is the result itself); may be repeated",
     )
     parser.add_argument("--include-text", action="store_true", help="keep transcripts' text in the files written")
+    parser.add_argument("--language", choices=("en", "zh"), default="en", help="of the report, tables and charts (en)")
 
 
 def add_cache(parser: argparse.ArgumentParser) -> None:
@@ -131,14 +132,16 @@ def deliver(result: "Result", args: argparse.Namespace) -> None:
     """Record the command in the result, write each `--out`, and print the table and the finding."""
     from rich.console import Console
 
+    from ctxlab.lab.language import speaking
     from ctxlab.lab.report import write
     from ctxlab.lab.results import scrub
 
     result.meta["command"] = shlex.join(["ctxlab", *scrub(args.argv)])
-    written = [write(result, path, include_text=args.include_text) for path in args.out]
     console = Console()
     if not console.is_terminal:
         console.width = 160
-    console.print(result)
+    with speaking(args.language):
+        written = [write(result, path, include_text=args.include_text) for path in args.out]
+        console.print(result)
     for path in written:
         print(f"Wrote {path}")
