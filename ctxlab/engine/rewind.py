@@ -35,7 +35,7 @@ def truncate(state: ChatState, size: int) -> None:
 
     del state.memories[bisect_right(state.memories, size, key=_AT) :]
     del state.compactions[bisect_right(state.compactions, size, key=_AT) :]
-    if type(retriever) is HybridRetriever and hasattr(retriever, "truncate"):
+    if type(retriever) is HybridRetriever:
         retriever.truncate(size)
         state.attach(retriever, size)
     elif retriever is not None:

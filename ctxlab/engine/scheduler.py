@@ -15,7 +15,7 @@ from ctxlab.engine import compaction
 from ctxlab.engine.debounce import Debouncer
 from ctxlab.engine.state import ChatState
 from ctxlab.engine.store import Store
-from ctxlab.errors import CtxlabError, ModelError, StoreError
+from ctxlab.errors import CtxlabError, StoreError
 from ctxlab.layers.facts import Extractor
 from ctxlab.layers.memory import Compaction
 from ctxlab.layers.recall.retriever import HybridRetriever
@@ -25,6 +25,7 @@ from ctxlab.layers.summaries.written import ModelCalls
 logger = logging.getLogger("ctxlab")
 
 _POLL_SECONDS = 0.05  # between tries for a lease that another handle holds
+_EARLY_PASSAGES = 32  # embedded with each message while the first compaction draws near
 
 
 class _Job(NamedTuple):
@@ -62,9 +63,7 @@ class Scheduler:
             logger.warning("The messages are stored, but compaction has to wait: %s", error)
         finally:
             store.state.drain()
-        if store.state.memory is not before and isinstance(retriever := store.state.log.retriever, HybridRetriever):
-            with suppress(ModelError):  # the messages are in; the next recall reports an embedder that cannot load
-                retriever.catch_up()
+        self._embed(compacted=store.state.memory is not before)
         self.schedule()
         store.save_indexes()
 
@@ -96,6 +95,16 @@ class Scheduler:
                     with suppress(StoreError):
                         self._without_models()
                 self._lease.close()
+
+    def _embed(self, *, compacted: bool) -> None:
+        """Embed after a compaction. In a large window the first one would find a great deal waiting, so start early."""
+        state = self._store.state
+        if not isinstance(retriever := state.log.retriever, HybridRetriever):
+            return
+        if compacted:
+            retriever.catch_up()
+        elif not state.memory.folded and 2 * state.log.totals[-1] > state.budget.level(self._policy.compact_at):
+            retriever.catch_up(_EARLY_PASSAGES)
 
     def _plan(self) -> compaction.Plan | None:
         state = self._store.state

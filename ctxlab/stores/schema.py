@@ -64,6 +64,7 @@ vectors = _of_chat(
     _column("query", Boolean),
     _column("digests", LargeBinary),
     _column("vectors", LargeBinary),
+    _column("checksum", BigInteger, server_default="0"),
 )
 snapshots = _of_chat(
     "snapshots",

@@ -27,7 +27,7 @@ from ctxlab.stores import loading, schema, settings
 from ctxlab.stores.connect import connected
 from ctxlab.stores.rows import Head, Rows, create, key_of
 from ctxlab.stores.snapshots import Snapshot
-from ctxlab.stores.vectors import StoredEmbedder, keep_only
+from ctxlab.stores.vectors import StoredEmbedder, drop, keep_only
 
 logger = logging.getLogger("ctxlab")
 
@@ -150,10 +150,12 @@ class SqlStore(Store):
         with self._writing() as (rows, head):
             rewind.check_size(self.state, size)
             rows.truncate(size)
-            keep_only(rows, self.state.log.messages[:size])
+            drop(rows, dropped := self.state.log.messages[size:])
             rows.set_chat(head := Head(head.revision, head.epoch + 1))
             memories = rows.memories(last=1)
         self._head = None  # an interrupt here makes the next look load everything
+        if self._vectors:
+            self._vectors.drop(dropped)
         later = super()._truncate(size)
         self.state.memories, self._head = memories, head
         self._snapshot = self._snapshot if self._snapshot <= size else 0

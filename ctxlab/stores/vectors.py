@@ -1,8 +1,9 @@
 """An embedder that keeps its vectors in the chat's store, so that nothing is embedded twice."""
 
 import hashlib
+import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
@@ -21,6 +22,7 @@ from ctxlab.stores.schema import vectors
 Vectors = dict[bytes, bytes]  # little-endian half precision, by the digest of their text
 
 _DIGEST_BYTES = 12
+_ROW_VECTORS = 256  # so that taking one out rewrites little
 
 
 class StoredEmbedder:
@@ -32,6 +34,7 @@ class StoredEmbedder:
     def __init__(self, embedder: Embeds, reading: Callable[[], AbstractContextManager[Rows]]) -> None:
         self._embedder, self._reading = embedder, reading
         self._passages: set[str] = set()
+        self._early: defaultdict[str, Vectors] = defaultdict(dict)  # read from the store, and not yet asked for
         self._seen: dict[str, int] = {}  # by space, the last row read
         self._queries: defaultdict[str, Vectors] = defaultdict(dict)
         self.unsaved: defaultdict[tuple[str, bool], Vectors] = defaultdict(dict)
@@ -53,6 +56,9 @@ class StoredEmbedder:
                 self.unsaved[space, False].update(new)
                 known.update(new)
         self._passages.difference_update(texts)
+        if not query:
+            waiting = _digests(self._passages) if len(known) > len(set(digests)) else ()
+            self._early[space] = {digest: known[digest] for digest in waiting if digest in known}
         joined = np.frombuffer(b"".join([known[digest] for digest in digests]), "<f2")
         return joined.reshape(len(texts), -1).astype(np.float32)
 
@@ -60,9 +66,13 @@ class StoredEmbedder:
         for (space, query), unsaved in self.unsaved.items():
             _add(rows, space, query, unsaved)
 
+    def drop(self, messages: Iterable[Message]) -> None:
+        """The index no longer holds these messages, so the same words would now be a query."""
+        self._passages.difference_update(_texts(messages))
+
     def _stored(self, space: str) -> Vectors:
-        """The passages' vectors that have been saved since the last call, by any handle."""
-        found: Vectors = {}
+        """The passages' vectors that were read early, or have been saved since the last call by any handle."""
+        found = self._early[space]
         with suppress(StoreError), self._reading() as rows:
             for row in rows.select(vectors, vectors.c.space == space, vectors.c.number > self._seen.get(space, 0)):
                 if not row.query:
@@ -75,7 +85,7 @@ class StoredEmbedder:
 
 def keep_only(rows: Rows, messages: Iterable[Message]) -> None:
     """Delete each vector that is not of a passage of these messages."""
-    wanted = set(_digests(each.text[start:end] for each in messages for _, start, end in passages(each.text)))
+    wanted = set(_digests(_texts(messages)))
     kept: defaultdict[str, Vectors] = defaultdict(dict)
     for row in rows.select(vectors):
         kept[row.space].update(item for item in _unpacked(row).items() if item[0] in wanted)
@@ -84,23 +94,52 @@ def keep_only(rows: Rows, messages: Iterable[Message]) -> None:
         _add(rows, space, False, some)
 
 
+def drop(rows: Rows, messages: Iterable[Message]) -> None:
+    """Delete the vectors of queries and of these messages' passages. Only the rows that hold one are read."""
+    gone = set(_digests(_texts(messages)))
+    rows.clear(vectors, vectors.c.query)
+    for number, digests in rows.select(vectors, columns=["number", "digests"]):
+        if not gone.isdisjoint(_split(digests, _DIGEST_BYTES)):
+            (row,) = rows.select(vectors, vectors.c.number == number)
+            rows.clear(vectors, vectors.c.number == number)
+            _add(rows, row.space, False, {digest: one for digest, one in _unpacked(row).items() if digest not in gone})
+
+
 def _add(rows: Rows, space: str, query: bool, some: Vectors) -> None:
     if not some:
         return
     last = rows.connection.scalar(select(func.max(vectors.c.number)).where(vectors.c.chat == rows.key)) or 0
     if query:
         rows.clear(vectors, vectors.c.space == space, vectors.c.query)
-    packed = {"digests": b"".join(some), "vectors": b"".join(some.values())}
-    rows.insert(vectors, [{"number": last + 1, "space": space, "query": query, **packed}])
+    keys, added = list(some), []
+    for number, start in enumerate(range(0, len(keys), _ROW_VECTORS), last + 1):
+        digests = keys[start : start + _ROW_VECTORS]
+        packed = {"digests": b"".join(digests), "vectors": b"".join(some[digest] for digest in digests)}
+        added.append({"number": number, "space": space, "query": query, "checksum": _checksum(**packed), **packed})
+    rows.insert(vectors, added)
 
 
 def _unpacked(row: Row[Any]) -> Vectors:
-    digests, packed = row.digests, row.vectors
-    size = len(packed) * _DIGEST_BYTES // len(digests)
-    return {
-        digests[at * _DIGEST_BYTES : (at + 1) * _DIGEST_BYTES]: packed[at * size : (at + 1) * size]
-        for at in range(len(digests) // _DIGEST_BYTES)
-    }
+    """Empty if the row is damaged. Its passages are then embedded again."""
+    if not row.digests or row.checksum != _checksum(row.digests, row.vectors):
+        return {}
+    size = len(row.vectors) * _DIGEST_BYTES // len(row.digests)
+    return dict(zip(_split(row.digests, _DIGEST_BYTES), _split(row.vectors, size), strict=True))
+
+
+def _split(packed: bytes, size: int) -> list[bytes]:
+    return [packed[at : at + size] for at in range(0, len(packed), size)]
+
+
+def _checksum(digests: object, vectors: object) -> int | None:
+    """SQLite lets a column hold any type."""
+    if isinstance(digests, bytes) and isinstance(vectors, bytes):
+        return zlib.crc32(vectors, zlib.crc32(digests))
+    return None
+
+
+def _texts(messages: Iterable[Message]) -> Iterator[str]:
+    return (each.text[start:end] for each in messages for _, start, end in passages(each.text))
 
 
 def _digests(texts: Iterable[str]) -> list[bytes]:

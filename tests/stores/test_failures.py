@@ -150,6 +150,18 @@ def test_a_damaged_snapshot_is_made_again(opened, database, caplog, damage):
     assert sql(database, "SELECT size FROM ctxlab_snapshots") == [(len(story(200)),)]
 
 
+@pytest.mark.parametrize("damage", ["digests = ''", "vectors = 'x'", "vectors = digests"])
+def test_damaged_vectors_are_made_again(opened, database, damage):
+    with opened(database) as chat:
+        chat.extend(story())
+        before = seen(chat)
+    sql(database, f"UPDATE ctxlab_vectors SET {damage}")
+    again = opened(database)
+    assert seen(again) == before
+    again.rewind(4)
+    again.forget("Alder")
+
+
 def test_postgres_may_hold_other_tables(opened, cluster):
     sql(url := cluster.new_database(), "CREATE TABLE messages (text text)", "CREATE TABLE alembic_version (x text)")
     opened(url.replace("postgresql:", "postgres:")).add(user("Hello"))

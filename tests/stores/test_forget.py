@@ -55,7 +55,7 @@ def test_only_the_erased_passages_lose_their_vectors(opened, database, embedder)
     before = stored()
     embedder.texts.clear()
     (chat := opened(database)).forget("alder")
-    assert stored() == before - 3  # the passage, and the question in each of two spaces
+    assert stored() == before - 2  # the passage and the question
     chat.context("Where do I work?")
     assert set(embedder.texts) == {"I work at […].", "Where do I work?"}
 

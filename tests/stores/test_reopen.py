@@ -52,6 +52,22 @@ def test_a_long_chat_reopens_from_its_snapshot_and_goes_on_alike(opened, databas
     assert seen(again) == seen(twin)
 
 
+def test_a_large_window_embeds_a_little_at_a_time_and_nothing_twice(opened, database, embedder):
+    said = [user(f"Note {number} is about the garden.") for number in range(320)]
+    with opened(database, window=5000) as chat:
+        chat.extend(said[:100])
+        assert not embedder.texts
+        chat.extend(said[100:300])
+        assert len(embedder.texts) == 32
+        for message in said[300:304]:
+            chat.add(message)
+    again = opened(database, window=5000)
+    for message in said[304:]:
+        again.add(message)
+    assert not again.compactions
+    assert embedder.texts == [message["content"] for message in said]
+
+
 def test_what_is_left_out_is_what_the_chat_had(opened, database):
     machine = Machine.default().extend(slots=[{"name": "date", "pattern": r"\d+ May"}])
     redactor = Redactor({"staff number": r"EMP-\d{6}"})

@@ -1,4 +1,4 @@
-"""What `rewind` needs: every version of the memory, and the dialogue after each message.
+"""What `rewind` needs: every version of the memory, and the dialogue after each message. Caches get checksums.
 
 The new columns start blank. Each chat's stamp is cleared, so it is derived again, and they are filled, when it opens.
 """
@@ -24,6 +24,7 @@ def upgrade() -> None:
     op.execute("UPDATE ctxlab_chats SET stamp = ''")
     op.add_column("ctxlab_readings", _column("dialogue", Text, server_default=""))
     op.add_column("ctxlab_compactions", _column("at", Integer, server_default="0"))
+    op.add_column("ctxlab_vectors", _column("checksum", BigInteger, server_default="0"))
     op.drop_table("ctxlab_dialogues")
 
     op.rename_table("ctxlab_summaries", "ctxlab_summaries_v1")
