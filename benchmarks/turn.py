@@ -133,7 +133,7 @@ def fill(chat: Chat, turns: Iterator[Turn], number: int, question: str) -> None:
 @contextmanager
 def reused_vectors() -> Iterator[None]:
     """Embedding 100,000 messages takes minutes, so a backlog reuses earlier vectors. Timed turns never do."""
-    real, pool, calls = Encoder.states, [], count()
+    real, pool, calls = Encoder.pooled, [], count()
 
     def states(encoder: Encoder, text: str) -> Any:
         if (call := next(calls)) >= REAL_VECTORS:
@@ -141,7 +141,7 @@ def reused_vectors() -> Iterator[None]:
         pool.append(vector := real(encoder, text).mean(axis=0, keepdims=True))
         return vector
 
-    with patch.object(Encoder, "states", states):
+    with patch.object(Encoder, "pooled", states):
         yield
 
 

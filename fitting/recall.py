@@ -56,13 +56,17 @@ def need_examples(data):
     """(kind of chat, label, text). Ordinary turns are requests if they ask a model something, and else remarks."""
     draw, found = random.Random(0), []
     for kind, samples in chats_in(data).items():
-        for sample in samples:
+        for sample in samples if kind != "documents" else ():  # those questions are made of loose words
             for question in sample.questions:
                 label = "request" if question.kind in ("standing", "code") else "memory"
                 found.append((kind, label, unnamed(question.text, sample)))
             turns = [content_text(message) for message in sample.messages if message["role"] == "user"]
             for turn in draw.sample(
-                turns, min(len(turns), 200 if kind == "people" else 50 if kind not in ("planted", "personal") else 0)
+                turns,
+                min(
+                    len(turns),
+                    200 if kind == "people" else {"planted": 25, "personal": 0}.get(kind, 50),
+                ),
             ):
                 asks = kind in ("assistants", "preferences") or (kind != "people" and re.search("[?？]", turn))
                 found.append((kind, "request" if asks else "remark", unnamed(need.query_of(turn), sample)))
@@ -83,6 +87,7 @@ def balanced(groups):
 def fit_need(examples):
     kinds, labels, texts = zip(*examples, strict=True)
     weights = balanced(list(zip(kinds, labels, strict=True)))
+    weights[np.array(labels) == "memory"] *= 2  # fetching too little costs more than fetching too much
     return linear.fit(list(map(need.wording, texts)), labels, sample_weight=weights, c=30, min_count=6, keep=2500)
 
 
@@ -91,7 +96,7 @@ def fit_wanted(data, leave_out=None):
     examples = [("written", "model", text) for label, text in written_inputs(chats_in(data)) if label == "model"]
     for kind, samples in chats_in(data).items():
         for sample in (sample for number, sample in enumerate(samples) if number % FOLDS != leave_out):
-            for question in (question for question in sample.questions if question.evidence):
+            for question in (question for question in sample.questions if question.evidence and kind != "documents"):
                 said = Message.of(sample.messages[question.evidence[0]])
                 short = said.text if len(said.text) < 1_000 else ""
                 traits = not said.from_person, re.search(r"\d", short)

@@ -4,9 +4,18 @@ import random
 import re
 
 from benchmarks import assistants, labelled
-from ctxlab.lab.data import Question, beam, load, reply_probes
-from ctxlab.text.words import STOP_WORDS, has_chinese, words
+from ctxlab.lab.data import Question, beam, load
+from ctxlab.lab.data.probes import questions as reply_probes
+from ctxlab.lab.data.samples import Quote
+from ctxlab.text.words import STOP_WORDS, has_chinese, sentences, words
 
+ABOUT_A_DOCUMENT = (
+    "What does it say about {}?",
+    "Where is {} mentioned?",
+    "What about {}?",
+    "Explain the part on {}.",
+    "{}?",
+)
 WRITTEN = labelled.LABELS / "inputs.txt"
 
 
@@ -32,6 +41,7 @@ def labelled_chats(data):
             *map(with_written_questions, assistants.beam(data, "tune", probes=20)),
             large.model_copy(update={"questions": (*large.questions, *orders)}),
         ],
+        "documents": [with_documents(chat) for chat in assistants.unlabelled_beam(data, "tune")],
         "preferences": assistants.prefeval(data, "tune"),
     }
 
@@ -44,6 +54,29 @@ def with_written_questions(chat):
         if chat.id == f"100K-{number}"
     ]
     return chat.model_copy(update={"questions": (*chat.questions, *written)})
+
+
+def with_documents(chat, documents=4, each=10):
+    """A chat in which runs of its replies are pasted documents or tool results, and questions on single sentences.
+
+    No public set asks about one place in a long message, which is most of what recall does with one.
+    """
+    draw, messages, questions = random.Random(0), [], []
+    for number in range(documents):
+        stretch = chat.messages[40 * number : 40 * (number + 1)]
+        text = "\n\n".join(message["content"] for message in stretch[20:] if message["role"] == "assistant")
+        messages += [
+            *stretch[:20],
+            {"role": ("user", "tool")[number % 2], "content": text},
+            {"role": "assistant", "content": "Done."},
+        ]
+        content = {said: [word for word in words(said) if word not in STOP_WORDS] for said in sentences(text)}
+        for said in draw.sample([said for said in content if len(content[said]) > 5 and text.count(said) == 1], each):
+            first = draw.randrange(len(content[said]) - 3)
+            asked = draw.choice(ABOUT_A_DOCUMENT).format(" ".join(content[said][first : first + draw.randint(2, 4)]))
+            quote = Quote(message=len(messages) - 2, start=text.index(said), end=text.index(said) + len(said))
+            questions.append(Question(text=asked, evidence=quote.message, quotes=(quote,), kind="document"))
+    return chat.model_copy(update={"messages": tuple(messages), "questions": tuple(questions)})
 
 
 def written_inputs(chats, each=4):

@@ -24,6 +24,7 @@ from ctxlab.prompt.front import front_room
 from ctxlab.prompt.selection import working_room
 
 _LATEST_UNITS = 3  # the last exchange and the input that follows it are never folded
+_KEPT_RAW = 0.35  # of the room for turns; more would bring the next compaction, and its prefill, sooner
 _CONFIRMS = re.compile(
     r"\b(?:confirmed|booked|reserved|agreed|decided|it['’]s settled|we['’]ll go with|I(?:['’]ve| have) (?:noted|"
     r"recorded|updated|changed|scheduled|cancell?ed))\b|已?确认|已为您|已经?(?:预订|记录|安排|修改|取消)|就这么定|决定",
@@ -93,6 +94,10 @@ def _cut(memory: Memory, log: Log, budget: Budget) -> int:
     own = budget.allowance("facts") + budget.allowance("summaries")
     front = front_room(memory, log, budget) if memory.tokens > own else own  # summaries that borrow will grow
     free = _trigger(log, budget) - budget.fixed - front
+    if (
+        policy.lend and policy.recall
+    ):  # recall's share is idle between questions, so the turns need not drop off a cliff
+        recent = max(recent, int(_KEPT_RAW * free))
     cut, turn_cut, turns, used = len(log.messages), 0, 0, 0
     for number, unit in enumerate(log.newest_first(memory.folded)):
         used += budget.cost(unit)

@@ -6,7 +6,8 @@ Room goes in this order: system prompt, input, latest exchange, marker, front, u
 Summaries come after recall, like the earlier turns, when a question is about the past.
 """
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -148,20 +149,27 @@ class _Assembly:
         room -= sum(latest.values())
         marker, marker_tokens = self._marker(room)
         room -= marker_tokens
-        owed = max(0, self.budget.allowance("recent") - sum(latest.values()))  # recall may not displace this much
-        front = self._fitted_front(room, latest, owed)
+        front = self._fitted_front(room)
         room -= self._size(front)
-        # Recall displaces earlier turns, which it may then have to bring back, so repeat until both settle.
+        everything = self._with_earlier(latest, room)
+        hits, displaced = self._recall(front, latest, everything, room)
+        spent = sum(hits.values()) + self.labels * bool(hits)
+        while displaced and spent > room - self._owed(latest) and front.summaries:
+            shorter = replace(front, summaries=front.summaries[1:])
+            front, room = shorter, room + self._size(front) - self._size(shorter)
+        # An earlier turn that stays makes its hits, and the update of its facts, needless. So repeat until both settle.
         reserved = 0
         while True:
-            units = self._with_earlier(latest, room - reserved)
-            hits, updates, needed = self._end(front, whole_in(units), room, owed)
-            earlier = sum(tokens for unit, tokens in units if unit.end not in latest)
-            if needed <= max(reserved, room - earlier):
-                return Draft(
-                    self.log, self.budget, self.request, front, units, hits, updates, marker, self.asks, self.chinese
-                )
+            units = self._with_earlier(latest, room - spent - reserved, hits)
+            visible = whole_in(units)
+            most = min(room - spent - self.labels * (not hits), int(_UPDATES * self.budget.room))
+            updates = facts.updates(self.memory, front.facts, self.log, self.budget, visible, most)
+            needed = self._tokens(updates) + self.labels * bool(updates and not hits)
+            if needed <= reserved:
+                break
             reserved = needed
+        kept = [hit for hit in hits if hit.message not in visible]
+        return Draft(self.log, self.budget, self.request, front, units, kept, updates, marker, self.asks, self.chinese)
 
     def stable(self, draft: Draft, messages: list[MessageDict]) -> int:
         """How many of a draft's messages the next prompt will open with: those before anything cut to fit this one."""
@@ -213,50 +221,63 @@ class _Assembly:
         wanted = marker and (self.request or self.policy.marker == "system")
         return (marker, cost) if wanted and cost <= room else ("", 0)
 
-    def _fitted_front(self, room: int, latest: dict[int, int], owed: int) -> Front:
-        """The front, less what an outsize input leaves no room for, and the summaries that hits displace."""
+    def _fitted_front(self, room: int) -> Front:
+        """The front, less what an outsize input leaves no room for."""
         front = self.front
         while self._size(front) > room and (front.facts or front.summaries):
             fewer = front.facts if front.summaries else front.facts[: len(front.facts) * 3 // 4]
             front = replace(front, facts=fewer, summaries=front.summaries[1:])
-        if (
-            self.policy.lend
-            and summaries_apart(self.policy)
-            and self.selection
-            and self.selection.need.kind == "memory"
-        ):
-            room -= owed + self.labels
-            bare = replace(front, summaries=())
-            _, wanted = self._recall(bare, whole_in(self._with_earlier(latest, owed)), room - self._size(bare))
-            while front.summaries and self._size(front) + wanted > room:
-                front = replace(front, summaries=front.summaries[1:])
         return front
 
-    def _with_earlier(self, latest: dict[int, int], room: int) -> list[Placed]:
-        """The latest units, and before them an unbroken run of earlier ones that opens a turn or a step."""
+    def _owed(self, latest: dict[int, int]) -> int:
+        """What is left of the recent share, which recall may not displace."""
+        return max(0, self.budget.allowance("recent") - sum(latest.values()))
+
+    def _recall(
+        self, front: Front, latest: dict[int, int], everything: list[Placed], room: int
+    ) -> tuple[dict[Hit, int], bool]:
+        """The hits with their tokens, and whether they may displace summaries. `everything` is raw if none is fetched."""
+        log, selection, visible = self.log, self.selection, whole_in(everything)
+        if not selection or len(visible) == len(log.messages) - log.start + bool(self.present.question):
+            return {}, False
+        displaces = self.policy.lend and summaries_apart(self.policy) and selection.need.kind == "memory"
+        if displaces:
+            room += self._size(front) - self._size(front := replace(front, summaries=()))
+        updates = facts.updates(
+            self.memory,
+            front.facts,
+            log,
+            self.budget,
+            whole_in(self._with_earlier(latest, 0)),
+            int(_UPDATES * self.budget.room),
+        )
+        room -= self.labels + self._tokens(updates)
+        staying = self._with_earlier(latest, max(self._owed(latest), room - selection.allowance - selection.working))
+        shown = "\n".join(front.sections(self.policy).values())
+        return selection.choose(whole_in(staying), shown, room - self._owed(latest)), displaces
+
+    def _tokens(self, updates: list[FactLine]) -> int:
+        return sum(self.budget.tokenizer.count(line.text) + 1 for line in updates)
+
+    def _with_earlier(self, latest: dict[int, int], room: int, hits: Mapping[Hit, int] = {}) -> list[Placed]:
+        """The latest units, and before them an unbroken run of earlier ones that opens with a user message.
+
+        A unit that is shown whole gives back the tokens of its `hits`.
+        """
         if not self.policy.lend:
             room = min(room, self.budget.allowance("recent") - sum(latest.values()))
-        units = []
+        refunds: Counter[int] = Counter()
+        for hit, tokens in hits.items():
+            refunds[self.log.unit_of(hit.message).end] += tokens
+        units, full = [], False
         for unit in self.units:
             if unit.end in latest:
                 units.append((unit, latest[unit.end]))
-            elif room >= 0 and (room := room - (cost := self.budget.cost(unit))) >= 0:
-                units.append((unit, cost))
+            elif not full:
+                cost = self.budget.cost(unit)
+                room -= cost - (refunds.get(unit.end, 0) if cost == unit.tokens else 0)
+                if not (full := room < 0):
+                    units.append((unit, cost))
         while 0 < len(units) < len(self.units) and units[-1][0].first.role != "user" and units[-1][0].end not in latest:
             units.pop()
         return units
-
-    def _end(self, front: Front, visible: set[int], room: int, owed: int) -> tuple[list[Hit], list[FactLine], int]:
-        """The hits and the fact updates, with the tokens that they take."""
-        budget, room = self.budget, room - self.labels
-        updates = facts.updates(
-            self.memory, front.facts, self.log, budget, visible, min(room, int(_UPDATES * budget.room))
-        )
-        used = sum(budget.tokenizer.count(line.text) + 1 for line in updates)
-        hits, cost = self._recall(front, visible, room - used - owed)
-        return hits, updates, used + cost + (self.labels if hits or updates else 0)
-
-    def _recall(self, front: Front, visible: set[int], room: int) -> tuple[list[Hit], int]:
-        if not self.selection:
-            return [], 0
-        return self.selection.choose(visible, "\n".join(front.sections(self.policy).values()), room)

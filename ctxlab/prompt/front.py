@@ -46,7 +46,7 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
     known = [changes, *(line.text for line in facts if policy.stable_front)]
     current = [without_replaced(summary, log) for summary in memory.summaries]
     borrowed = front - budget.allowance("facts") - budget.allowance("summaries")
-    chosen = best_notes(current, room - count(changes), known, count, borrowed)
+    chosen = best_notes(current, room - count(changes), known, count, borrowed, budget.allowance("summaries"))
     # Labels and headings cost tokens that depend on which notes stay, so drop the least until the text fits.
     while True:
         summaries = [

@@ -94,6 +94,8 @@ def _outdated(hits: Sequence[Hit], log: Log) -> dict[int, list[str]]:
 
 def _excerpt(whole: str, parts: Sequence[Hit]) -> str:
     """The parts in order, with a mark wherever something is left out. The mark joins no two lines."""
+    if parts[0].end - parts[0].start == len(whole):
+        return whole.strip("\r\n").rstrip()
     lined = len(parts) > 1 or "\n" in whole[parts[0].start : parts[0].end].strip()
     mark = "\n…\n" if lined and "\n" in whole else "…"
     text, end = "", 0

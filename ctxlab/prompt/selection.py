@@ -20,7 +20,7 @@ _PER_EXCHANGE, _MOST_ORDINARY = 0.6, 0.25  # of the mean exchange, and of the ro
 _REQUEST_TOKENS = 300  # enough for most answers, should a question about the past read like a request
 _MEMORY_ROOMS = 2  # more than there is, so that an input need not be sure to point back to get it all
 _SURE_REMARK = 0.7  # from this chance on, an input gets only close matches of its words
-_LEAST_CHANCE = 0.01  # stop once a whole budget of hits like the next would add less chance than this
+_LEAST_CHANCE = 0.02  # stop once a whole allowance of hits like the next would add less chance than this
 _LIKELY = 0.2  # a hit with this chance is fetched even past the input's allowance
 _MISSES = 8  # hits in a row that do not fit, after which the room counts as full
 _REPEATED = 0.8  # a model's passage is left out if so much of it is in the prompt already, line for line
@@ -72,21 +72,19 @@ class Selection:
         query = Message(index, "user", text, asked.name, asked.time or log.messages[-1].time)
         return log.retriever.search(query, thorough=self.thorough)
 
-    def choose(self, visible: Collection[int], front: str, room: int) -> tuple[list[Hit], int]:
-        """The best of what is not in the prompt already, and about what it costs. The `visible` are there whole."""
+    def choose(self, visible: Collection[int], front: str, room: int) -> dict[Hit, int]:
+        """The best of what is not in the prompt already, with the tokens of each. The `visible` are there whole."""
         log, policy = self.log, self.budget.policy
-        if len(visible) >= len(log.messages) - log.start + (self.request.index == len(log.messages)):
-            return [], 0
         room = room if policy.lend else min(room, self.budget.allowance("recall"))
         basket = _Basket(log, self.budget, [log.messages[at] for at in visible if at < len(log.messages)])
-        least = _LEAST_CHANCE / (policy.budget if self.asks else self.allowance / 2 + 1) if policy.recall_gate else 0
+        least = _LEAST_CHANCE / (self.allowance + 1) if policy.recall_gate else 0
         allowance = min(self.allowance, room - min(self.working, room * 2 // 3) * (not self.asks))
         basket.fill(self.ranking, allowance, room if self.thorough and not self.in_loop else 0, least)
         if self.working:
             shown = [front, self.request.text, *basket.texts]
             lines = working_lines(log.messages, self.request, {name for text in shown for name in lines_by_name(text)})
             basket.fill(lines, min(room, basket.tokens + self.working), 0, _LEAST_USE, lesser=True)
-        return basket.hits, basket.tokens
+        return basket.hits
 
 
 class _Basket:
@@ -94,7 +92,7 @@ class _Basket:
 
     def __init__(self, log: Log, budget: Budget, visible: Sequence[Message]) -> None:
         self.log, self.budget, self._visible = log, budget, visible
-        self.hits: list[Hit] = []
+        self.hits: dict[Hit, int] = {}
         self.tokens = 0
         self.texts = [message.text for message in visible]
         self._spans = {message.index: [(0, len(message.text))] for message in visible}
@@ -148,7 +146,7 @@ class _Basket:
 
     def _take(self, message: Message, hit: Hit, cost: int, best: bool) -> None:
         text = message.text[hit.start : hit.end]
-        self.hits.append(hit)
+        self.hits[hit] = cost
         self.tokens += cost
         self.texts.append(text)
         self._spans.setdefault(hit.message, []).append((hit.start, hit.end))

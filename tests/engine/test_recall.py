@@ -10,13 +10,17 @@ from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, load_embedder
 from tests.fakes.chats import assistant, chatter, chinese_chatter, small_chat, user, whole
 
 
-def recalled(said, question, filler=chatter, window=260, **fields):
-    """What comes back when `said` is buried in chatter and there is room for only a few messages."""
+def buried(said, filler=chatter, window=260, **fields):
+    """A chat in which `said` is buried in chatter, with room for only a few messages."""
     chat = small_chat(window, **fields)
     for messages in said:
         chat.extend([*filler(12), *(messages if isinstance(messages, list) else [messages])])
     chat.extend(filler(30))
-    return chat.context(question).layer("recall").text
+    return chat
+
+
+def recalled(said, question, *setting, **fields):
+    return buried(said, *setting, **fields).context(question).layer("recall").text
 
 
 def last_line(text):
@@ -53,9 +57,11 @@ def test_inflected_and_irregular_forms_meet():
     ],
 )
 def test_rewording_needs_the_embedder(said, question, filler):
-    others = [user(f"My neighbour painted door {n} green today.") for n in range(6)]
-    assert said in recalled([user(said), *others], question, filler, embedder="auto")
-    assert said not in recalled([user(said), *others], question, filler)
+    others = [user(f"My neighbour painted door {n} green today.") for n in range(6)] + [
+        user("My uncle mended the gate.")
+    ]
+    assert said in last_line(recalled([user(said), *others], question, filler, embedder="auto"))
+    assert said not in last_line(recalled([user(said), *others], question, filler))
 
 
 def test_the_answer_to_a_matched_question_comes_with_it():
@@ -76,8 +82,12 @@ def test_the_named_speaker_and_the_named_month_win():
 def test_two_hops():
     said = [user("Tomas works in Leeds."), user("Tomas adores jazz."), user("Irena adores opera.")]
     question = "What does the one who works in Leeds like?"
-    assert "jazz" in recalled(said, question)
-    assert "jazz" not in recalled(said, question, hop_weight=0)
+
+    def place(**fields):
+        ranking = buried(said, **fields).context(question).ranking
+        return ranking.index(49) if 49 in ranking else len(ranking)  # Tomas adores jazz
+
+    assert place() < min(5, place(hop_weight=0))
 
 
 def test_a_recalled_old_value_is_marked_as_replaced():
@@ -134,7 +144,8 @@ def test_the_best_hits_are_paragraphs():
 
 def test_the_assistants_reply_is_found_by_what_it_replied_to():
     said = [user("I cannot sleep at night."), assistant("Try a warm bath.")]
-    assert "warm bath" in last_line(recalled([said], "What did you suggest for insomnia?", embedder="auto"))
+    text = recalled([said], "What did you suggest for insomnia?", embedder="auto")
+    assert 'The assistant said: "Try a warm bath."' in text
 
 
 def after_naming(said, last, question, filler=chatter):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from math import inf
 from typing import Literal, Protocol
 
 from ctxlab.layers.summaries.notes import Field, Note
@@ -81,9 +82,18 @@ def keeping(summaries: Sequence[Summary], chosen: Iterable[tuple[Note, int]]) ->
 
 
 def best_notes(
-    summaries: Sequence[Summary], room: int, known: Iterable[str], count: Callable[[str], int], borrowed: int = 0
+    summaries: Sequence[Summary],
+    room: int,
+    known: Iterable[str],
+    count: Callable[[str], int],
+    borrowed: int = 0,
+    for_lines: float = inf,
 ) -> list[tuple[Note, int]]:
-    """The notes that cover the most within `room` tokens, best first, with their costs. `known` is in the prompt."""
+    """The notes that cover the most within `room` tokens, best first, with their costs.
+
+    `known` is in the prompt. The last `borrowed` tokens are recall's. Lines get at most `for_lines` tokens, since
+    recall brings back more of a long exchange than its line holds.
+    """
     covered = {key for text in known for key in keys(text)}
     taken, whole = [0] * len(summaries), max(1, room)
     # Ordered by an upper bound on each note's worth, which only falls as more is covered.
@@ -106,7 +116,7 @@ def best_notes(
         gain = sum([weight for key, weight in held.items() if key not in covered])
         worth = gain * scale * (1 - _CROWDING * taken[age] / whole)
         borrows = room - cost < borrowed
-        if cost > room or (borrows and note.field in _LINES):  # recall brings back more of those than a line holds
+        if cost > room or (note.field in _LINES and cost > for_lines):
             continue
         if gain * scale < (_WORTH_BORROWING if borrows else _LEAST_WORTH):
             continue
@@ -114,6 +124,7 @@ def best_notes(
             heapq.heappush(queue, (-worth, *entry[1:]))
         else:
             room, taken[age] = room - cost, taken[age] + cost
+            for_lines -= cost * (note.field in _LINES)
             chosen.append((note, cost))
             covered.update(held)
     return chosen
