@@ -15,12 +15,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ctxlab.lab.language import speaking
     from ctxlab.lab.report import export, report
     from ctxlab.lab.results import load
 
     results = [load(path) for path in args.results]
-    if args.export:
-        written = export(results, folder=args.export, formats=args.formats.split(","), include_text=args.include_text)
-        print(f"Wrote {len(written)} files in {args.export}")
-    for out in args.out or ([] if args.export else [Path("report.html")]):
-        print(f"Wrote {report(results, out=out, title=args.title, include_text=args.include_text)}")
+    with speaking(args.language):
+        if args.export:
+            written = export(
+                results, folder=args.export, formats=args.formats.split(","), include_text=args.include_text
+            )
+            print(f"Wrote {len(written)} files in {args.export}")
+        for out in args.out or ([] if args.export else [Path("report.html")]):
+            print(f"Wrote {report(results, out=out, title=args.title, include_text=args.include_text)}")

@@ -5,6 +5,7 @@ start from `chart()` inside a function decorated with `@styled`.
 """
 
 import io
+import re
 import textwrap
 import zlib
 from collections.abc import Callable, Iterable
@@ -20,7 +21,9 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
+from ctxlab.lab.language import say
 from ctxlab.lab.results.tables import label, printable
+from ctxlab.text.words import has_chinese
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -44,6 +47,12 @@ COLOURS = {
     "langmem": "#CC6677",
     "llamaindex": "#117733",
     "mem0": "#997700",
+    "fp32": "#444444",
+    "fp16": "#0072B2",
+    "bf16": "#56B4E9",
+    "int8": "#009E73",
+    "nf4": "#D55E00",
+    "fp4": "#E69F00",
 }
 _SPARE = ("#332288", "#CC6677", "#AA4499", "#117733", "#997700", "#661100", "#44AA99")
 _MARKERS = "osD^vP<X>*"
@@ -104,12 +113,12 @@ def render(figure: Figure, extension: str, dpi: int = 200) -> bytes:
 
 
 def colours(names: Iterable[object]) -> dict[Any, str]:
-    """A colour per name. A built-in strategy always has its own; another name moves only to avoid a clash."""
+    """A colour per name. A built-in strategy or a precision always has its own; another name moves only to avoid a clash."""
     unique = list(dict.fromkeys(names))
     chosen = {name: COLOURS[str(name)] for name in unique if str(name) in COLOURS}
     for name in sorted((name for name in unique if name not in chosen), key=str):
         start = zlib.crc32(printable(name).encode()) % len(_SPARE)
-        family = str(name).partition(":")[0]  # as in bm25:b=0.3
+        family = re.split("[:,]", str(name))[0]  # as in "bm25:b=0.3" and "nf4, cold"
         order = (*([COLOURS[family]] if family in COLOURS else []), *_SPARE[start:], *_SPARE[:start])
         chosen[name] = next((colour for colour in order if colour not in chosen.values()), order[0])
     return chosen
@@ -119,24 +128,28 @@ def colours(names: Iterable[object]) -> dict[Any, str]:
 def chart(title: str, xlabel: str = "", ylabel: str = "", height: float = 3.7) -> tuple[Figure, Axes]:
     """An empty chart, narrow enough to be read on a phone."""
     figure = Chart(figsize=(5.8, height), layout="constrained")
-    figure.suptitle(textwrap.fill(printable(title), 54), x=0.012, ha="left", fontweight="bold", fontsize=11.5)
+    title = printable(say(title))
+    figure.suptitle(
+        textwrap.fill(title, 32 if has_chinese(title) else 54), x=0.012, ha="left", fontweight="bold", fontsize=11.5
+    )
     axes = figure.add_subplot()
-    axes.set(xlabel=xlabel, ylabel=ylabel)
+    axes.set(xlabel=say(xlabel), ylabel=say(ylabel))
     return figure, axes
 
 
 @styled
 def bars(table: pd.DataFrame, by: str, x: str, *, title: str, xlabel: str = "", percent: bool = False) -> Figure:
     """A horizontal bar per row, in the table's order, with its interval and its value."""
-    figure, axes = chart(title, xlabel or label(x), height=1.35 + 0.31 * max(len(table), 3))
+    figure, axes = chart(title, xlabel or label(x), height=1.35 + 0.35 * max(len(table), 3))
     values, palette = _numbers(table[x]), colours(table[by])
     places, errors = np.arange(len(table)), _errors(table, x)
     fills = [palette[name] if table[by].isin(COLOURS).any() else COLOURS["default"] for name in table[by]]
-    axes.barh(places, np.nan_to_num(values), 0.68, color=fills)
-    axes.errorbar(values, places, xerr=errors, fmt="none", ecolor=INK, elinewidth=1, capsize=2.5)
-    for place, value, above in zip(places, values, errors[1], strict=True):
-        text = "n/a" if np.isnan(value) else f"{value:.0%}" if percent else _number(value)
-        end = max(0.0, np.nan_to_num(value) + np.nan_to_num(above))
+    axes.barh(places, np.nan_to_num(values), 0.56, color=fills)
+    # The interval runs under the bar, which leaves the bar's end to its label.
+    axes.errorbar(values, places + 0.38, xerr=errors, fmt="none", ecolor=INK, elinewidth=0.9, capsize=1.8)
+    for place, value in zip(places, values, strict=True):
+        text = "n/a" if np.isnan(value) else f"{value:z.0%}" if percent else _number(value)
+        end = max(0.0, np.nan_to_num(value))
         axes.annotate(text, (end, place), (4, 0), textcoords="offset points", va="center", annotation_clip=False)
     axes.set_yticks(places, [_short(name) for name in table[by]])
     axes.tick_params(axis="y", length=0)

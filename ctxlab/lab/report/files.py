@@ -1,4 +1,4 @@
-"""Results as files to share: one HTML page that opens offline, tables as CSV and LaTeX, figures as SVG, PNG and PDF."""
+"""Writes results as files: a report, one table or chart, or a folder with all of them."""
 
 from collections.abc import Iterable, Sequence
 from os import PathLike
@@ -7,6 +7,7 @@ from pathlib import Path
 from ctxlab.errors import InputError, StoreError, unknown
 from ctxlab.lab import plots
 from ctxlab.lab.cache import write_whole
+from ctxlab.lab.language import current, speaking
 from ctxlab.lab.report.page import all_tables, page, slug, stems
 from ctxlab.lab.results import Result, load
 from ctxlab.lab.results.tables import to_csv, to_latex
@@ -21,11 +22,27 @@ def report(
     out: str | PathLike[str] = "report.html",
     title: str | None = None,
     include_text: bool = False,
+    language: str | None = None,
 ) -> Path:
-    """Write results, or the files they were saved in, as one HTML file. Transcripts' text is left out by default."""
+    """Write results as one HTML file that opens offline, and return its path.
+
+    Args:
+        results: Results, or the files that they were saved in.
+        out: The file to write.
+        title: The page's title.
+        include_text: Keep the transcripts' text, less its secrets, in a file that only you can read.
+        language: "en", which is the default, or "zh" for Chinese.
+
+    >>> import ctxlab, tempfile
+    >>> drawn = ctxlab.picture([{"role": "user", "content": "Hello"}], tokenizer=len)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     ctxlab.report(drawn, out=f"{folder}/chat.html", language="zh").name
+    'chat.html'
+    """
     if Path(out).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"a report's name ends in .html, unlike {out}")
-    html = page(_shareable(results, include_text), title, include_text)
+    with speaking(language or current()):
+        html = page(_shareable(results, include_text), title, include_text)
     return write_whole(out, html.encode(errors="replace"), private=include_text)
 
 
@@ -35,7 +52,14 @@ def export(
     formats: Sequence[str] = FORMATS,
     include_text: bool = False,
 ) -> list[Path]:
-    """Write every table and figure into a folder, under names such as `compare_recall_by_depth.svg`."""
+    """Write every table and figure into a folder, under names such as `compare_recall_by_depth.svg`.
+
+    Args:
+        results: Results, or the files that they were saved in.
+        folder: Where to write; it is made if need be.
+        formats: Any of "csv", "tex", "svg", "png" and "pdf".
+        include_text: Keep the transcripts' text, less its secrets.
+    """
     for extension in set(formats) - set(FORMATS):
         raise InputError(unknown("format", extension, FORMATS))
     shared = _shareable(results, include_text)

@@ -16,6 +16,24 @@ for (const header of document.querySelectorAll("th")) {
     body.append(...[...body.rows].sort(compare));
   });
 }
-for (const figure of document.querySelectorAll("figure")) {
-  figure.querySelector("a").href = figure.querySelector("img").src;
+for (const filters of document.querySelectorAll(".filters")) {
+  const section = filters.parentNode, counter = filters.querySelector("output");
+  const misses = [...section.querySelectorAll(".miss")];
+  filters.hidden = false;
+  filters.addEventListener("input", () => {
+    const chosen = [...filters.querySelectorAll("select")].map((select) => select.value);
+    const sought = filters.querySelector("input").value.trim().toLowerCase();
+    const filtering = Boolean(sought) || chosen.some(Boolean);
+    for (const miss of misses) {
+      const agrees = miss.dataset.key.split(" ").every((value, at) => !chosen[at] || chosen[at] === value);
+      const texts = [...miss.querySelectorAll("dd")].map((field) => field.textContent.toLowerCase());
+      miss.hidden = !agrees || !texts.some((text) => text.includes(sought));
+    }
+    for (const group of section.querySelectorAll("details")) {
+      group.hidden = !group.querySelector(".miss:not([hidden])");
+      group.open = filtering;
+    }
+    const count = misses.filter((miss) => !miss.hidden).length;
+    counter.textContent = filtering ? counter.dataset.phrase.replace("{count}", count).replace("{total}", misses.length) : "";
+  });
 }

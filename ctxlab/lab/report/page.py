@@ -9,27 +9,33 @@ from importlib.resources import files
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, StrictUndefined
+from rich.cells import cell_len
 
-from ctxlab.lab import plots
+from ctxlab.lab import language, plots
+from ctxlab.lab.language import say
+from ctxlab.lab.report import misses
 from ctxlab.lab.results import Result
-from ctxlab.lab.results.tables import columns, label, printable, to_csv, to_latex
-from ctxlab.text.words import sentences
+from ctxlab.lab.results.display import split_headline, unbroken
+from ctxlab.lab.results.markup import template
+from ctxlab.lab.results.tables import Column, columns, label, printable, to_csv, to_latex
+from ctxlab.lab.results.terms import terms_in
 
-MAX_DETAILS = 20  # per group; the rest are in the CSV
 MAX_TABLE_ROWS = 500
-MAX_DETAIL_CHARS = 600
+_WRAPPED_CHARS = 24  # a longer text in a table may break between lines
 
 
 def page(results: Sequence[Result], title: str | None, include_text: bool) -> str:
-    assets = {name: (files(__package__) / f"page.{name}").read_text("utf-8") for name in ("html", "css", "js")}
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    return environment.from_string(assets["html"]).render(
+    css, own_script = ((files(__package__) / f"page.{name}").read_text("utf-8") for name in ("css", "js"))
+    sections = [_section(result, stem, include_text) for stem, result in zip(stems(results), results, strict=True)]
+    script = "\n".join([own_script, *{each["embed"].script: None for each in sections if each["embed"]}])
+    return template(__package__, "page.html").render(
         title=title,
-        sections=[_section(result, stem, include_text) for stem, result in zip(stems(results), results, strict=True)],
-        css=assets["css"],
-        script=assets["js"],
-        script_hash=base64.b64encode(hashlib.sha256(assets["js"].encode()).digest()).decode(),
+        language=language.current(),
+        sections=sections,
+        css=css,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        wrapped_chars=_WRAPPED_CHARS,
     )
 
 
@@ -58,31 +64,43 @@ def _without_blanks(table: pd.DataFrame, result: Result) -> pd.DataFrame:
 
 
 def _section(result: Result, stem: str, include_text: bool) -> dict[str, Any]:
-    finding = printable(result.finding()).strip()
-    headline = next(iter(sentences(finding)), "")
-    details = _without_blanks(result.details(), result)
-    nesting = [name for name in result.detail_groups if name in details]
-    meta = result.meta
+    headline, finding = split_headline(result.finding())
+    details, meta = _without_blanks(result.details(), result), result.meta
+    tables, defined = [], set[str]()
+    for name, table in all_tables(result).items():
+        terms = terms_in(table, defined)
+        defined.update(terms)
+        tables.append({**_table(name, table, stem), "terms": terms})
     return {
         "id": stem,
-        "title": result.title,
-        "headline": headline,
-        "finding": finding.removeprefix(headline).strip(),
+        "title": say(result.title),
+        "headline": unbroken(headline),
+        "finding": unbroken(finding),
+        "embed": result.embed(),
         "figures": [
             {"alt": " ".join(figure.get_suptitle().split()) or label(name), "name": f"{stem}_{slug(name)}", "src": src}
             for name, figure in result.figures().items()
             for src in [_embedded(plots.render(figure, "svg"), "image/svg+xml")]
         ],
-        "tables": [_table(name, table, stem) for name, table in all_tables(result).items()],
-        "details": None if details.empty else _nested(details, nesting),
-        "details_csv": _embedded(to_csv(details), "text/csv"),
+        "tables": tables,
+        "misses": None if details.empty else misses.arranged(details, result.detail_groups),
+        "misses_csv": _embedded(to_csv(details), "text/csv"),
         "text_left_out": bool(meta.get("text_left_out")),
         "text_asked_for": include_text,
-        "method": [paragraph for paragraph in printable(result.method()).split("\n\n") if paragraph.strip()],
-        "command": meta.get("command"),
+        "method": [unbroken(paragraph) for paragraph in printable(result.method()).split("\n\n") if paragraph.strip()],
+        "command": _runnable(meta.get("command", "")),
+        "inputs": meta.get("inputs", ()),
         "date": meta.get("date"),
         "run": {label(name): _setting(meta[name]) for name in ("hardware", "versions", "settings") if meta.get(name)},
     }
+
+
+def _runnable(command: str) -> str:
+    """A shell command as it is, and a call as a whole program."""
+    call = re.match(r"(ctxlab[\w.]*)\.\w+\(", command)
+    if not call:
+        return command
+    return f"import {call[1]}\n\nresult = {command}\nctxlab.report(result, language={language.current()!r})"
 
 
 def _table(name: str, table: pd.DataFrame, stem: str) -> dict[str, Any]:
@@ -90,52 +108,23 @@ def _table(name: str, table: pd.DataFrame, stem: str) -> dict[str, Any]:
     names = table.iloc[:MAX_TABLE_ROWS, 0].astype(str)
     palette = plots.colours(names) if table.columns[0] == "strategy" else {}
     return {
-        "title": name,
+        "title": say(name),
         "name": f"{stem}_{slug(name)}",
         "columns": shown,
         "rows": list(zip(map(palette.get, names), zip(*(column.cells for column in shown), strict=True), strict=True)),
         "more": len(table) - len(names),
+        "least_width": sum(map(_least_width, shown)),
         "has_intervals": any(cell.interval for column in shown for cell in column.cells),
         "csv": _embedded(to_csv(table), "text/csv"),
         "tex": _embedded(to_latex(table).encode(), "application/x-tex"),
     }
 
 
-def _nested(details: pd.DataFrame, nesting: Sequence[str]) -> dict[str, Any]:
-    """Groups within groups, the largest first below the top level, down to single misses."""
-    if not nesting:
-        shown = columns(details.head(MAX_DETAILS))
-        items = [
-            [
-                (column.label, _clipped(str(cell)))
-                for column, cell in zip(shown, row, strict=True)
-                if cell.text.strip("–")
-            ]
-            for row in zip(*(column.cells for column in shown), strict=True)
-        ]
-        return {"groups": [], "entries": items, "more": len(details) - len(items)}
-    by, *inner = nesting
-    groups = list(details.groupby(by, sort=False, dropna=False, observed=True))
-    if by != "strategy":
-        groups.sort(key=lambda group: -len(group[1]))
-    palette = plots.colours(name for name, _ in groups) if by == "strategy" else {}
-    largest = max(len(group) for _, group in groups)
-    nodes = [
-        {
-            "label": label(by),
-            "name": printable(name),
-            "count": len(group),
-            "width": round(100 * len(group) / largest),
-            "colour": palette.get(name),
-            **_nested(group.drop(columns=by), inner),
-        }
-        for name, group in groups
-    ]
-    return {"groups": nodes, "entries": [], "more": 0}
-
-
-def _clipped(text: str) -> str:
-    return text if len(text) <= MAX_DETAIL_CHARS else f"{text[:MAX_DETAIL_CHARS]}…"
+def _least_width(column: Column) -> float:
+    """About how many pixels a column needs. On a screen too narrow for all columns, each row becomes a card."""
+    heading = max(map(len, column.label.split()), default=0) + 2
+    widths = [max(min(cell_len(cell.text), _WRAPPED_CHARS), 0.8 * len(cell.interval)) for cell in column.cells]
+    return 24 + 8.5 * max([heading, *widths])
 
 
 def _setting(value: Any) -> str:

@@ -1,8 +1,6 @@
 """The base of every experiment's result: a log of rows, from which tables, charts and words are derived."""
 
-import base64
 import gzip
-import html
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -17,6 +15,8 @@ from rich.text import Text
 from ctxlab.errors import InputError, unknown
 from ctxlab.lab.cache import plain, write_whole
 from ctxlab.lab.results import tables
+from ctxlab.lab.results.display import Display
+from ctxlab.lab.results.markup import Embed
 from ctxlab.lab.results.meta import scrub
 
 if TYPE_CHECKING:
@@ -67,15 +67,20 @@ class Result(ABC):
         return {}
 
     def details(self) -> pd.DataFrame:
-        """One row per miss, for the drill-down."""
+        """A row for each miss. A report shows the columns `out_of` and `advice`, if present, beside each count."""
         return pd.DataFrame()
+
+    def embed(self) -> Embed | None:
+        """A live view, which a report shows before the charts."""
+        return None
 
     @property
     def df(self) -> pd.DataFrame:
+        """The rows from which all else is derived."""
         return self.rows
 
     def plot(self, name: str | None = None) -> "Figure":
-        """The main chart, or another by name."""
+        """The main chart, or the one that has this `name` in `figures()`."""
         figures = self.figures()
         if not figures:
             raise InputError(f"this {self.kind} result has nothing to plot")
@@ -102,7 +107,12 @@ class Result(ABC):
         return type(self)(rows, {**self.meta, "text_left_out": bool(texts)})
 
     def save(self, path: str | PathLike[str], *, include_text: bool = False) -> Path:
-        """Write gzipped JSON (name it `.json.gz`) for `ctxlab.load` and `ctxlab report`."""
+        """Write the result as gzipped JSON, for `ctxlab.load` and `ctxlab report`.
+
+        Args:
+            path: The file; name it `.json.gz`.
+            include_text: Keep the transcripts' text, less its secrets, in a file that only you can read.
+        """
         shared = self.shareable(include_text)
         cells = shared.rows.astype(object).where(shared.rows.notna(), None)
         content = {"format": FORMAT, "kind": self.kind, "meta": shared.meta, "rows": cells.to_dict("list")}
@@ -110,20 +120,14 @@ class Result(ABC):
         return write_whole(path, gzip.compress(encoded, mtime=0), private=include_text)
 
     def __repr__(self) -> str:
-        return f"{tables.printable(self.finding())}\n\n{tables.readable(self.table()).to_string(index=False)}"
+        return repr(Display(self.finding(), self.table()))
 
     def __rich__(self) -> Group:
         return Group(tables.for_terminal(self.table()), Text(tables.printable(self.finding()), style="bold"))
 
     def _repr_html_(self) -> str:
-        parts = [f"<p><strong>{html.escape(self.finding())}</strong></p>"]
-        parts.append(tables.readable(self.table()).to_html(index=False, border=0, max_rows=30))
-        if figures := self.figures():
-            from ctxlab.lab.plots import render
-
-            image = base64.b64encode(render(next(iter(figures.values())), "png", dpi=110)).decode()
-            parts.append(f'<img alt="{html.escape(self.title)}" src="data:image/png;base64,{image}">')
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        main_chart = list(self.figures().values())[:1]
+        return Display(self.finding(), self.table(), *main_chart, headline=True)._repr_html_()
 
 
 def _map_text(change: Any, value: Any) -> Any:

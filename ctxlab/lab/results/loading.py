@@ -1,4 +1,4 @@
-"""Results of experiments, and reading saved ones."""
+"""Reads a saved result back."""
 
 import gzip
 import json
@@ -19,7 +19,14 @@ MAX_BYTES = 512 * 2**20
 
 
 def load(path: str | PathLike[str]) -> Result:
-    """Read a result that `.save()` or `--out NAME.json.gz` wrote."""
+    """Read the result at `path`, which `.save()` or `--out NAME.json.gz` wrote.
+
+    >>> import ctxlab, tempfile
+    >>> drawn = ctxlab.picture([{"role": "user", "content": "Hello"}], tokenizer=len)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     ctxlab.load(drawn.save(f"{folder}/run.json.gz")).title
+    'Where each message is'
+    """
     not_a_result = InputError(f"{path} is not a saved ctxlab result; write one with --out NAME.json.gz or .save()")
     try:
         with gzip.open(Path(path).expanduser()) as file:

@@ -5,14 +5,18 @@ import platform
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from numbers import Real
 from pathlib import Path, PurePath
 from typing import Any
 
 import psutil
+from pydantic import BaseModel
 
 from ctxlab import __version__
 from ctxlab.lab.cache import installed, plain
+from ctxlab.policy import Policy
 
+HELD = "..."  # stands for a setting that was held in memory
 _LIBRARIES = ("transformers", "tokenizers", "torch", "bitsandbytes", "onnxruntime", "numpy", "pandas", "optuna")
 _SECRET_KEY = re.compile(r"(^|[_-])(api_?key|token|password|secret|authorization|headers)$", re.IGNORECASE)
 _URL = re.compile(r"\b([a-z][a-z0-9+]{1,20}://)[^\s'\"]+")
@@ -21,16 +25,40 @@ _WHOLE_PATH = re.compile(r"(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\n:]*[/\\])?([^\n:/\\
 
 
 def describe_run(verb: str, **settings: Any) -> dict[str, Any]:
-    """The start of a result's meta: the call that repeats it, its settings, the date, versions and hardware."""
-    settings = scrub(settings)
-    arguments = ", ".join(f"{name}={value!r}" for name, value in settings.items() if value is not None)
+    """The start of a result's meta: the call that repeats it, its settings, the date, versions and hardware.
+
+    A setting that cannot be written as code, or that is given as "...", stands in the call as a variable of its own
+    name, and is listed under "inputs".
+    """
+    written = {name: _code(value) for name, value in settings.items() if value is not None and _is_public(name)}
+    arguments = ", ".join(f"{name}={code or name}" for name, code in written.items())
     return {
         "command": f"ctxlab.{verb}({arguments})",
-        "settings": settings,
+        "inputs": [name for name, code in written.items() if not code],
+        "settings": scrub(settings),
         "date": datetime.now(UTC).date().isoformat(),
         "versions": {"ctxlab": __version__, "python": platform.python_version(), **installed(*_LIBRARIES)},
         "hardware": hardware(),
     }
+
+
+def _code(value: Any) -> str | None:
+    """Python that gives the value, without anything private. None if there is no such code."""
+    if isinstance(value, Policy):
+        return f"ctxlab.{value!r}"
+    if isinstance(value, Mapping):
+        items = {key: _code(value[key]) for key in value if _is_public(key)}
+        return f"{{{', '.join(f'{key!r}: {code}' for key, code in items.items())}}}" if all(items.values()) else None
+    if isinstance(value, list | tuple | range):
+        codes = list(map(_code, value))
+        return f"[{', '.join(map(str, codes))}]" if all(codes) else None
+    if value is None or isinstance(value, str | Real | os.PathLike | BaseModel) or hasattr(value, "tolist"):
+        return None if scrub(value) == HELD else repr(scrub(value))
+    return None
+
+
+def _is_public(key: object) -> bool:
+    return not _SECRET_KEY.search(str(key))
 
 
 def hardware() -> str:
@@ -50,7 +78,7 @@ def scrub(value: Any) -> Any:
             return whole[1]
         return _PATH.sub(r"\1", _URL.sub(r"\1HOST", value))
     if isinstance(value, Mapping):
-        return {str(key): scrub(item) for key, item in value.items() if not _SECRET_KEY.search(str(key))}
+        return {str(key): scrub(item) for key, item in value.items() if _is_public(key)}
     if isinstance(value, list | tuple):
         return [scrub(item) for item in value]
     if value is None or type(value) in (bool, int, float):

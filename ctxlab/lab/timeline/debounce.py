@@ -8,13 +8,13 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from tqdm.auto import tqdm
 
 from ctxlab.chat import Chat
 from ctxlab.errors import PolicyError
 from ctxlab.lab import stats
 from ctxlab.lab.data import Sample, load
 from ctxlab.lab.data.sources import Part
+from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.results import Result, describe_run
 from ctxlab.layers.summaries.summary import Style
 from ctxlab.messages import Message
@@ -66,7 +66,7 @@ def bursts(
     runs = [(sample, name) for sample in load(data, part=part, seed=seed) for name in chosen]
     rows = [
         {"policy": name, **_play(sample, chosen[name].replace(window=window, reply=0), counter, speed, seed)}
-        for sample, name in tqdm(runs, unit="chat", disable=not progress, leave=False)
+        for sample, name in progress_bar(runs, unit="chat", disable=not progress)
     ]
     source = data if isinstance(data, str | PathLike) else "..."
     meta = describe_run("lab.timeline.bursts", data=source, window=window, part=str(part), speed=speed, seed=seed)

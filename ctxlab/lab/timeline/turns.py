@@ -1,7 +1,6 @@
 """Replays a conversation through a real `Chat`, and keeps the prompt of every turn."""
 
 from collections.abc import Iterable, Mapping
-from html import escape
 from typing import Any
 
 import pandas as pd
@@ -10,37 +9,44 @@ from matplotlib.figure import Figure
 from ctxlab.chat import Chat
 from ctxlab.errors import InputError
 from ctxlab.lab import plots
+from ctxlab.lab.compare.trial import awaits_reply
 from ctxlab.lab.metrics import new_tokens
-from ctxlab.messages import full_text
+from ctxlab.lab.timeline.frames import Condensed, Replay, picture_of
+from ctxlab.lab.timeline.view import Picture
+from ctxlab.messages import checked
 from ctxlab.policy import LAYERS, Policy
 from ctxlab.prompt.context import COLOURS, Context
-from ctxlab.redact import redact
-
-_QUOTED_CHARS = 300
+from ctxlab.redact import Redactor
 
 
 class Timeline:
-    """`df` has a row per user turn, `contexts` its prompts, and `chat` is the chat after the last message.
+    """A conversation under one policy. A turn is each moment at which the model is called.
 
-    `options` go to `Chat`.
+    `df` has a row for each turn, `contexts` has its prompt, and `chat` is the chat after the last message.
+
+    Args:
+        messages: The conversation, oldest first.
+        policy: By default, `Policy()`.
+        options: Further arguments for `Chat`, such as `system` and `tokenizer`.
+
+    >>> Timeline([{"role": "user", "content": "Hello"}], tokenizer=len).df["turn"].tolist()
+    [1]
     """
 
     def __init__(self, messages: Iterable[Mapping[str, Any]], policy: Policy | None = None, **options: Any) -> None:
         self.chat = chat = Chat((policy or Policy()).replace(background=False), **options)
         self.contexts: list[Context] = []
-        self._captions: list[str] = []
+        self._redactor = options.get("redactor") or Redactor()
+        self._condensed: list[Condensed] = []
+        history = [checked(message) for message in messages]
         rows: list[dict[str, Any]] = []
-        said = compactions = moves = 0
-        before = ""
-        for message in messages:
+        said = compactions = 0
+        for index, message in enumerate(history):
             chat.add(message)
             said += chat.tokenizer.count_message(message)
-            text, before = redact(full_text(message), before), full_text(message)
-            if message["role"] != "user":
+            if not awaits_reply(history, index):
                 continue
             context, previous = chat.context(), self.contexts[-1].messages if self.contexts else []
-            folded, moved = chat.compactions[compactions:], chat.trace[moves:]
-            compactions, moves = compactions + len(folded), moves + len(moved)
             rows.append(
                 {
                     "turn": len(rows) + 1,
@@ -48,41 +54,25 @@ class Timeline:
                     "history_tokens": said,
                     "prompt_tokens": context.tokens,
                     "prefill": new_tokens(previous, context.messages, chat.tokenizer, chat.tools),
-                    "compactions": len(folded),
+                    "compactions": len(chat.compactions) - compactions,
                     **{layer.name: layer.tokens for layer in context.layers},
                 }
             )
-            path = " → ".join([moved[0].source, *(move.target for move in moved)]) if moved else context.state
-            news = f"Just compacted: messages {folded[0].first} to {folded[-1].last}. " if folded else ""
-            self._captions.append(
-                f"<p><b>User:</b> {escape(text[:_QUOTED_CHARS])}<br><b>Dialogue state:</b> {escape(path)}<br>"
-                f"<b>Compactions so far:</b> {compactions}. {news}The history holds {said:,} tokens.</p>"
-            )
+            compactions += rows[-1]["compactions"]
             self.contexts.append(context)
+            self._condensed.append(Condensed(chat.facts, chat.summaries))
         if not rows:
             raise InputError("the conversation has no user message, so it has no turns to show")
         self.df = pd.DataFrame(rows)
 
-    def html(self, turn: int) -> str:
-        """One turn, counted from 1: what was said, the state, compactions and the layers."""
-        caption = f'<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.5">{self._captions[turn - 1]}</div>'
-        return caption + self.contexts[turn - 1]._repr_html_()
+    def replay(self) -> Replay:
+        """What a picture is drawn from."""
+        return Replay(self.chat, self.df, self.contexts, self._condensed, self._redactor)
 
-    def slider(self) -> Any:
-        """A notebook widget that steps through the turns."""
-        import ipywidgets
-
-        last = len(self.contexts)
-        turn = ipywidgets.IntSlider(last, min=1, max=last, description="Turn", layout={"width": "95%"})
-        view = ipywidgets.HTML(self.html(last))
-        turn.observe(lambda change: setattr(view, "value", self.html(change["new"])), "value")
-
-        class TurnSlider(ipywidgets.VBox):  # type: ignore[misc]
-            def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-                # A viewer with no kernel, such as GitHub's, shows the current turn in place of the widget.
-                return {**super()._repr_mimebundle_(**options), "text/html": view.value, "text/plain": "Turn slider"}
-
-        return TurnSlider([turn, view])
+    def slider(self) -> Picture:
+        """The picture of this conversation, with a slider for its turns. `ctxlab.picture` sets policies side by side."""
+        name = "default" if self.chat.policy.replace(window=4096, reply=256, background=True) == Policy() else "policy"
+        return picture_of({"policy": [name]}, [self.replay()])
 
     @plots.styled
     def plot(self) -> Figure:
@@ -101,6 +91,7 @@ class Timeline:
         return figure
 
     def finding(self) -> str:
+        """The sizes, compactions and cache reuse of the whole replay, in words."""
         table = self.df
         return (
             f"Over {len(table)} turns the history grew to {table['history_tokens'].iloc[-1]:,} tokens, and the largest "

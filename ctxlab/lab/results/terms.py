@@ -1,0 +1,93 @@
+"""Plain definitions of the strategies and measures that a table names, for a reader who is new to ctxlab."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from ctxlab.lab.language import say
+from ctxlab.lab.metrics.names import DEFINITIONS
+from ctxlab.lab.results.tables import label
+
+STRATEGIES = {
+    "default": "ctxlab's own method: recent messages, short facts, summaries, and a search of the older messages.",
+    "full": "The whole chat, whatever its size.",
+    "truncate": "The start of the chat, cut off where the budget ends.",
+    "window": "The latest messages that fit.",
+    "user_only": "The latest of the user's messages that fit, with no replies.",
+    "summary": "The latest messages, and a running summary of the rest.",
+    "bm25": "The latest messages, and older ones found by a keyword search.",
+    "dense": "The latest messages, and older ones found by a search for similar meaning.",
+    "user_bm25": "A keyword search of the user's messages alone.",
+    "user_dense": "A search for similar meaning, of the user's messages alone.",
+    "task_window": "An agent's task, and its latest steps that fit.",
+    "mask": "An agent's steps, with the older tool outputs hidden.",
+    "on_device": "A published design for phones: recent messages, facts and one-line summaries, with no search.",
+    "service": "A published design for customer service: recent messages, facts and summaries, with no search.",
+    "layered": "The chat after ctxlab has fitted it into a small window.",
+    "tuned": "The settings that a search found best on these chats.",
+    "trim_messages": "LangChain's function that keeps the latest messages.",
+    "langchain_summary": "LangChain's summarising middleware.",
+    "langmem": "LangMem's running summary.",
+    "llamaindex": "LlamaIndex's memory, with its search of older messages.",
+    "mem0": "Mem0's memory, with its search.",
+    "llmlingua": "LLMLingua-2, which drops the words that matter least.",
+    "evidence alone": "A check on the model: it is shown only the messages that hold the answer.",
+    "no history": "A check on the model: it is shown nothing of the chat.",
+}
+PRECISIONS = {
+    "fp32": "The model's weights as 32-bit numbers.",
+    "fp16": "The model's weights as 16-bit numbers.",
+    "bf16": "The model's weights as 16-bit numbers, with a wider range than fp16.",
+    "int8": "The model's weights in 8 bits.",
+    "nf4": "The model's weights in 4 bits: the usual form of int4.",
+}
+MEASURES = {
+    "judged": "The share of replies that a second model judged to be right.",
+    "accuracy": "The share of questions that the model answered correctly.",
+    "f1": "How far the reply's words overlap with the right answer's. 100% is the same words.",
+    "stale": "The share of replies that gave a value which the user had since changed.",
+    "evidence_recall": "The share of questions for which the messages that hold the answer were in the prompt.",
+    "evidence_kept": "The share of those messages' words that were in the prompt.",
+    "answer_kept": "The share of questions whose answer was anywhere in the prompt, even in a short fact or summary.",
+    "value_kept": "The share of the user's names, dates and amounts that were in the prompt when nothing asked for them.",
+    "recall": "The share of questions that the prompt held enough to answer.",
+    "next_step": "The share of an agent's steps for which the prompt held every name and id that the step used.",
+    "turn_score": "How much of what each real reply relied on was in its prompt. 100% is all of it.",
+    "needs_kept": "The share of the older names, numbers and code in each real reply that were in its prompt.",
+    "rules_kept": "The share of the user's standing instructions that were in the prompt.",
+    "recent_whole": "The share of the last three messages that were in the prompt uncut.",
+    "stale_shown": "The share of prompts that showed an outdated value without the new one.",
+    "prompt_tokens": "The size of the prompt, which is what the model is sent. A token is a word or a piece of one.",
+    "prefill_per_turn": "The tokens that the model must read afresh at each turn. Fewer mean a shorter wait.",
+    "billed_per_turn": "The input tokens paid for at each turn, with cached tokens counted at their lower price.",
+    "cost_per_turn": "What the input of one turn costs, at the prices given.",
+    "cost_per_chat": "What the input of a whole chat costs, at the prices given.",
+    "compactions": "How often older messages were condensed into facts and summaries.",
+    "compactions_per_100_turns": "How often older messages were condensed into facts and summaries.",
+    "latency_s": "The time from sending a question to the end of its answer.",
+    "n": "How many questions or turns the figures rest on.",
+}
+SETTINGS = {
+    "window": "The most tokens that the model is given.",
+    "facts_share": "The part of the prompt that is set aside for short facts.",
+    "summaries_share": "The part of the prompt that is set aside for summaries.",
+    "recent_share": "The part of the prompt that is set aside for the latest messages.",
+    "recall_share": "The part of the prompt that is set aside for older messages found by a search.",
+    "lend": "Whether room that one part does not need goes to the others.",
+    "compact_at": "How full the prompt gets before older messages are condensed.",
+    "keep_turns": "How many of the latest turns stay word for word when the rest is condensed.",
+    "anchor_min_turns": "The fewest turns that one summary covers.",
+    "max_anchors": "How many summaries are kept before the oldest two are merged.",
+}
+_NAMING = ("strategy", "policy", "against", "precision", "prompt")  # the columns whose values may be terms
+
+
+def terms_in(table: pd.DataFrame, known: Iterable[str] = ()) -> dict[str, str]:
+    """The definition of each term in a table, but for those already `known`. Strategies come first."""
+    named = {**STRATEGIES, **PRECISIONS}
+    values = [str(value) for column in _NAMING if column in table for value in table[column]]
+    families = [value.partition(":")[0].partition(",")[0] for value in values]
+    found = {name: named[name] for name in families if name in named}
+    columns = {**DEFINITIONS, **MEASURES, **SETTINGS}
+    found |= {label(name): columns[name] for name in map(str, table) if name in columns}
+    return {term: say(found[term]) for term in found if term not in set(known)}
