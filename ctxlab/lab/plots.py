@@ -113,7 +113,7 @@ def render(figure: Figure, extension: str, dpi: int = 200) -> bytes:
 
 
 def colours(names: Iterable[object]) -> dict[Any, str]:
-    """A colour per name. A built-in strategy or a precision always has its own; another name moves only to avoid a clash."""
+    """A colour per name. Built-in strategies and precisions have their own; others move only to avoid a clash."""
     unique = list(dict.fromkeys(names))
     chosen = {name: COLOURS[str(name)] for name in unique if str(name) in COLOURS}
     for name in sorted((name for name in unique if name not in chosen), key=str):

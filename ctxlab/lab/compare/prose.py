@@ -1,127 +1,180 @@
-"""A comparison in words: what it found, and how it was measured."""
+"""A comparison in words, for a reader who is new to ctxlab: what it found, and how it was measured."""
+
+import math
 
 from ctxlab.lab.compare.controls import EVIDENCE, NO_HISTORY
 from ctxlab.lab.compare.framing import CLOSING
 from ctxlab.lab.compare.scores import Scores
 from ctxlab.lab.data.origins import described
-from ctxlab.lab.metrics import DEFINITIONS, LABELS, SHARES, cost_sentence
+from ctxlab.lab.language import say
+from ctxlab.lab.metrics import DEFINITIONS, SHARES, cost_sentence
+from ctxlab.lab.results.terms import called
 from ctxlab.text.words import squeeze
 
-_FRAMINGS = {"transcript": "with its turns written out as one transcript", "chat": "as chat turns"}
-_CONTROLS = {EVIDENCE: "from the evidence alone", NO_HISTORY: "with no history"}
+# What a score means, by the main measure.
+FEATS = {
+    "judged": "{score} of its answers are judged right",
+    "accuracy": "it gets {score} of the questions right",
+    "f1": "its answers match the right ones by {score}",
+    "evidence_recall": "it keeps the messages needed for {score} of the questions",
+    "turn_score": "it keeps {score} of what the real replies relied on",
+    "next_step": "it keeps what the agent needs for {score} of its steps",
+    "value_kept": "it keeps {score} of the user's names, dates and amounts",
+    "prefill_per_turn": "the model must read {score} new tokens a turn",
+}
+# By the sign of the lead.
+VERDICTS = {
+    1: "{Subject} beats {rival}: {feat}, against {theirs}.",
+    -1: "{Subject} loses to {rival}: {feat}, against {theirs}.",
+    0: "{Subject} cannot be told apart from {rival} in this run: {feat}, against {theirs}.",
+}
+AGAINST_FULL = {
+    1: "It clearly beats the full history, which scores {theirs} from {tokens:,.0f} tokens.",
+    -1: "The full history is clearly better, at {theirs}, and takes {tokens:,.0f} tokens.",
+    0: "The full history scores {theirs} from {tokens:,.0f} tokens, which is not a clear difference.",
+}
+CONTROLS = {
+    EVIDENCE: "Shown only the messages that hold the answer, the model scores {score}.",
+    NO_HISTORY: "Shown nothing of the chat, it scores {score}.",
+}
+BASES = {
+    "question": "Questions: {items:,}. Conversations: {chats:,}.",
+    "step": "Turns scored: {items:,}. Conversations: {chats:,}.",
+    "value": "Values scored: {items:,}. Conversations: {chats:,}.",
+    "replay": "Conversations: {chats:,}.",
+}
+FRAMINGS = {
+    "transcript": "It gets every strategy's prompt with its turns written out as one transcript.",
+    "chat": "It gets every strategy's prompt as chat turns.",
+}
 
 
 def finding(result: Scores) -> str:
     """The headline, then the figures behind it. A difference is stated only if its whole interval shows it."""
-    metric, subject = result.metric, result.subject
+    subject = result.subject
     problems = [f"{name}: {problems}." for name in result.strategies if (problems := result.problems(name))]
-    if not result.estimate(subject).n or metric == "prompt_tokens":
-        return " ".join(["No prompt could be scored.", *problems])
+    if not result.estimate(subject).n or result.metric == "prompt_tokens":
+        return " ".join([say("No prompt could be scored."), *problems])
     rivals = _rivals(result)
-    said = [f"{LABELS[metric]}: {', against '.join(_score(result, name) for name in [subject, *rivals[:1]])}."]
-    said += [f"The best of the rest is {_score(result, name)}." for name in rivals[1:]]
     if result.cannot_judge:
-        said.insert(0, f"This reader cannot judge the strategies: {result.cannot_judge}.")
-    elif rivals:
-        said = [_headline(result, rivals), *said, *(_gap(result, name) for name in rivals)]
-    said += [_control_scores(result), _basis(result), *problems, cost_sentence(result.rows, subject)]
+        said = [say("This model cannot judge the strategies: {why}.", why=result.cannot_judge)]
+        said += [_alone(result, name) for name in (subject, *rivals)]
+    else:
+        said = _against(result, rivals) if rivals else [_alone(result, subject)]
+    controls = [name for name in result.controls if result.estimate(name).n]
+    said += [say(CONTROLS[name], score=_score(result, name)) for name in controls]
+    said += [_basis(result), *problems, cost_sentence(result.rows, subject)]
     return " ".join(filter(None, said))
 
 
 def _rivals(result: Scores) -> list[str]:
-    """The full history, and the best of the other strategies."""
+    """The best of the other strategies that keep to the budget, and then the full history."""
     means = {name: score.mean for name in result.strategies if (score := result.estimate(name)).n}
     means.pop(result.subject)
     full = ["full"] if means.pop("full", None) is not None else []
-    return full + ([max(means, key=lambda name: _better(result) * means[name])] if means else [])
+    return ([max(means, key=lambda name: _better(result) * means[name])] if means else []) + full
 
 
 def _better(result: Scores) -> int:
     return 1 if result.metric in SHARES else -1
 
 
-def _called(strategy: str) -> str:
-    return "the full history" if strategy == "full" else strategy
-
-
-def _spec(result: Scores) -> str:
-    return ".2f" if result.metric == "f1" else ".0%" if result.metric in SHARES else ",.0f"
-
-
-def _headline(result: Scores, rivals: list[str]) -> str:
-    signs = {name: _better(result) * result.difference(result.subject, name).sign for name in rivals}
-    verbs = {1: "beats", -1: "loses to", 0: "cannot be told apart from"}
-    groups = {verb: [_called(name) for name in rivals if signs[name] == sign] for sign, verb in verbs.items()}
-    clauses = [f"{verb} {' and '.join(names)}" for verb, names in groups.items() if names]
-    measure = LABELS[result.metric]
-    return f"On {measure[0].lower()}{measure[1:]}, {_called(result.subject)} {', and '.join(clauses)}."
-
-
 def _score(result: Scores, name: str) -> str:
-    tokens = result.estimate(name, "prompt_tokens").mean
-    return f"{result.estimate(name).mean:{_spec(result)}} for {_called(name)} from {tokens:,.0f} tokens"
+    return format(result.estimate(name).mean, ".0%" if result.metric in SHARES else ",.0f")
 
 
-def _gap(result: Scores, name: str) -> str:
-    lead, spec = result.difference(result.subject, name), _spec(result)
-    shown = f", in points, is {lead.scaled(100):+z.0f}" if spec == ".0%" else f" is {lead:+z{spec}}"
-    return f"Paired by item, {result.subject} minus {name}{shown}: {'a' if lead.sign else 'not a'} clear difference."
+def _feat(result: Scores, name: str) -> str:
+    return say(FEATS.get(result.metric, "it scores {score}"), score=_score(result, name))
 
 
-def _control_scores(result: Scores) -> str:
-    scores = [f"{result.estimate(name).mean:{_spec(result)}} {_CONTROLS[name]}" for name in _scored_controls(result)]
-    return f"The reader scores {' and '.join(scores)}." if scores else ""
+def _tokens(result: Scores, name: str) -> float:
+    return result.estimate(name, "prompt_tokens").mean
 
 
-def _scored_controls(result: Scores) -> list[str]:
-    return [name for name in result.controls if result.estimate(name).n]
+def _alone(result: Scores, name: str) -> str:
+    values = {"Subject": called(name, opening=True), "feat": _feat(result, name), "tokens": _tokens(result, name)}
+    return say("{Subject} takes {tokens:,.0f} tokens, and {feat}.", **values)
+
+
+def _against(result: Scores, rivals: list[str]) -> list[str]:
+    subject, rival = result.subject, rivals[0]
+    signs = {name: _better(result) * result.difference(subject, name).sign for name in rivals}
+    names = {"Subject": called(subject, opening=True), "rival": called(rival)}
+    said = [say(VERDICTS[signs[rival]], **names, feat=_feat(result, subject), theirs=_score(result, rival))]
+    if len(set(result.strategies) - {subject, "full"}) > 1:
+        said.append(say("That is the best of the other strategies that keep to the budget."))
+    said.append(_gap(result, rival))
+    sizes = {"ours": _tokens(result, subject), "theirs": _tokens(result, rival)}
+    said.append(say("Their prompts average {ours:,.0f} and {theirs:,.0f} tokens.", **sizes))
+    for full in rivals[1:]:
+        said.append(say(AGAINST_FULL[signs[full]], theirs=_score(result, full), tokens=_tokens(result, full)))
+    return said
+
+
+def _gap(result: Scores, rival: str) -> str:
+    lead = result.difference(result.subject, rival)
+    if math.isnan(lead.low):
+        return say("There is too little data to say how large the gap is.")
+    if result.metric not in SHARES:
+        return say("The gap is likely between {low:+z,.0f} and {high:+z,.0f}.", low=lead.low, high=lead.high)
+    points = {"low": 100 * lead.low, "high": 100 * lead.high}
+    return say("The gap is likely between {low:+z.0f} and {high:+z.0f} percentage points.", **points)
 
 
 def _basis(result: Scores) -> str:
     size, rows = result.estimate(result.subject), result.rows
     probe = rows.loc[rows[result.metric].notna(), "probe"].iloc[0]
-    unit = "turn" if probe == "step" else probe
-    return f"This rests on {_counted(size.n, unit)} in {_counted(size.clusters, 'conversation')}."
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
+    return say(BASES[probe], items=size.n, chats=size.clusters)
 
 
 def method(result: Scores) -> str:
     meta, rows = result.meta, result.rows
-    data = [described(meta.get("origin", "own")), meta.get("note", "")]
+    data = [say(described(meta.get("origin", "own"))), say(meta.get("note", ""))]
     setup = [
-        f"Each strategy is given the messages one by one, then each question, with a budget of "
-        f"{rows['window'].iloc[0]:,} prompt tokens. It sees no answers or labels. The lab counts every prompt under "
-        f"{meta.get('tokenizer')}'s chat template."
+        say(
+            "Each strategy is given the messages one by one, then each question, with a budget of {budget:,} prompt "
+            "tokens. It sees no answers or labels. The lab counts every prompt under {tokenizer}'s chat template.",
+            budget=rows["window"].iloc[0],
+            tokenizer=meta.get("tokenizer"),
+        )
     ]
     if "full" in result.strategies:
-        setup.append("The full history ignores the budget.")
+        setup.append(say("The full history ignores the budget."))
     if (rows["status"] == "overflow").any():
-        setup.append("A prompt past the model's window is reported as overflow, and is neither cut nor scored.")
+        setup.append(say("A prompt past the model's window is reported as overflow, and is neither cut nor scored."))
     reading = _reading(result) if meta.get("model") else []
-    metrics = [DEFINITIONS[name] for name in result.measured(*DEFINITIONS)]
-    intervals = ["Intervals are 95%, clustered by conversation; one conversation gets none. Differences are paired."]
-    return "\n\n".join(" ".join(filter(None, part)) for part in (data, setup, reading, metrics, intervals) if part)
+    metrics = [say(DEFINITIONS[name]) for name in result.measured(*DEFINITIONS)]
+    intervals = say(
+        "Intervals are 95%, and treat each conversation as one sample, so a single conversation gets none. Two "
+        "strategies are compared on the same questions, and a difference is clear if its whole interval is on one "
+        "side of zero."
+    )
+    return "\n\n".join(" ".join(filter(None, part)) for part in (data, setup, reading, metrics, [intervals]) if part)
 
 
 def _reading(result: Scores) -> list[str]:
     meta, rows = result.meta, result.rows
-    precision = f" in {meta['model']['precision']}" if "precision" in meta["model"] else ""
-    name, longest = meta["model"]["name"], meta["answer_tokens"]
-    said = [f"The reader is {name}{precision}, decoding greedily for at most {longest} tokens."]
+    name = meta["model"]["name"] + (f" ({meta['model']['precision']})" if "precision" in meta["model"] else "")
+    longest = meta["answer_tokens"]
+    said = [say("The reader is {name}, decoding greedily for at most {longest} tokens.", name=name, longest=longest)]
     if framing := meta.get("framing"):
+        said.append(say(FRAMINGS[framing]))
         said.append(
-            f"It gets every strategy's prompt {_FRAMINGS[framing]}, then the question with the same label and date, "
-            f"and then, outside the budget: “{squeeze(CLOSING[0])}” (in Chinese after a Chinese question)."
+            say(
+                "Then comes the question, with the same label and date for all, and then, outside the budget: "
+                "“{closing}” (in Chinese after a Chinese question).",
+                closing=squeeze(CLOSING[0]),
+            )
         )
     else:
-        said.append("Each strategy worded the question in its own way, so a gap may be one of wording.")
+        said.append(say("Each strategy worded the question in its own way, so a gap may be one of wording."))
     if result.controls:
-        said.append("The controls show it only the messages labelled as evidence, and no messages at all.")
+        said.append(say("The controls show it only the messages labelled as evidence, and no messages at all."))
     if (rows["status"] == "unanswered").any():
-        said.append("A reply that is empty, refused or cut off in its first sentence is unanswered, and not scored.")
+        said.append(
+            say("A reply that is empty, refused or cut off in its first sentence is unanswered, and not scored.")
+        )
     if "reused" in rows and (reused := rows["reused"].eq(True).sum()):
-        said.append(f"{reused:,} answers came from the disk cache, with the timings of the run that computed them.")
+        phrase = say("{count:,} answers came from the disk cache, with the timings of the run that computed them.")
+        said.append(phrase.format(count=reused))
     return said

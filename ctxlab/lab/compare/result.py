@@ -6,14 +6,17 @@ import pandas as pd
 
 from ctxlab.lab import stats
 from ctxlab.lab.compare import prose
-from ctxlab.lab.compare.controls import NO_HISTORY
 from ctxlab.lab.compare.scores import Scores
-from ctxlab.lab.metrics import COLUMNS, LABELS, SHARES
+from ctxlab.lab.language import say
+from ctxlab.lab.metrics import COLUMNS, SHARES
+from ctxlab.lab.results.reasons import reason_for
+from ctxlab.lab.results.tables import label, percentages
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PERIODS = ("first fifth", "second", "middle", "fourth", "last fifth")
+_LEAST_F1 = 0.5  # of a reply that counts as right
 _TIMES = ("latency_s", "cold_first_token_s", "warm_first_token_s")
 
 
@@ -32,7 +35,7 @@ class Comparison(Scores):
     kind = "compare"
     title = "Context strategies compared"
     text_columns = ("question", "expected", "reply", "evidence")
-    detail_groups = ("strategy", "lost_by")
+    detail_groups = ("strategy", "reason")
 
     def _compared(self) -> pd.DataFrame:
         """The rows without the controls'."""
@@ -54,25 +57,32 @@ class Comparison(Scores):
         return table
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        metric, subject, tables = self.metric, self.subject, {}
+        metric, measure, subject, tables = self.metric, label(self.metric), self.subject, {}
         if len(self.strategies) > 1 and metric != "prompt_tokens":
             others = [name for name in self.strategies if name != subject]
-            gaps = [{"against": name, **self.difference(subject, name).columns("difference")} for name in others]
-            tables[f"{LABELS[metric]}: {subject} minus each other strategy, paired"] = pd.DataFrame(gaps)
+            gaps = pd.DataFrame(
+                {"against": name, **self.difference(subject, name).columns("difference")} for name in others
+            )
+            title = say("{measure}: how far {subject} is above each other strategy", measure=measure, subject=subject)
+            tables[title] = percentages(gaps, "difference") if metric in SHARES else gaps
         if rest := [name for name in self.measured(*SHARES) if name not in self.table()]:
-            tables["Other metrics"] = self._summary(rest).drop(columns="n")
-        for column, title in (("kind", "kind of question"), ("language", "language")):
+            tables["Other measures"] = self._summary(rest).drop(columns="n")
+        for column, title in (
+            ("kind", say("{measure} by kind of question")),
+            ("language", say("{measure} by language")),
+        ):
             rows = self.rows[self.rows[metric].notna()]
             if column in rows and rows[column].nunique() > 1:
                 means = rows.pivot_table(metric, "strategy", column, sort=False).rename_axis(columns=None)
                 sizes = rows.groupby(["strategy", column]).size().groupby(column).max()
                 means.columns = pd.Index([f"{name} (n={sizes[name]})" for name in means.columns])
-                tables[f"{LABELS[metric]} by {title}"] = means.reset_index()
+                shares = means.columns if metric in SHARES else ()
+                tables[title.format(measure=measure)] = percentages(means.reset_index(), *shares)
         if times := self.measured(*_TIMES):
             grouped = self._compared().dropna(subset="latency_s").groupby("strategy", sort=False)
             table = grouped[[*times, "prefilled_tokens"]].mean()
             table["reused_from_disk"] = grouped["reused"].sum().astype(int)
-            title = "Latency: one question of a conversation starts cold, and the rest share its KV cache and its batch"
+            title = say("Waiting times: a chat's first question is read afresh, and the rest reuse that work")
             tables[title] = table.reset_index()
         return tables
 
@@ -80,20 +90,17 @@ class Comparison(Scores):
         from ctxlab.lab import plots
 
         metric, table, figures = self.metric, self.table(), {}
-        budget = f"budget {self.rows['window'].iloc[0]:,} tokens"
+        budget = self.rows["window"].iloc[0]
         for name in self.measured(metric, "evidence_recall", *COLUMNS):
             summary = self._summary([name], controls=name == metric)
             summary = summary[summary["n"] > 0]
-            title = f"{LABELS[name]}, {budget}"
-            figures[name] = plots.bars(
-                summary, "strategy", name, title=title, xlabel=LABELS[name], percent=name in SHARES
-            )
+            title = say("{measure}, budget {budget:,} tokens", measure=label(name), budget=budget)
+            figures[name] = plots.bars(summary, "strategy", name, title=title, percent=name in SHARES)
         table = table[table["strategy"].isin(self.strategies)]
         if metric in SHARES and table["prompt_tokens"].max() > 1.2 * table.dropna(subset=metric)["prompt_tokens"].min():
             figures[f"{metric}_by_tokens"] = plots.lines(
                 *(table.dropna(subset=metric), "prompt_tokens", metric, "strategy"),
-                title=f"{LABELS[metric]} against prompt size",
-                ylabel=LABELS[metric],
+                title=say("{measure} against prompt size", measure=label(metric)),
                 percent=True,
                 joined=False,
             )
@@ -102,28 +109,34 @@ class Comparison(Scores):
             rows = rows.assign(period=(rows["depth"].astype(float) * len(PERIODS)).astype(int).clip(upper=4))
             summary = stats.summarize(rows, ["strategy", "period"], name, shares=SHARES)
             summary = summary.sort_values("period", kind="stable").assign(
-                period=lambda s: s["period"].map(PERIODS.__getitem__)
+                period=lambda s: s["period"].map(lambda period: say(PERIODS[period]))
             )
             figures["recall_by_depth"] = plots.lines(
                 *(summary, "period", name, "strategy"),
-                title=f"{LABELS[name]} by where it was said",
-                xlabel="Place in the conversation",
-                ylabel=LABELS[name],
+                title=say("{measure} by where it was said", measure=label(name)),
+                xlabel=say("Place in the conversation"),
                 percent=True,
             )
         return figures
 
     def details(self) -> pd.DataFrame:
-        """Each miss by the main measure. A question answered from a fact card is none, though its evidence is gone."""
-        if "lost_by" not in self.rows:
+        """Each miss by the main measure, with its reason, advice, and the number scored (`out_of`) for its strategy.
+
+        A question that was answered from a fact card is no miss, though its evidence is gone.
+        """
+        metric = self.metric
+        if "lost_by" not in self.rows or metric not in SHARES:
             return pd.DataFrame()
-        rows = self.rows[self.rows["lost_by"].notna() & (self.rows["strategy"] != NO_HISTORY)]
-        if self.metric == "judged":
-            rows = rows[rows["judged"] != 1]
-        elif "accuracy" in rows:
-            rows = rows[(rows["accuracy"] != 1) & ~((self.metric == "f1") & (rows["f1"] >= 0.5))]
-        columns = ["strategy", "lost_by", "conversation", "item", "kind", *self.text_columns, "why"]
-        return rows[[name for name in columns if name in rows]].reset_index(drop=True)
+        scored = self._compared().dropna(subset=metric)
+        scored = scored.assign(out_of=scored.groupby("strategy")[metric].transform("size"))
+        missed = scored[scored[metric] < (_LEAST_F1 if metric == "f1" else 1)]
+        if metric == "turn_score":  # nearly every turn loses a little; a miss lacks something that its reply used
+            missed = missed.dropna(subset="lost_by")
+        missed = missed.fillna({"lost_by": "reader" if "reply" in missed else "not selected", "why": ""})
+        reasons = list(map(reason_for, missed["lost_by"], missed["why"]))
+        missed = missed.assign(reason=[each.cause for each in reasons], advice=[each.advice for each in reasons])
+        columns = ["strategy", "reason", "conversation", "item", "kind", *self.text_columns, "lost_by", "why"]
+        return missed[[name for name in (*columns, "advice", "out_of") if name in missed]].reset_index(drop=True)
 
     def finding(self) -> str:
         return prose.finding(self)

@@ -37,3 +37,13 @@ for (const filters of document.querySelectorAll(".filters")) {
     counter.textContent = filtering ? counter.dataset.phrase.replace("{count}", count).replace("{total}", misses.length) : "";
   });
 }
+for (const figure of document.querySelectorAll("figure")) {
+  figure.querySelector("a").href = figure.querySelector("img").src;
+}
+// JupyterLab shows a trusted page in a frame that cannot download, so there a click is passed to JupyterLab's own page.
+for (const link of window.frameElement ? document.querySelectorAll("a.save") : []) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    Object.assign(parent.document.createElement("a"), { href: link.href, download: link.download }).click();
+  });
+}

@@ -17,6 +17,7 @@ from ctxlab.lab.report import misses
 from ctxlab.lab.results import Result
 from ctxlab.lab.results.display import split_headline, unbroken
 from ctxlab.lab.results.markup import template
+from ctxlab.lab.results.meta import HELD
 from ctxlab.lab.results.tables import Column, columns, label, printable, to_csv, to_latex
 from ctxlab.lab.results.terms import terms_in
 
@@ -89,7 +90,7 @@ def _section(result: Result, stem: str, include_text: bool) -> dict[str, Any]:
         "text_asked_for": include_text,
         "method": [unbroken(paragraph) for paragraph in printable(result.method()).split("\n\n") if paragraph.strip()],
         "command": _runnable(meta.get("command", "")),
-        "inputs": meta.get("inputs", ()),
+        "inputs": meta.get("inputs", ()) if meta.get("command", "").startswith("ctxlab.") else (),
         "date": meta.get("date"),
         "run": {label(name): _setting(meta[name]) for name in ("hardware", "versions", "settings") if meta.get(name)},
     }
@@ -130,7 +131,7 @@ def _least_width(column: Column) -> float:
 def _setting(value: Any) -> str:
     if not isinstance(value, dict):
         return printable(value)
-    return printable("; ".join(f"{name} {item}" for name, item in value.items() if item is not None))
+    return printable("; ".join(f"{name} {item}" for name, item in value.items() if item not in (None, HELD)))
 
 
 def _embedded(content: bytes, media_type: str) -> str:

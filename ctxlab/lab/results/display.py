@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MAX_ROWS = 30
 # A number with its interval or unit, which a line must not break.
-_QUANTITY = re.compile(r"[-+]?\d[\d,.]*%?(?: \[[^\[\]]{1,30}\]| (?:ms|s|MB|GB|tokens|points)\b)")
+_QUANTITY = re.compile(r"[-+]?\d[\d,.]*%?(?: \[[-+\d.,% ]{1,30}\]| (?:ms|s|MB|GB|tokens|points)\b)")
 
 
 class Display:
@@ -72,4 +72,4 @@ def split_headline(finding: str) -> tuple[str, str]:
 def unbroken(text: str) -> Markup:
     """The text as HTML, in which no line ends inside a quantity."""
     spaced = re.sub("(?<=[。：；]) ", "", text)  # sentences are joined by spaces, which Chinese does not use
-    return Markup(_QUANTITY.sub(r'<span style="white-space:nowrap">\g<0></span>', escape(spaced)))
+    return Markup(_QUANTITY.sub(r'<span style="white-space:nowrap">\g<0></span>', str(escape(spaced))))

@@ -34,6 +34,23 @@ STRATEGIES = {
     "evidence alone": "A check on the model: it is shown only the messages that hold the answer.",
     "no history": "A check on the model: it is shown nothing of the chat.",
 }
+# What a sentence calls a strategy whose name says too little.
+_CALLED = {
+    "default": "ctxlab's default",
+    "full": "the full history",
+    "truncate": "the start of the chat (truncate)",
+    "window": "a sliding window",
+    "user_only": "the user's latest messages (user_only)",
+    "summary": "a running summary",
+    "bm25": "keyword search (bm25)",
+    "dense": "search by meaning (dense)",
+    "user_bm25": "keyword search of the user's messages (user_bm25)",
+    "user_dense": "search by meaning of the user's messages (user_dense)",
+    "task_window": "the task and the latest steps (task_window)",
+    "mask": "hiding old outputs (mask)",
+    "on_device": "the on-device design",
+    "service": "the service design",
+}
 PRECISIONS = {
     "fp32": "The model's weights as 32-bit numbers.",
     "fp16": "The model's weights as 16-bit numbers.",
@@ -49,7 +66,7 @@ MEASURES = {
     "evidence_recall": "The share of questions for which the messages that hold the answer were in the prompt.",
     "evidence_kept": "The share of those messages' words that were in the prompt.",
     "answer_kept": "The share of questions whose answer was anywhere in the prompt, even in a short fact or summary.",
-    "value_kept": "The share of the user's names, dates and amounts that were in the prompt when nothing asked for them.",
+    "value_kept": "The share of the user's names, dates and amounts that the prompt held when nothing asked for them.",
     "recall": "The share of questions that the prompt held enough to answer.",
     "next_step": "The share of an agent's steps for which the prompt held every name and id that the step used.",
     "turn_score": "How much of what each real reply relied on was in its prompt. 100% is all of it.",
@@ -80,6 +97,14 @@ SETTINGS = {
     "max_anchors": "How many summaries are kept before the oldest two are merged.",
 }
 _NAMING = ("strategy", "policy", "against", "precision", "prompt")  # the columns whose values may be terms
+
+
+def called(strategy: str, opening: bool = False) -> str:
+    """A strategy as a sentence names it, with a capital if it is the sentence's `opening`."""
+    if strategy not in _CALLED:
+        return strategy
+    name = say(_CALLED[strategy])
+    return name[0].upper() + name[1:] if opening and strategy != "default" else name
 
 
 def terms_in(table: pd.DataFrame, known: Iterable[str] = ()) -> dict[str, str]:

@@ -70,9 +70,8 @@ class Timeline:
         return Replay(self.chat, self.df, self.contexts, self._condensed, self._redactor)
 
     def slider(self) -> Picture:
-        """The picture of this conversation, with a slider for its turns. `ctxlab.picture` sets policies side by side."""
-        name = "default" if self.chat.policy.replace(window=4096, reply=256, background=True) == Policy() else "policy"
-        return picture_of({"policy": [name]}, [self.replay()])
+        """The conversation's picture, with a slider for its turns. `ctxlab.picture` sets policies side by side."""
+        return picture_of({"policy": ["policy"]}, [self.replay()], policies=self.chat.policy)
 
     @plots.styled
     def plot(self) -> Figure:
