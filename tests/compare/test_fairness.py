@@ -54,8 +54,8 @@ def test_the_controls_bracket_the_strategies():
     result = compare(list(map(chat, range(6))), ["full", "window", "bm25"], model=model, **QUIET)
     assert result.strategies == ["full", "window", "bm25"]
     assert [result.estimate(name).mean for name in ("evidence alone", "no history")] == [1, 0]
-    assert result.finding().startswith("On answer accuracy, bm25 beats window, and cannot be told apart from the full")
-    assert "100% from the evidence alone and 0% with no history" in result.finding()
+    assert result.finding().startswith("Keyword search (bm25) beats a sliding window: it gets 100% of the questions")
+    assert "the model scores 100%. Shown nothing of the chat, it scores 0%." in result.finding()
     assert (
         "User: Which locker is mine?\nAssistant: Locker K577.\n\nQuestion" in model.asked[-4]["messages"][-1]["content"]
     )
@@ -67,9 +67,9 @@ def test_the_controls_bracket_the_strategies():
 )
 def test_a_reader_that_fails_a_control_judges_nothing(answer, says):
     finding = compare(chat(1), ["window", "bm25"], model=Scripted(lambda *_: answer), **QUIET).finding()
-    assert finding.startswith("This reader cannot judge")
+    assert finding.startswith("This model cannot judge")
     assert says in finding
-    assert "difference" not in finding
+    assert "gap" not in finding
 
 
 def test_a_refusal_is_counted_and_not_scored():

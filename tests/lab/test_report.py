@@ -1,38 +1,14 @@
+# ruff: noqa: F811
 import base64
 import csv
 import io
 import re
-import shutil
-
-import pytest
-from playwright.sync_api import sync_playwright
 
 import ctxlab
 from ctxlab.cli import main
 from ctxlab.lab.report import export, write
+from tests.fakes.browser import browser, opened  # noqa: F401
 from tests.fakes.results import HOSTILE, example
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        path = shutil.which("chromium") or shutil.which("google-chrome")
-        if not path:
-            pytest.skip("Chromium is not installed")
-        chromium = playwright.chromium.launch(executable_path=path, args=["--disable-background-networking"])
-        yield chromium
-        chromium.close()
-
-
-def opened(browser, path, width=1200):
-    """The page, and everything that it requested or complained about."""
-    page = browser.new_page(viewport={"width": width, "height": 800}, offline=True)
-    events = []
-    page.on("request", lambda request: request.url.startswith("data:") or events.append(request.url))
-    page.on("console", lambda message: events.append(message.text))
-    page.on("pageerror", lambda error: events.append(str(error)))
-    page.goto(path.as_uri())
-    return page, events
 
 
 def with_attachments(path):

@@ -37,11 +37,13 @@ CONTROLS = {
     EVIDENCE: "Shown only the messages that hold the answer, the model scores {score}.",
     NO_HISTORY: "Shown nothing of the chat, it scores {score}.",
 }
-BASES = {
-    "question": "Questions: {items:,}. Conversations: {chats:,}.",
-    "step": "Turns scored: {items:,}. Conversations: {chats:,}.",
-    "value": "Values scored: {items:,}. Conversations: {chats:,}.",
-    "replay": "Conversations: {chats:,}.",
+# One and several of each kind of row.
+UNITS = {
+    "question": ("1 question", "{count:,} questions"),
+    "step": ("1 turn", "{count:,} turns"),
+    "value": ("1 value", "{count:,} values"),
+    "replay": ("1 replay", "{count:,} replays"),
+    "conversation": ("1 conversation", "{count:,} conversations"),
 }
 FRAMINGS = {
     "transcript": "It gets every strategy's prompt with its turns written out as one transcript.",
@@ -124,7 +126,12 @@ def _gap(result: Scores, rival: str) -> str:
 def _basis(result: Scores) -> str:
     size, rows = result.estimate(result.subject), result.rows
     probe = rows.loc[rows[result.metric].notna(), "probe"].iloc[0]
-    return say(BASES[probe], items=size.n, chats=size.clusters)
+    items, chats = _counted(size.n, probe), _counted(size.clusters, "conversation")
+    return say("This rests on {items} in {chats}.", items=items, chats=chats)
+
+
+def _counted(count: int, unit: str) -> str:
+    return say(UNITS[unit][count != 1], count=count)
 
 
 def method(result: Scores) -> str:

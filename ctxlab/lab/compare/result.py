@@ -75,7 +75,7 @@ class Comparison(Scores):
             if column in rows and rows[column].nunique() > 1:
                 means = rows.pivot_table(metric, "strategy", column, sort=False).rename_axis(columns=None)
                 sizes = rows.groupby(["strategy", column]).size().groupby(column).max()
-                means.columns = pd.Index([f"{name} (n={sizes[name]})" for name in means.columns])
+                means.columns = pd.Index([f"{say(name)} (n={sizes[name]})" for name in means.columns])
                 shares = means.columns if metric in SHARES else ()
                 tables[title.format(measure=measure)] = percentages(means.reset_index(), *shares)
         if times := self.measured(*_TIMES):

@@ -84,6 +84,17 @@ MEASURES = {
     "latency_s": "The time from sending a question to the end of its answer.",
     "n": "How many questions or turns the figures rest on.",
 }
+KINDS = {
+    "asked": "Questions about something that the user said earlier.",
+    "standing": "Requests to which an earlier instruction or preference applies, though they do not name it.",
+    "code": "Orders that name a function written long before.",
+    "advice": "Questions about what the assistant advised earlier.",
+    "single-hop": "Questions that one message answers.",
+    "multi-hop": "Questions that take several messages to answer.",
+    "temporal": "Questions about when something happened.",
+    "open-domain": "Questions that also take general knowledge.",
+    "unanswerable": "Questions that the chat does not answer.",
+}
 SETTINGS = {
     "window": "The most tokens that the model is given.",
     "facts_share": "The part of the prompt that is set aside for short facts.",
@@ -115,4 +126,6 @@ def terms_in(table: pd.DataFrame, known: Iterable[str] = ()) -> dict[str, str]:
     found = {name: named[name] for name in families if name in named}
     columns = {**DEFINITIONS, **MEASURES, **SETTINGS}
     found |= {label(name): columns[name] for name in map(str, table) if name in columns}
+    headings = [str(name).partition(" (n=")[0] for name in table]
+    found |= {label(say(kind)): meaning for kind, meaning in KINDS.items() if say(kind) in headings}
     return {term: say(found[term]) for term in found if term not in set(known)}
