@@ -12,7 +12,8 @@ class _NotebookBar(tqdm):  # type: ignore[type-arg]
 
     def __init__(self, *args: Any, **options: Any) -> None:
         self._output: Any = None
-        super().__init__(*args, **options, file=io.StringIO(), ncols=90, ascii=False)
+        options |= {"file": io.StringIO(), "ncols": 90, "ascii": False}
+        super().__init__(*args, **options)
 
     def display(self, msg: str | None = None, pos: int | None = None) -> None:
         from IPython.display import DisplayHandle
@@ -28,7 +29,6 @@ class _NotebookBar(tqdm):  # type: ignore[type-arg]
 
 def progress_bar(*args: Any, disable: bool | None = False, **options: Any) -> Any:
     """A tqdm that vanishes when it is done. As there, `disable=None` hides it where nobody is watching."""
-    options |= {"leave": False}
-    if "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel"):
-        return _NotebookBar(*args, disable=bool(disable), **options)
-    return tqdm(*args, disable=disable, **options)
+    in_notebook = "ipykernel" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+    options |= {"leave": False, "disable": bool(disable) if in_notebook else disable}
+    return (_NotebookBar if in_notebook else tqdm)(*args, **options)

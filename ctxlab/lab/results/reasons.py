@@ -28,7 +28,7 @@ _LARGER = "Use a larger window."
 _SEARCH = "Use a strategy that searches the older messages, such as default."
 # By a phrase of the detail. These are tried first, in order.
 _BY_DETAIL = {
-    "an excerpt is": Reason("Only part of the message fitted.", _LARGER),
+    "an excerpt is": Reason("Only part of the message is in the prompt.", _LARGER),
     "it is in the prompt": Reason(
         "The message is in the prompt, but not as it was written.", "Check whether a secret was removed from it."
     ),

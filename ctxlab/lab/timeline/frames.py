@@ -103,7 +103,7 @@ def _turn(replay: Replay, turn: int, start: int, reasons: dict[str, int]) -> Row
     totals = Counter(map(place_of, whys))
     return {
         "entry": "turn",
-        **so_far.iloc[-1].to_dict(),
+        **{str(name): value for name, value in so_far.iloc[-1].items()},
         "compactions": so_far["compactions"].sum(),
         "prefill": so_far["prefill"].mean(),
         "message": context.size - 1,

@@ -182,7 +182,7 @@ def _words() -> dict[str, str]:
         "turn": say("Turn {turn} of {turns}"),
         "history": say("{messages} messages, {tokens} tokens so far"),
         "prompt": say("{tokens} of {budget} tokens"),
-        "work": say("Compactions: {compactions}. Tokens to prefill per turn: {prefill}. Dialogue state: {state}."),
+        "work": say("Compactions: {compactions} · prefill: {prefill} tokens a turn · state: {state}"),
         "chart": say("Tokens in the prompt, turn by turn; ▾ is a compaction"),
         "message": say("Message {index}, {role}"),
         "later": say("It has not been said yet at this turn."),
