@@ -51,7 +51,7 @@ def picture(
         chosen = {name: policy.replace(window=window, reply=0) for name, policy in chosen.items()}
     for name in set(grid or ()) - set(Policy.model_fields):
         raise PolicyError(unknown("policy field", name, Policy.model_fields))
-    axes = {name: list(values) for name, values in axes_of(grid).items()} if grid else {}
+    axes = {name: sorted(values) for name, values in axes_of(grid).items()} if grid else {}
     controls = {"policy": list(chosen), **axes}
     if (count := prod(map(len, controls.values()))) > MAX_VARIANTS:
         raise PolicyError(f"that makes {count:,} policies to replay, and a picture holds at most {MAX_VARIANTS}")
