@@ -4,9 +4,15 @@ import csv
 import io
 import re
 
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+
 import ctxlab
 from ctxlab.cli import main
+from ctxlab.lab import plots
 from ctxlab.lab.report import export, write
+from ctxlab.lab.results import describe_run
 from tests.fakes.browser import browser, opened  # noqa: F401
 from tests.fakes.results import HOSTILE, example
 
@@ -51,6 +57,71 @@ def test_a_miss_opens_under_its_layer_and_downloads_work(browser, tmp_path):
         with page.expect_download() as download:
             page.get_by_role("link", name=name).first.click()
         assert download.value.path().read_text().startswith(start)
+
+
+@pytest.fixture(scope="module")
+def compared():
+    strategies = {"window": "window", "bm25": "bm25", "mine": ctxlab.Policy(embedder="none", facts=False)}
+    return ctxlab.compare("dev", strategies, model=None, window=500, part=2, progress=False)
+
+
+def test_misses_agree_with_the_headline_measure_and_can_be_filtered(browser, compared, tmp_path):
+    page, _ = opened(browser, ctxlab.report(compared, out=tmp_path / "r.html"))
+    score = compared.estimate("window")
+    missed = round(score.n * (1 - score.mean))
+    assert f"{missed} of {score.n}" in page.locator(".misses > details > summary").first.inner_text()
+    assert compared.reasons().query("strategy == 'window'")["misses"].sum() == missed
+
+    page.get_by_label("Strategy", exact=True).select_option(label="window")
+    assert page.locator(".miss:visible").count() == missed
+    assert "Use a strategy that searches" in page.locator(".advice:visible", has_text="Use").inner_text()
+    first = compared.details().iloc[0]
+    page.get_by_label("Kind", exact=True).select_option(label=first["kind"])
+    page.get_by_label("Search").fill(first["question"].upper())
+    wanted = compared.details().query("strategy == 'window' and kind == @first.kind and question == @first.question")
+    assert page.locator(".miss:visible").count() == len(wanted) < missed
+
+
+def test_terms_are_defined_before_the_table_and_shares_are_percentages(browser, compared, tmp_path):
+    page, _ = opened(browser, ctxlab.report(compared, out=tmp_path / "r.html"))
+    headings = page.locator("table").first.locator("th").all_text_contents()[1:]
+    assert {"window", "bm25", *headings} <= set(page.locator(".lead dt").all_inner_texts())
+    assert not re.search(r"\b[01]\.\d\d", " ".join(page.locator("table, header").all_inner_texts()))
+
+
+@pytest.mark.parametrize("width", [340, 700, 1000])
+def test_no_table_is_cut_off(browser, compared, tmp_path, width):
+    page, _ = opened(browser, ctxlab.report(compared, out=tmp_path / "r.html"), width)
+    hidden = page.locator("html, .scroll").evaluate_all("nodes => nodes.map(n => n.scrollWidth - n.clientWidth)")
+    assert set(hidden) == {0}
+
+
+def test_the_page_follows_a_dark_theme(browser, tmp_path):
+    path = ctxlab.report(example(), out=tmp_path / "r.html")
+    for scheme, dark_page in (("light", False), ("dark", True)):
+        page, _ = opened(browser, path, color_scheme=scheme)
+        shot = imread(io.BytesIO(page.screenshot()))[..., :3]
+        assert (shot.mean() < 0.25) == dark_page
+
+
+def test_a_bar_s_label_stands_at_its_end_however_wide_its_interval():
+    table = pd.DataFrame({"arm": ["a", "b"], "share": [0, 0.5], "share_low": [0, 0.1], "share_high": [0.55, 0.9]})
+    labels = plots.bars(table, "arm", "share", title="", percent=True).axes[0].texts
+    assert [(label.get_text(), label.xy[0]) for label in labels] == [("0%", 0), ("50%", 0.5)]
+
+
+def test_the_program_for_reproducing_runs_as_written(browser, compared, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page, _ = opened(browser, ctxlab.report(compared, out=tmp_path / "r.html"))
+    names = {}
+    exec(page.locator("pre").inner_text(), names)
+    assert names["result"].table().equals(compared.table())
+
+
+def test_what_was_held_in_memory_is_named_and_never_written():
+    meta = describe_run("compare", data="...", strategies=[object()], api_key="k", policy=ctxlab.Policy(reply=1))
+    assert meta["inputs"] == ["data", "strategies"]
+    assert meta["command"].startswith("ctxlab.compare(data=data, strategies=strategies, policy=ctxlab.Policy(")
 
 
 def test_print_fits_the_page_and_opens_the_layers(browser, tmp_path):

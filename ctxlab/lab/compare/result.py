@@ -138,6 +138,13 @@ class Comparison(Scores):
         columns = ["strategy", "reason", "conversation", "item", "kind", *self.text_columns, "lost_by", "why"]
         return missed[[name for name in (*columns, "advice", "out_of") if name in missed]].reset_index(drop=True)
 
+    def reasons(self) -> pd.DataFrame:
+        """How many misses each strategy has for each reason, out of how many scored, with what to do about it."""
+        if (misses := self.details()).empty:
+            return pd.DataFrame(columns=["strategy", "misses", "out_of", "reason", "advice"])
+        counts = misses.groupby(["strategy", "out_of", "reason", "advice"], sort=False).size()
+        return counts.reset_index(name="misses")[["strategy", "misses", "out_of", "reason", "advice"]]
+
     def finding(self) -> str:
         return prose.finding(self)
 

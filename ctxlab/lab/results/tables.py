@@ -13,6 +13,19 @@ from rich.text import Text
 from ctxlab.lab.language import say
 from ctxlab.lab.metrics.names import LABELS, SHARES
 
+HEADINGS = {
+    **LABELS,
+    "cold_s": "First token, cold (s)",
+    "cached_s": "First token, cached (s)",
+    "kv_mb": "KV cache, measured (MB)",
+    "kv_formula_mb": "KV cache, by formula (MB)",
+    "formula_mb": "Weights and KV cache, by formula (MB)",
+    "peak_mb": "Whole process, measured peak (MB)",
+    "tokens_within_wait": "Tokens within the wait",
+    "tokens_by_formula": "Tokens within the memory, by formula",
+    "log_prob": "Log-probability",
+    "KL_millinats": "KL divergence (millinats)",
+}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _LATEX = str.maketrans(
@@ -55,8 +68,8 @@ def printable(text: object) -> str:
 
 def label(name: object) -> str:
     """A column's name as a heading: `first_token_s` is "First token (s)"."""
-    if name in LABELS:
-        return say(LABELS[str(name)])
+    if name in HEADINGS:
+        return say(HEADINGS[str(name)])
     words = re.sub(r"_(s|ms|mb)$", lambda unit: f" ({unit[1].replace('mb', 'MB')})", printable(name)).replace("_", " ")
     return say(words if words == "n" else words[:1].upper() + words[1:])
 

@@ -82,6 +82,18 @@ MEASURES = {
     "compactions": "How often older messages were condensed into facts and summaries.",
     "compactions_per_100_turns": "How often older messages were condensed into facts and summaries.",
     "latency_s": "The time from sending a question to the end of its answer.",
+    "cold_s": "The wait for a reply to begin, when the model must read the whole prompt.",
+    "cached_s": "The same wait, when the model has already read all but the last message.",
+    "kv_mb": "The memory in which the model keeps what it has read of the prompt.",
+    "formula_mb": "The least memory that any program needs to run the model on such a prompt.",
+    "peak_mb": "All the memory that this run took, with Python, PyTorch and their working space.",
+    "consistency": "The share of questions about the chat's facts that the model answered exactly.",
+    "loss": "How much less consistent this precision is than the first.",
+    "log_prob": "How likely the model found the right answer. Nearer 0 is better.",
+    "KL_millinats": "How far the model's predictions are from those at the first precision. 0 is the same.",
+    "off_track": "The share of replies that did not do what the user's message called for.",
+    "calls": "How often the summariser was called, per 100 turns.",
+    "tokens_read": "How much the summariser had to read, per 100 turns.",
     "n": "How many questions or turns the figures rest on.",
 }
 KINDS = {
@@ -114,7 +126,7 @@ SETTINGS = {
     "anchor_min_turns": "The fewest turns that one summary covers.",
     "max_anchors": "How many summaries are kept before the oldest two are merged.",
 }
-_NAMING = ("strategy", "policy", "against", "precision", "prompt")  # the columns whose values may be terms
+_NAMING = ("strategy", "policy", "against", "precision", "context")  # the columns whose values may be terms
 
 
 def called(strategy: str, opening: bool = False) -> str:

@@ -13,7 +13,7 @@ from ctxlab.chat import Chat
 from ctxlab.errors import PolicyError
 from ctxlab.lab import stats
 from ctxlab.lab.data import Sample, load
-from ctxlab.lab.data.sources import Part
+from ctxlab.lab.data.sources import BUNDLED, Part
 from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.results import Result, describe_run
 from ctxlab.layers.summaries.summary import Style
@@ -56,9 +56,17 @@ def bursts(
 ) -> "Bursts":
     """Summarizer calls, and the tokens that they read, under each policy. The last is compared with the first.
 
-    policies: by name. Left out, the `variants` of the on-device preset.
-    window: prompt tokens.
-    speed: how many times faster than life the clock runs. Too high, and the computer's own delays decide.
+    Args:
+        data: Anything that `ctxlab.lab.data.load` takes.
+        policies: By name. Left out, the `variants` of the on-device preset.
+        window: The budget in prompt tokens.
+        part: Which conversations: "first", "second", a count or a slice.
+        speed: How many times faster than life the clock runs. Too high, and the computer's own delays decide.
+        tokenizer: What to count with, by default SmolLM2's.
+        seed: Of the bursts' lengths.
+        progress: Show a progress bar.
+
+    >>> bursts("dev", part=2).saving("calls")  # doctest: +SKIP
     """
     if not speed > 0:
         raise PolicyError(f"speed is a factor above 0, not {speed!r}")
@@ -69,8 +77,10 @@ def bursts(
         for sample, name in progress_bar(runs, unit="chat", disable=not progress)
     ]
     source = data if isinstance(data, str | PathLike) else "..."
-    meta = describe_run("lab.timeline.bursts", data=source, window=window, part=str(part), speed=speed, seed=seed)
-    return Bursts(rows, meta | {"synthetic": source in ("dev", "test"), "policies": chosen})
+    part = f"{part.start or ''}:{part.stop or ''}" if isinstance(part, slice) else part
+    settings = {"policies": policies, "window": window, "part": part, "speed": speed, "tokenizer": tokenizer}
+    meta = describe_run("lab.timeline.bursts", data=source, **settings, seed=seed)
+    return Bursts(rows, meta | {"synthetic": source in BUNDLED, "policies": chosen})
 
 
 @dataclass
@@ -136,9 +146,11 @@ class Bursts(Result):
             return "There is no saving to measure: it takes two policies, and conversations that outgrow the window."
         calls, read = self.saving("calls"), self.saving("tokens_read")
         each = "; ".join(f'"{name}" saves {self.saving("calls", name).mean:z.0%}' for name in others[:-1])
+        own_variants = [first, *others] == list(variants(Policy()))
+        subject = "Anchors and debounce together save" if own_variants else f'Against "{first}", "{others[-1]}" saves'
         return (
-            f'Against "{first}", "{others[-1]}" saves {calls.mean:z.0%} of summariser calls. The saving is '
-            f"{calls:z.0%} in calls and {read:z.0%} in tokens read.{f' Of the calls, {each}.' if each else ''}"
+            f"{subject} {calls.mean:z.0%} of the summariser's calls. The saving is {calls:z.0%} in calls and "
+            f"{read:z.0%} in tokens read.{f' Of the calls, {each}.' if each else ''}"
         )
 
     def figures(self) -> dict[str, "Figure"]:
