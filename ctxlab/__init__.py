@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ctxlab.lab.reproduce import reproduce as reproduce
     from ctxlab.lab.results import load as load
     from ctxlab.lab.sweep import sweep as sweep
+    from ctxlab.lab.timeline import picture as picture
     from ctxlab.lab.tune import tune as tune
     from ctxlab.policy import Policy as Policy
     from ctxlab.prompt.context import Context as Context
@@ -30,6 +31,7 @@ _HOMES = {
     "Policy": "policy",
     "read": "transcripts",
     "load": "lab.results",
+    "picture": "lab.timeline",
     **{verb: f"lab.{verb}" for verb in ("compare", "sweep", "tune", "latency", "drift", "report", "reproduce")},
 }
 

@@ -11,7 +11,7 @@ from ctxlab.lab.results.tables import columns, label, printable
 
 MAX_MISSES = 2_000  # in the page; all are in the CSV
 MAX_CHARS = 600
-_OF_A_GROUP = ["out_of", "advice"]  # columns that are shown once, beside the count
+_NOT_LISTED = ["out_of", "advice", "lost_by"]  # the first two stand beside a count, and a reason rewords the last
 
 
 def arranged(details: pd.DataFrame, groups: Sequence[str]) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def arranged(details: pd.DataFrame, groups: Sequence[str]) -> dict[str, Any]:
 
 def _nested(details: pd.DataFrame, nesting: Sequence[str], each: int) -> dict[str, Any]:
     if not nesting:
-        entries = _entries(details.head(each).drop(columns=_OF_A_GROUP, errors="ignore"))
+        entries = _entries(details.head(each).drop(columns=_NOT_LISTED, errors="ignore"))
         return {"groups": [], "entries": entries, "more": len(details) - len(entries)}
     by, *inner = nesting
     groups = list(details.groupby(by, sort=False, dropna=False, observed=True))
