@@ -49,9 +49,9 @@ class Lab(NamedTuple):
 
 @contextmanager
 def jupyterlab(folder, home):
-    """JupyterLab serving `folder`. It keeps its state under `home`, starts no kernel, and fetches nothing."""
+    """JupyterLab serving `folder`. It keeps its state under `home`, and fetches nothing."""
     settings = {
-        "notebook-extension/tracker": {"windowingMode": "none", "autoStartDefaultKernel": False},
+        "notebook-extension/tracker": {"windowingMode": "none"},
         "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
         "apputils-extension/themes": {"adaptive-theme": True},
     }

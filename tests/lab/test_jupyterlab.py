@@ -1,4 +1,4 @@
-"""The committed notebooks and a report, opened in a real JupyterLab with no kernel."""
+"""The committed notebooks and a report, opened in a real JupyterLab. No cell is run."""
 
 # ruff: noqa: F811
 from pathlib import Path

@@ -67,7 +67,7 @@ def export(
     for stem, result in zip(stems(shared), shared, strict=True):
         for name, table in all_tables(result).items():
             files[f"{stem}_{slug(name)}.csv"] = to_csv(table)
-            files[f"{stem}_{slug(name)}.tex"] = to_latex(table).encode()
+            files[f"{stem}_{slug(name)}.tex"] = (result.latex() if name == "Results" else to_latex(table)).encode()
         if "csv" in formats:
             files[f"{stem}_rows.csv"] = to_csv(result.rows)
         for name, figure in result.figures().items():
@@ -93,7 +93,7 @@ def write(result: Result, path: str | PathLike[str], *, include_text: bool = Fal
     if extension in FIGURE_FORMATS:
         content = plots.render(shared.plot(), extension)
     else:
-        content = to_csv(shared.table()) if extension == "csv" else to_latex(shared.table()).encode()
+        content = to_csv(shared.table()) if extension == "csv" else shared.latex().encode()
     return write_whole(path, content, private=include_text)
 
 

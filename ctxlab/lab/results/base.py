@@ -70,6 +70,10 @@ class Result(ABC):
         """A row for each miss. A report shows the columns `out_of` and `advice`, if present, beside each count."""
         return pd.DataFrame()
 
+    def latex(self) -> str:
+        """The headline table as a booktabs tabular."""
+        return tables.to_latex(self.table())
+
     def embed(self) -> Embed | None:
         """A live view, which a report shows before the charts."""
         return None

@@ -151,11 +151,15 @@ def to_csv(table: pd.DataFrame) -> bytes:
     return safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\r\n").encode("utf-8-sig", "replace")
 
 
+def latex_text(text: str) -> str:
+    return printable(text).translate(_LATEX)
+
+
 def to_latex(table: pd.DataFrame) -> str:
     """A booktabs tabular."""
     formatted = columns(table)
     rows = [[column.label for column in formatted], *zip(*(column.cells for column in formatted), strict=True)]
-    head, *body = (" & ".join(str(cell).translate(_LATEX) for cell in row) + r" \\" for row in rows)
+    head, *body = (" & ".join(latex_text(str(cell)) for cell in row) + r" \\" for row in rows)
     alignment = "".join("r" if column.numeric else "l" for column in formatted)
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
     return "\n".join([*lines, r"\end{tabular}", ""])

@@ -15,6 +15,7 @@ STRATEGIES = {
     "window": "The latest messages that fit.",
     "user_only": "The latest of the user's messages that fit, with no replies.",
     "summary": "The latest messages, and a running summary of the rest.",
+    "cached_summary": "Recent messages and a summary that is rewritten seldom, so that a cache can reuse the prompt.",
     "bm25": "The latest messages, and older ones found by a keyword search.",
     "dense": "The latest messages, and older ones found by a search for similar meaning.",
     "user_bm25": "A keyword search of the user's messages alone.",
