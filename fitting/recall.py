@@ -18,6 +18,7 @@ import numpy as np
 import torch
 
 from benchmarks import assistants
+from ctxlab.lab.data import generate
 from ctxlab.layers.recall import need, working_set
 from ctxlab.layers.recall.features import FEATURES, MATCHES, Match
 from ctxlab.layers.recall.index import PassageIndex
@@ -31,9 +32,10 @@ from fitting import linear
 from fitting.network import Network
 from fitting.recall_data import labelled_chats, written_inputs
 
-HIDDEN, STEPS, DECAY = 16, 1500, 5e-4
+HIDDEN, STEPS, DECAY = 32, 1500, 5e-4
 NEAR, FAR = 150, 50  # candidates of a question: the best matches, and a draw that stands for the rest
 WITHOUT_VECTORS = 0.25  # the weight of each question's twin, which is ranked by words alone
+ASKED = 4  # the weight of questions on chats with an assistant, which are few, and what most users have
 FOLDS = 3
 chats_in = cache(labelled_chats)
 
@@ -169,7 +171,14 @@ def questions_in(data):
                         np.pad(index.places["tokens"][kept], short, constant_values=1),
                     )
                     group = f"{kind}: {question.kind}" if kind == "assistants" else kind
-                    found.append((group, weight, np.pad(rows[kept], (short, (0, 0))), *columns))
+                    found.append(
+                        (
+                            group,
+                            weight * (ASKED if group == "assistants: asked" else 1),
+                            np.pad(rows[kept], (short, (0, 0))),
+                            *columns,
+                        )
+                    )
     kinds, weights, *columns = zip(*found, strict=True)
     tensors = (torch.tensor(np.array(column), dtype=torch.float32) for column in (balanced(kinds) * weights, *columns))
     return Questions(np.array(kinds), *tensors)
@@ -226,15 +235,16 @@ def check(data):
 def fit_working_set(data):
     """Logistic loss: is an identifier, last seen before the latest step, in the agent's real next call?"""
     rows, used, kinds = [], [], []
-    for runs in (assistants.coding, assistants.tau):
-        for run in runs(data, "tune"):
+    sets = assistants.coding(data, "tune"), assistants.tau(data, "tune"), generate(2, style="agent", seed=1234)
+    for kind, runs in enumerate(sets):
+        for run in runs:
             messages = [Message.of(message, place) for place, message in enumerate(run.messages)]
             for step in run.steps:
                 for name, usage in working_set.usages(messages[: step.reply]).items():
                     if usage.seen[-1] < step.reply - 2:
                         rows.append(usage.features(name, step.reply))
                         used.append(name in step.identifiers)
-                        kinds.append(runs)
+                        kinds.append(kind)
     rows, used, weights = (torch.tensor(column, dtype=torch.float32) for column in (rows, used, balanced(kinds) ** 2))
 
     def loss(network):

@@ -58,7 +58,7 @@ def assemble(memory: Memory, log: Log, budget: Budget, present: Present) -> Cont
         if room <= 0 or (assembly.is_request(last) and last.tokens > 2 * limit):
             what = "current message" if assembly.is_request(last) else "latest turn"
             raise BudgetError(
-                f"the {what} takes {last.tokens} tokens and the system prompt {budget.fixed}; the budget is {limit}"
+                f"the {what} takes {tokens - budget.fixed} tokens and the system prompt {budget.fixed}; the budget is {limit}"
             )
         room -= max(tokens - limit, (budget.room - room) // 2)
     selection = assembly.selection
@@ -236,7 +236,7 @@ class _Assembly:
     def _recall(
         self, front: Front, latest: dict[int, int], everything: list[Placed], room: int
     ) -> tuple[dict[Hit, int], bool]:
-        """The hits with their tokens, and whether they may displace summaries. `everything` is raw if none is fetched."""
+        """The hits with their tokens, and whether they may displace summaries. `everything` is raw without them."""
         log, selection, visible = self.log, self.selection, whole_in(everything)
         if not selection or len(visible) == len(log.messages) - log.start + bool(self.present.question):
             return {}, False

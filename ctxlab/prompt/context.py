@@ -1,6 +1,6 @@
 """A prompt, with an account of what is in it, what is not, and why."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from html import escape
 from itertools import groupby
@@ -13,7 +13,7 @@ from ctxlab.prompt.requests import for_anthropic, for_openai
 from ctxlab.text.tokens import Tools
 
 COLOURS = {"system": "#8c8c8c", "facts": "#009e73", "summaries": "#e69f00", "recent": "#0072b2", "recall": "#cc79a7"}
-_LISTED_RANGES = 12
+_LISTED_RANGES = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +137,7 @@ class Context:
         """
         lines = [f"{self.tokens} of {self.budget} tokens; state {self.state}"]
         for layer in self.layers:
-            sources = f"  messages {_ranges(layer.sources)}" if layer.sources else ""
+            sources = f"  {_counted(layer.sources)}" if layer.sources else ""
             borrowed = f" ({layer.tokens - layer.allowance} borrowed)" if layer.tokens > layer.allowance else ""
             lines.append(f"{layer.name:<10}{layer.tokens:>6} of {layer.allowance}{borrowed}{sources}")
             if layer.name not in ("system", "recent"):
@@ -157,7 +157,7 @@ class Context:
             f"left out: folded with no note kept, and {recall}": [index for index in out if index < self.folded],
             f"left out: no room among the recent turns, and {recall}": [index for index in out if index >= self.folded],
         }
-        found = [f"messages {_ranges(indexes)} {reason}" for reason, indexes in reasons.items() if indexes]
+        found = [f"{_counted(indexes)} {reason}" for reason, indexes in reasons.items() if indexes]
         return found or ["nothing is left out"]
 
     def _repr_html_(self) -> str:
@@ -180,10 +180,9 @@ class Context:
         )
 
 
-def _ranges(indexes: Iterable[int]) -> str:
-    runs = [
-        [index for _, index in run] for _, run in groupby(enumerate(sorted(indexes)), lambda pair: pair[1] - pair[0])
-    ]
-    written = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
-    more = sum(map(len, runs[_LISTED_RANGES:]))
-    return ", ".join(written[:_LISTED_RANGES]) + (f" and {more} more" if more else "")
+def _counted(indexes: Sequence[int]) -> str:
+    """Messages by their indexes, or only how many if they are scattered. `ctxlab.picture` shows each one."""
+    runs = [[index for _, index in run] for _, run in groupby(enumerate(indexes), lambda pair: pair[1] - pair[0])]
+    if len(runs) > _LISTED_RANGES:
+        return f"{len(indexes)} messages"
+    return "messages " + ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

@@ -78,7 +78,8 @@ def _written(summary: Summary, log: Log, budget: Budget, changes: str) -> Summar
     if not body:
         return Summary(summary.first, summary.last, summary.notes)
     first, last = (bisect_left(log.turns, index + 1) for index in (summary.first, summary.last))
-    heading = f"第{max(1, first)}-{last}轮" if log.chinese else f"Turns {max(1, first)}-{last}"
+    turns = f"{max(1, first)}-{last}" if max(1, first) < last else str(max(1, last))
+    heading = f"第{turns}轮" if log.chinese else f"Turn{'s' * ('-' in turns)} {turns}"
     if sent := log.messages[summary.last].time:
         heading += f"，至{day(sent, True)}" if log.chinese else f", to {day(sent, False)}"
     gap = "\n" if body.startswith("- ") else " "

@@ -12,7 +12,7 @@ from itertools import groupby
 
 from ctxlab.layers.dates import resolve
 from ctxlab.layers.log import Log
-from ctxlab.layers.recall.passages import BEST, Hit
+from ctxlab.layers.recall.passages import BEST, Hit, MinorHit
 from ctxlab.layers.steps import brief, command_of
 from ctxlab.messages import Message
 from ctxlab.prompt import facts
@@ -33,8 +33,7 @@ def lines(hits: Sequence[Hit], log: Log, budget: Budget, chinese: bool) -> list[
     parts: dict[int, list[Hit]] = {}
     for hit in hits:
         parts.setdefault(hit.message, []).append(hit)
-    # The lines of a working set come with no chance. So may all the hits of a user's own retriever.
-    best = [index for index in list(parts)[:BEST] if parts[index][0].chance or not command_of(log.messages, index)]
+    best = [index for index, some in parts.items() if not isinstance(some[0], MinorHit)][:BEST]
     best.sort(key=lambda index: parts[index][0].chance)
     outdated = _outdated(hits, log)
 

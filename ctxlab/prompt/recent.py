@@ -19,6 +19,7 @@ from ctxlab.content import (
     with_arguments,
 )
 from ctxlab.layers.log import Unit
+from ctxlab.layers.steps import failures
 from ctxlab.messages import (
     Message,
     MessageDict,
@@ -234,13 +235,20 @@ def _strings(value: Any) -> list[str]:
 
 
 def _cut(text: str, size: int, room: int, tokenizer: Tokenizer) -> str:
-    """The start and end of a text of `size` tokens, in whole lines unless that would lose over half of either."""
+    """The start and end of a text of `size` tokens, in whole lines unless that would lose over half of either.
+
+    Lines that report a failure come first, wherever they stand.
+    """
     if len(tokenizer.clip(text, max(room, _LEAST_EXCERPT))) == len(text):
         return text
     mark = f"[… excerpt of {size} tokens; the rest is omitted …]"
     room -= tokenizer.count(mark) + 2
+    failed = tokenizer.clip("\n".join(reversed(failures(text))), room // 2).splitlines()[::-1] if "\n" in text else []
+    room -= sum(tokenizer.count(line) + 3 for line in failed)
     start = tokenizer.clip(text, int(room * _START))
     start = start[: start.rfind("\n", len(start) // 2) + 1] or f"{start} "
     end = tokenizer.clip(text, room - tokenizer.count(start), from_end=True)
     line = end.find("\n", 0, len(end) // 2)
-    return start + mark + (end[line:] if line >= 0 else f" {end}")
+    end = end[line:] if line >= 0 else f" {end}"
+    between = "".join(f"\n{report}\n…" for report in failed if report not in start and report not in end)
+    return start + mark + between + end

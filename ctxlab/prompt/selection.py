@@ -1,13 +1,13 @@
 """How many tokens recall may spend on an input, and which passages they buy."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
 from math import prod
 
 from ctxlab.layers.log import Log
 from ctxlab.layers.recall.need import Need, need_of, query_of
-from ctxlab.layers.recall.passages import BEST, Hit
+from ctxlab.layers.recall.passages import BEST, Hit, MinorHit
 from ctxlab.layers.recall.working_set import lines_by_name, working_lines
 from ctxlab.layers.steps import is_output
 from ctxlab.messages import Message
@@ -21,8 +21,10 @@ _REQUEST_TOKENS = 300  # enough for most answers, should a question about the pa
 _MEMORY_ROOMS = 2  # more than there is, so that an input need not be sure to point back to get it all
 _SURE_REMARK = 0.7  # from this chance on, an input gets only close matches of its words
 _LEAST_CHANCE = 0.02  # stop once a whole allowance of hits like the next would add less chance than this
+_DISTRACTION = 40  # tokens; however short a hit is, it distracts a reader about this much
 _LIKELY = 0.2  # a hit with this chance is fetched even past the input's allowance
-_MISSES = 8  # hits in a row that do not fit, after which the room counts as full
+_STANDING = 0.5  # of an ordinary input's allowance, for rules and preferences
+_MISSES = 8  # hits in a row that do not fit or are not worth their tokens, after which no more are tried
 _REPEATED = 0.8  # a model's passage is left out if so much of it is in the prompt already, line for line
 _AGENT_MESSAGES = 12  # a chat with a step among so many of its last messages is an agent's
 _WORKING_SHARE, _WORKING_TOKENS = 0.45, 2_400  # the most of the room, and the most tokens, for the working set
@@ -76,22 +78,33 @@ class Selection:
         """The best of what is not in the prompt already, with the tokens of each. The `visible` are there whole."""
         log, policy = self.log, self.budget.policy
         room = room if policy.lend else min(room, self.budget.allowance("recall"))
-        basket = _Basket(log, self.budget, [log.messages[at] for at in visible if at < len(log.messages)])
+        basket = _Basket(log, self.budget, [log.messages[at] for at in visible if at < len(log.messages)], front)
         least = _LEAST_CHANCE / (self.allowance + 1) if policy.recall_gate else 0
         allowance = min(self.allowance, room - min(self.working, room * 2 // 3) * (not self.asks))
-        basket.fill(self.ranking, allowance, room if self.thorough and not self.in_loop else 0, least)
+        standing = [] if self.asks else list(self._standing(front))
+        for_standing = min(int(_STANDING * allowance), sum(hit.end - hit.start for hit in standing) // 3)
+        basket.fill(self.ranking, allowance - for_standing, room if self.thorough and not self.in_loop else 0, least)
+        basket.fill(standing, min(room, basket.tokens + for_standing), 0, 0)
         if self.working:
             shown = [front, self.request.text, *basket.texts]
             lines = working_lines(log.messages, self.request, {name for text in shown for name in lines_by_name(text)})
-            basket.fill(lines, min(room, basket.tokens + self.working), 0, _LEAST_USE, lesser=True)
+            basket.fill(lines, min(room, basket.tokens + self.working), 0, _LEAST_USE)
         return basket.hits
+
+    def _standing(self, front: str) -> Iterator[Hit]:
+        """The rules and preferences for which the front had no room, those that bear most on the input first."""
+        for index in dict.fromkeys(hit.message for hit in self.ranking):
+            text = self.log.messages[index].text
+            for sentence in self.log.ledger.standing(index):
+                if sentence not in front and (start := text.find(sentence)) >= 0:
+                    yield MinorHit(index, start, start + len(sentence))
 
 
 class _Basket:
     """The hits chosen so far."""
 
-    def __init__(self, log: Log, budget: Budget, visible: Sequence[Message]) -> None:
-        self.log, self.budget, self._visible = log, budget, visible
+    def __init__(self, log: Log, budget: Budget, visible: Sequence[Message], front: str) -> None:
+        self.log, self.budget, self._visible, self._front = log, budget, visible, front
         self.hits: dict[Hit, int] = {}
         self.tokens = 0
         self.texts = [message.text for message in visible]
@@ -103,21 +116,18 @@ class _Basket:
     def _lines(self) -> set[str]:
         return {line.strip() for text in self.texts for line in text.splitlines()}
 
-    def fill(self, hits: Iterable[Hit], room: int, room_if_likely: int, least: float, *, lesser: bool = False) -> None:
+    def fill(self, hits: Iterable[Hit], room: int, room_if_likely: int, least: float) -> None:
         """Take hits in order while they fit, and while their chance per token is at `least`."""
         misses = 0
         for hit in hits:
             message = self.log.messages[hit.message]
-            if self._is_shown(message, hit):
+            if self._is_shown(message, hit) or 0 < hit.chance < least * _DISTRACTION * (not isinstance(hit, MinorHit)):
                 continue
-            best = not lesser and len(self._spans) - len(self._visible) < BEST
+            best = not isinstance(hit, MinorHit) and len(self._spans) - len(self._visible) < BEST
             cost = self._cost(message, hit, best)
-            if 0 < hit.chance < least * cost:
-                if best:  # these are in order of chance alone
-                    continue
-                break
-            if self.tokens + cost <= max(room, room_if_likely * (hit.chance >= _LIKELY)):
-                self._take(message, hit._replace(chance=0.0) if lesser else hit, cost, best)
+            worthwhile = not 0 < hit.chance < least * cost
+            if worthwhile and self.tokens + cost <= max(room, room_if_likely * (hit.chance >= _LIKELY)):
+                self._take(message, hit, cost, best)
                 misses = 0
             elif (misses := misses + 1) > _MISSES:
                 break
@@ -128,6 +138,8 @@ class _Basket:
             return True
         text = message.text[hit.start : hit.end]
         if (message.speaker, recalled.sent(message), text) in self._said:
+            return True
+        if f'"{text}"' in self._front or f"“{text}”" in self._front:  # a card or a summary quotes it whole
             return True
         if message.role != "assistant" or message.from_person or "\n" not in text.strip():
             return False

@@ -51,7 +51,7 @@ def replay(chat, messages):
             yield chat.context()
         except BudgetError:
             assert message["role"] == "user"
-            assert chat.tokenizer.count(message["content"]) > chat.policy.budget - 150
+            assert chat.tokenizer.count(escaped(message["content"])) > chat.policy.budget - 150
 
 
 @settings(max_examples=120)

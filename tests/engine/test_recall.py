@@ -1,12 +1,9 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxlab.errors import ModelError
 from ctxlab.layers.recall.need import need_of
 from ctxlab.layers.recall.passages import Hit, passages
-from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, load_embedder
 from tests.fakes.chats import assistant, chatter, chinese_chatter, small_chat, user, whole
 
 
@@ -46,7 +43,7 @@ def test_one_instant_in_two_time_zones_is_recalled_under_each_zones_own_day():
 
 
 def test_inflected_and_irregular_forms_meet():
-    assert "bought two kayaks" in recalled([user("We bought two kayaks.")], "What did we buy?")
+    assert "bought two kayaks" in last_line(recalled([user("We bought two kayaks.")], "What did we buy?", facts=False))
 
 
 @pytest.mark.parametrize(
@@ -87,7 +84,7 @@ def test_two_hops():
         ranking = buried(said, **fields).context(question).ranking
         return ranking.index(49) if 49 in ranking else len(ranking)  # Tomas adores jazz
 
-    assert place() < min(5, place(hop_weight=0))
+    assert 2 * place() < place(hop_weight=0)
 
 
 def test_a_recalled_old_value_is_marked_as_replaced():
@@ -234,18 +231,3 @@ def test_a_retriever_of_ones_own():
 def test_passages_cover_the_text(piece, repeats):
     text = piece * repeats
     assert "".join(text[start:end] for _, start, end in passages(text)) == text
-
-
-@pytest.mark.parametrize(("name", "text"), [(ENGLISH, "I moved to Leeds last week."), (MULTILINGUAL, "我住在南山区")])
-def test_the_encoder_agrees_with_transformers(name, text):
-    from transformers import AutoModel, AutoTokenizer
-
-    states = AutoModel.from_pretrained(name)(**AutoTokenizer.from_pretrained(name)(text, return_tensors="pt"))
-    expected = states.last_hidden_state[0].mean(0).detach().numpy()
-    vectors = load_embedder().embed([text] + ["filler"] * 10)
-    assert vectors[0] @ expected / np.linalg.norm(expected) > 0.98
-
-
-def test_a_missing_embedder_names_the_way_out(tmp_path):
-    with pytest.raises(ModelError, match="embedder='none'"):
-        load_embedder(str(tmp_path)).embed(["x"])

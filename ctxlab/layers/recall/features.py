@@ -45,7 +45,7 @@ _SPREAD = {0: 1.0, 1: 0.9, 2: 0.85, 3: 0.75, 4: 0.65, 5: 0.5, 6: 0.4, -1: 0.6, -
 _OFFSETS, _FADING = np.array(list(_SPREAD)), np.array(list(_SPREAD.values()), np.float32)
 _MOST_TERMS = 32  # the rarest of a long input's terms; the others change little
 _BRIDGES, _RARE = 6, 6  # best matches that a second hop starts from, and the most times that its word is said
-_NAME = re.compile(r"[A-Za-z_]\w+")
+_NAME = re.compile(r"[A-Za-z_]\w+", re.ASCII)
 
 
 class Match:

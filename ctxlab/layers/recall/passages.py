@@ -26,6 +26,10 @@ class Hit(NamedTuple):
     chance: float = 0.0
 
 
+class MinorHit(Hit):
+    """A line or sentence fetched beside the search's hits. It is never shown among the best."""
+
+
 @dataclass(frozen=True)
 class Ranking(Sequence[Hit]):
     """Hits as columns. Most of a search's hits are never looked at, so each is made only when it is reached."""

@@ -6,7 +6,7 @@ since a bare identifier would tell a model nothing.
 
 import heapq
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -15,7 +15,7 @@ from math import log1p
 import numpy as np
 
 from ctxlab.layers.recall.network import load_network
-from ctxlab.layers.recall.passages import Hit
+from ctxlab.layers.recall.passages import MinorHit
 from ctxlab.layers.steps import command, failures, is_output
 from ctxlab.messages import Message
 from ctxlab.text.code import identifiers
@@ -31,6 +31,7 @@ FEATURES = (
     "names beside it",
     "is a path",
     "has digits",
+    "others of its form were used",
 )
 _MESSAGES, _CHARS = 200, 30_000  # how far back, and how far into a message, identifiers are looked for
 _LIKELIEST, _LINES_EACH = 400, 4
@@ -53,6 +54,7 @@ class Usage:
     by_person: bool = False
     by_assistant: bool = False
     fewest_beside: int = _CHARS
+    alike_used: int = 0  # an agent that has opened three orders of a list is likely to open the fourth
 
     def features(self, name: str, now: int) -> tuple[float, ...]:
         return (
@@ -66,6 +68,7 @@ class Usage:
             log1p(self.fewest_beside),
             "/" in name,
             any(map(str.isdigit, name)),
+            log1p(self.alike_used),
         )
 
 
@@ -87,10 +90,17 @@ def usages(messages: Sequence[Message], request: Message | None = None) -> dict[
         if output and messages[place - 1].role == "assistant":
             for name in lines_by_name(command(messages[place - 1], message)).keys() & found.keys():
                 found[name].used.append(place - 1)
+    used = Counter(_form(name) for name, usage in found.items() if usage.used)
+    for name, usage in found.items():
+        usage.alike_used = used.get(_form(name), 0) - bool(usage.used)
     return found
 
 
-def working_lines(messages: Sequence[Message], request: Message | None, shown: Set[str]) -> Iterator[Hit]:
+def _form(name: str) -> tuple[str, int]:
+    return "" if name.isupper() else name[:3], len(name)
+
+
+def working_lines(messages: Sequence[Message], request: Message | None, shown: Set[str]) -> Iterator[MinorHit]:
     """Lines with identifiers that are not `shown`, those that add the most chance per token first."""
     wanted = {name: usage for name, usage in usages(messages, request).items() if name not in shown}
     if not wanted:
@@ -116,7 +126,7 @@ def working_lines(messages: Sequence[Message], request: Message | None, shown: S
             heapq.heappush(heap, (-gain * per_token, later, start, end))
         else:
             chances |= dict.fromkeys(names, 0)
-            yield Hit(-later, start, end, gain)
+            yield MinorHit(-later, start, end, gain)
 
 
 @lru_cache(maxsize=2**9)
