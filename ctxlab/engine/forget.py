@@ -62,7 +62,7 @@ def _erased(message: Message, eraser: Eraser) -> Message:
 
 def _left(statement: Statement, eraser: Eraser) -> Statement | None:
     """A statement goes with the text, unless that is only its speaker's name or the old value which it corrects."""
-    if statement.action == "set" and eraser.finds(statement.replaces):
+    if (statement.action == "set" or statement.holds == "one") and eraser.finds(statement.replaces):
         statement = replace(statement, replaces="")
     if statement.subject != USER:
         statement = replace(statement, subject=eraser.name(statement.subject))

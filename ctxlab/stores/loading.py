@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from ctxlab.engine.checkpoints import Checkpoints
 from ctxlab.engine.replay import History
 from ctxlab.engine.state import ChatState, LedgerEntry, MemoryVersion, Reading
+from ctxlab.layers.facts.edits import anchored
 from ctxlab.layers.memory import Compaction, Memory
 from ctxlab.layers.recall.retriever import Retriever
 from ctxlab.stores.rows import Rows
@@ -75,4 +76,14 @@ def history_of(rows: Rows) -> History:
     with suppress(ValidationError):  # summaries in a form that is no longer read are made again
         memories, compactions = rows.memories(last=1), rows.compactions()
     memory = memories[-1].memory if memories else Memory()
-    return History(rows.messages(), rows.entries(origins=("manual", "model")), memory, compactions)
+    return History(rows.messages(), list(_given(rows.entries())), memory, compactions)
+
+
+def _given(entries: list[LedgerEntry]) -> Iterator[LedgerEntry]:
+    """The entries that no rule made. New rules may make other cards, so an edit is tied to its card's value."""
+    statements = [entry.statement for entry in entries]
+    for place, entry in enumerate(entries):
+        if entry.origin == "manual":
+            yield entry._replace(statement=anchored(entry.statement, statements[:place]))
+        elif entry.origin == "model":
+            yield entry

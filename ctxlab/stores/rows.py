@@ -4,13 +4,13 @@ import json
 import secrets
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any, NamedTuple, TypeVar, cast, get_args
+from typing import Any, NamedTuple, TypeVar, cast
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, Select, Table, bindparam, delete, func, insert, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from ctxlab.engine.state import LedgerEntry, MemoryVersion, Origin, Reading
+from ctxlab.engine.state import LedgerEntry, MemoryVersion, Reading
 from ctxlab.fsm import Dialogue, Transition
 from ctxlab.layers.facts import Statement
 from ctxlab.layers.memory import Compaction, Memory
@@ -81,10 +81,9 @@ class Rows:
         self.insert(messages, [{"position": each.message.index, "data": _json(each.message.data)} for each in added])
         self.insert(readings, [_reading_row(each) for each in added])
 
-    def entries(self, after: int = -1, origins: Sequence[Origin] = get_args(Origin)) -> list[LedgerEntry]:
+    def entries(self, after: int = -1) -> list[LedgerEntry]:
         """Those of later revisions, in the order in which they enter the ledger."""
-        wanted = facts.c.revision > after, facts.c.origin.in_(origins)
-        found = self.select(facts, *wanted, columns=["at", "origin", "statement"])
+        found = self.select(facts, facts.c.revision > after, columns=["at", "origin", "statement"])
         statements = _loaded(list[Statement], f"[{','.join(row[2] for row in found)}]")
         entries = [LedgerEntry(row[0], row[1], each) for row, each in zip(found, statements, strict=True)]
         return sorted(entries, key=lambda entry: entry.at)
