@@ -1,78 +1,70 @@
-"""What a small reader makes of the prompts: the tables under "Answers" in docs/results.md.
+"""What a small reader makes of the prompts, with every question worded alike and with both controls.
 
-    python -m benchmarks.answers locomo10.json STAGE...
+    python -m benchmarks.answers locomo --data locomo10.json --questions 150
+    python -m benchmarks.answers framing summaries
 
-Replies are kept as they come, so a stopped run resumes. On one core `locomo` takes 40 minutes, `settings` 25,
-`restart` 12 and `summaries` 4.
+Each stage prints a Markdown table. Replies are kept as they come, so a stopped run resumes.
 """
 
 import argparse
+import shlex
+import sys
 
 import ctxlab
-from benchmarks.memory import RESULTS, head, row, short
+from benchmarks.claims import RESULTS, markdown, scores
 from ctxlab.lab import stats
-from ctxlab.lab.compare import restart as restart_test
+from ctxlab.lab.compare import restart
+from ctxlab.lab.compare.framing import FRAMINGS
 from ctxlab.lab.data import load, sample_questions
+from ctxlab.lab.results import scrub
+from ctxlab.text.tokens import DEFAULT_TOKENIZER
 
 BUDGET = 1024
-TRIED = (
-    *(f"bm25:b=0.3,order=reverse{share}" for share in ("", ",share=0.33", ",share=0.15")),
-    "bm25:b=0.3,order=rank,share=0.33",
-    "bm25:b=0.3,share=0.33",
-    "dense:order=reverse,share=0.33",
-)
-BEST = "bm25:b=0.3,order=reverse,share=0.15"
+# A small reader can do better with less to read. The best of these on the same questions is the one to beat.
+RETRIEVERS = tuple(f"bm25:b=0.3,order=reverse{share}" for share in (",share=0.15", ",share=0.33", ""))
 
 
-def table(result, *metrics):
-    head("Strategy", *metrics, "prompt tokens", f"default's lead in {metrics[0]}")
-    for name in result.strategies:
-        lead = "" if name == "default" or "default" not in result.strategies else result.difference("default", name)
-        scores = (short(result.estimate(name, metric), ".3f") for metric in metrics)
-        row(name, *scores, f"{result.estimate(name, 'prompt_tokens').mean:,.0f}", lead and short(lead, "+.3f"))
+def locomo(args):
+    """The held-out half of LoCoMo."""
+    options = {"model": args.model, "window": BUDGET, "part": "second", "questions": args.questions}
+    result = ctxlab.compare(args.data, [*RETRIEVERS, "default"], **options)
+    result.meta["command"] = shlex.join(["python", "-m", "benchmarks.answers", *scrub(sys.argv[1:])])
+    if args.model == DEFAULT_TOKENIZER:
+        result.save(RESULTS / "locomo_answers.json.gz")
+    print(scores(result))
 
 
-def settings(path):
-    """The flat retrievers' order and amount, on the tuned-on half."""
-    table(ctxlab.compare(path, TRIED, window=BUDGET, part="first", questions=160, seed=2), "f1")
+def framing(args):
+    """Which framing serves each strategy best, on the dev split."""
+    samples = restart.conversations(3, split="dev")
+    options = {"model": args.model, "window": restart.budget(samples), "answer_tokens": restart.ANSWER_TOKENS}
+    for name in FRAMINGS:
+        print(name, scores(ctxlab.compare(samples, ["full", "default"], framing=name, **options)), sep="\n\n")
 
 
-def locomo(path):
-    result = ctxlab.compare(path, [BEST, "default"], window=BUDGET, part="second")
-    result.save(RESULTS / "locomo_answers.json.gz")
-    table(result, "f1", "evidence_recall")
-
-
-def restart(_):
-    """The restart test's target, on more conversations than the quick run has."""
-    samples = restart_test.conversations(restart_test.FULL_CONVERSATIONS)
-    sizes = {"window": restart_test.budget(samples), "answer_tokens": restart_test.ANSWER_TOKENS}
-    result = ctxlab.compare(samples, ["full", "window", "default"], **sizes)
-    result.meta |= {"synthetic": True, "command": "python -m benchmarks.answers locomo10.json restart"}
-    result.save(RESULTS / "restart_twenty.json.gz")
-    table(result, "accuracy", "answer_kept")
-
-
-def summaries(_):
+def summaries(args):
     """Can the reader use an answer that only a summary holds, as well as one in the message itself?"""
-    english = [sample for sample in load("test") if sample.language == "en"]
+    english = sample_questions([sample for sample in load("test") if sample.language == "en"], args.questions or 100)
     alone = ctxlab.Policy(recall=False, facts=False).with_shares(summaries=0.8, recent=0.1)
-    strategies = {"summaries": alone, "messages": "bm25:b=0.3,order=reverse"}
-    rows = ctxlab.compare(sample_questions(english, 100), strategies, window=512).rows
-    kept = rows[rows["answer_kept"] == 1].pivot_table("accuracy", ["conversation", "item"], "strategy").dropna()
+    strategies = {"summaries": alone, "messages": RETRIEVERS[-1]}
+    result = ctxlab.compare(english, strategies, model=args.model, window=512)
+    rows = result.rows[result.rows["strategy"].isin(strategies) & (result.rows["answer_kept"] == 1)]
+    kept = rows.pivot_table("accuracy", ["conversation", "item"], "strategy").dropna()
     chats = kept.index.get_level_values("conversation")
-    head("Questions", *strategies, "Difference")
-    scores = (short(stats.mean(kept[name], chats), ".2f") for name in strategies)
-    row(len(kept), *scores, short(stats.difference(kept["summaries"], kept["messages"], chats), "+.2f"))
+    row = {"Questions": len(kept)} | {name: f"{stats.mean(kept[name], chats):.0%}" for name in strategies}
+    gap = f"{stats.difference(kept['summaries'], kept['messages'], chats):+.0%}"
+    print(markdown([row | {"Difference": f"cannot judge: {result.cannot_judge}" if result.cannot_judge else gap}]))
 
 
-STAGES = {stage.__name__: stage for stage in (settings, locomo, restart, summaries)}
+STAGES = {stage.__name__: stage for stage in (locomo, framing, summaries)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", help="LoCoMo's locomo10.json")
     parser.add_argument("stages", nargs="+", choices=STAGES)
+    parser.add_argument("--data", default="locomo", help="LoCoMo's locomo10.json (downloaded from its publisher)")
+    parser.add_argument("--model", default=DEFAULT_TOKENIZER, help="the reader (%(default)s)")
+    parser.add_argument("--questions", type=int, help="how many to draw (all of LoCoMo's; 100 for summaries)")
     arguments = parser.parse_args()
     for stage in arguments.stages:
-        STAGES[stage](arguments.data)
+        STAGES[stage](arguments)
         print()

@@ -6,7 +6,6 @@ python -m benchmarks.first_token --out data/results/first_token.json.gz
 import argparse
 import shlex
 import sys
-from dataclasses import dataclass, replace
 
 from rich.console import Console
 
@@ -15,27 +14,8 @@ from ctxlab.lab.data import generate, load
 from ctxlab.lab.latency.replay import replay
 from ctxlab.lab.latency.run import SMALL_MODEL
 from ctxlab.lab.results import scrub
-from ctxlab.lab.strategies import Layered, Window, WindowAndSummary
+from ctxlab.lab.strategies import Layered, SummaryInBlocks, Window
 from ctxlab.models import resolve
-
-
-@dataclass
-class SummaryInBlocks(WindowAndSummary):
-    """Window plus summary at its best for a cache: when the window is full, half of it is folded at once."""
-
-    share: float = 0.4  # of the half
-
-    def prompt(self, question):
-        whole = self.setting
-        if whole.count(self._unfolded(question)) > whole.budget:
-            self.setting = replace(whole, budget=whole.budget // 2)
-            self._renew()
-            self.setting = whole
-        return self._unfolded(question)
-
-    def _unfolded(self, question):
-        system, *rest = self.framed(self.shown[self._summary.last + 1 :], self.tagged(question))
-        return [{**system, "content": f"{system['content']}\n\n{self._text}".strip()}, *rest]
 
 
 def main():

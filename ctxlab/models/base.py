@@ -50,7 +50,25 @@ class Reply:
 
 
 class Model(ABC):
-    """A chat model that decodes greedily. Subclasses are frozen dataclasses whose fields describe the model."""
+    """A chat model that decodes greedily: a `Local` one, an `Endpoint`, or your own.
+
+    A subclass is a frozen dataclass whose fields describe the model. It writes `window`, `tokenizer`, `identity` and
+    `generate`.
+
+    >>> @dataclass(frozen=True)
+    ... class Parrot(Model):
+    ...     name: str = "parrot"
+    ...     window, tokenizer = 4096, len
+    ...
+    ...     def identity(self):
+    ...         return {"name": self.name}
+    ...
+    ...     def generate(self, messages, max_tokens, tools, schema):
+    ...         yield messages[-1]["content"]
+    ...         return Usage(prompt_tokens=1, prefilled_tokens=1, reply_tokens=1)
+    >>> Parrot().complete([{"role": "user", "content": "Hello"}]).text
+    'Hello'
+    """
 
     name: str
 
@@ -79,16 +97,40 @@ class Model(ABC):
         """Yield text as each token arrives (empty while a character is incomplete), then return the counts."""
 
     def prefill(self, messages: Sequence[MessageDict], tools: Tools = None) -> int:
-        """Read the start of a coming prompt into the KV cache, if there is one to reach. Returns the tokens read."""
+        """Read the start of a coming prompt into the KV cache, if there is one to reach. Returns the tokens read.
+
+        Args:
+            messages: The messages with which the next prompt will begin.
+            tools: The tool schemas that it will have.
+
+        >>> model.prefill(chat.context().messages)  # doctest: +SKIP
+        """
         return 0
 
     def stream(self, messages: Sequence[MessageDict], *, max_tokens: int = 64, tools: Tools = None) -> Iterator[str]:
+        """The reply, piece by piece as it is written. The arguments are those of `complete`.
+
+        >>> for piece in model.stream([{"role": "user", "content": "Hello"}]):  # doctest: +SKIP
+        ...     print(piece, end="")
+        """
         return (piece for piece in self.generate(messages, max_tokens, tools, None) if piece)
 
     def complete(
         self, messages: Sequence[MessageDict], *, max_tokens: int = 64, tools: Tools = None, schema: Schema = None
     ) -> Reply:
-        """The whole reply. With a JSON `schema`, decoding is constrained to it."""
+        """The whole reply, with its sizes and times. A prompt that fills the window raises `BudgetError`.
+
+        Args:
+            messages: The prompt, such as `chat.context().messages`.
+            max_tokens: The longest reply.
+            tools: Tool schemas to show the model. The reply is still text.
+            schema: A JSON schema that the reply must follow.
+
+        >>> from ctxlab.models import Local
+        >>> asked = [{"role": "user", "content": "What is the capital of France?"}]
+        >>> Local("HuggingFaceTB/SmolLM2-135M-Instruct").complete(asked, schema={"const": "Paris"}).text
+        '"Paris"'
+        """
         self.load()
         pieces: list[str] = []
         started, first = perf_counter(), None
@@ -103,7 +145,14 @@ class Model(ABC):
             first = first or perf_counter() - started
 
     def complete_all(self, prompts: Sequence[Sequence[MessageDict]], *, max_tokens: int = 64) -> list[Reply]:
-        """A reply to each prompt, in order. An endpoint runs several at once."""
+        """A reply to each prompt, in order. A local model batches them, and an endpoint runs several at once.
+
+        Args:
+            prompts: Lists of messages.
+            max_tokens: The longest reply.
+
+        >>> model.complete_all([[{"role": "user", "content": text}] for text in ("Hi", "Bye")])  # doctest: +SKIP
+        """
         return [self.complete(prompt, max_tokens=max_tokens) for prompt in prompts]
 
     def load(self) -> None:  # noqa: B027

@@ -9,7 +9,15 @@ from ctxlab.models.local import Local
 
 
 def resolve(model: str | Model) -> Model:
-    """A model from `NAME`, `NAME@nf4` (any precision) or `NAME@http://host:port/v1`; a `Model` is returned as is."""
+    """The model that a string names. Nothing is loaded until it is used.
+
+    Args:
+        model: `NAME` (a hub name or a folder), `NAME@nf4` (any precision) or `NAME@http://host:port/v1`. A `Model`
+            is returned as it is.
+
+    >>> resolve("HuggingFaceTB/SmolLM2-360M-Instruct@nf4").precision
+    'nf4'
+    """
     if isinstance(model, Model):
         return model
     if not isinstance(model, str):

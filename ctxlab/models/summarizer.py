@@ -40,7 +40,21 @@ LEAST_TOKENS = 48  # for one piece's summary
 
 
 class ModelSummarizer(Writer):
-    """For `Chat(summarizer=...)`. With `templates=False` it only asks for "a summary": the templates' baseline."""
+    """Has a language model write a chat's summaries. `cost` tells what it has spent.
+
+    A summary with a number, name or date that its source lacks is refused, and the chat uses its own instead.
+
+    Args:
+        model: A hub name, a folder, NAME@URL or a `Model`.
+        window: The most tokens of one call, prompt and reply together. A longer backlog is read in pieces.
+        templates: False only asks for "a summary", which is the baseline for the templates.
+
+    >>> import ctxlab
+    >>> summarizer = ModelSummarizer("HuggingFaceTB/SmolLM2-360M-Instruct")
+    >>> with ctxlab.Chat(summarizer=summarizer) as chat:
+    ...     summarizer.cost.calls
+    0
+    """
 
     def __init__(self, model: str | Model, *, window: int = 2048, templates: bool = True) -> None:
         super().__init__(model, window=window)
@@ -50,11 +64,13 @@ class ModelSummarizer(Writer):
         return super().identity() | {"templates": self.templates}
 
     def summarize(self, messages: Sequence[Message], style: str, max_tokens: int) -> str:
+        """A summary of the messages within `max_tokens`. `style` is "sentence" for one sentence, or "fields"."""
         lines = [f"{message.speaker}: {message.text}" for message in messages if message.text.strip()]
         instruction = PLAIN if not self.templates else SENTENCE if style == "sentence" else None
         return self._condense(lines, instruction, max_tokens)
 
     def rewrite(self, summaries: Sequence[str], facts: Sequence[str], max_tokens: int) -> str:
+        """One summary within `max_tokens` in place of these `summaries`, given the `facts` that are now true."""
         lines = [line for summary in summaries for line in summary.splitlines()]
         return self._condense([*lines, *(f"Now true: {fact}" for fact in facts)], REWRITE, max_tokens)
 

@@ -74,7 +74,7 @@ def test_a_configuration_is_timed_with_random_weights():
 def test_the_first_run_at_each_length_is_not_timed():
     model = Scripted(lambda *_: "Once")
     assert len(ctxlab.latency(model, lengths=[128, 256], repeats=1).df) == 2
-    assert [asked["tokens"] > 128 for asked in model.asked] == [False] * 4 + [True] * 4
+    assert [asked["tokens"] > 128 for asked in model.asked] == [False, False, True, True] * 2
 
 
 def test_facts_and_waits_are_drawn_side_by_side():

@@ -15,7 +15,7 @@ from ctxlab.lab.compare.reader import ANSWER_TOKENS, Cache
 from ctxlab.lab.compare.result import Comparison
 from ctxlab.lab.compare.trial import Row, Trial
 from ctxlab.lab.data import load, sample_questions
-from ctxlab.lab.data.sources import Part
+from ctxlab.lab.data.sources import BUNDLED, Part
 from ctxlab.lab.metrics import Prices, own_metrics
 from ctxlab.lab.results import describe_run
 from ctxlab.lab.strategies import NAMES, Strategy, resolve_all
@@ -123,7 +123,7 @@ def compare(
     origins = {sample.origin for sample in samples}
     meta |= {
         "origin": origins.pop() if len(origins) == 1 else "own",
-        "synthetic": data is None or (isinstance(data, str) and data in ("dev", "test")),
+        "synthetic": data is None or (isinstance(data, str) and data in BUNDLED),
         "note": restart.NOTE if data is None else "",
         "tokenizer": load_tokenizer(counting).name,
         "model": reader and reader.identity(),

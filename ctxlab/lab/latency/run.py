@@ -82,11 +82,12 @@ def _isolated(model: Model, lengths: Sequence[int], repeats: int) -> dict[str, A
     if not isinstance(model, Local):
         return measure(model, lengths, repeats)
     pool = ProcessPoolExecutor(1)
+    work = pool.submit(measure, model, lengths, repeats)
     try:
-        return dict(pool.submit(measure, model, lengths, repeats).result())
+        return dict(work.result())
     except BrokenProcessPool:
         raise ModelError(
             f"the process timing {model.name} died, most likely out of memory; try shorter lengths"
         ) from None
     finally:
-        pool.shutdown(kill_workers=True)
+        pool.shutdown(kill_workers=not work.done())

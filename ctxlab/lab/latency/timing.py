@@ -4,6 +4,7 @@ import random
 import secrets
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 from ctxlab.errors import ModelError
@@ -22,41 +23,47 @@ _ASKS = (
 
 
 def measure(model: Model, lengths: Sequence[int], repeats: int) -> dict[str, Any]:
-    """The rows and the model's description. Lengths ascend, so that one's memory does not linger in the next's peak."""
+    """The rows and the model's description.
+
+    Each repeat goes through all the lengths, so that a machine which gets busier slows them all alike.
+    """
     tokenizer, rows = load_tokenizer(model.tokenizer), []
-    for length in lengths:
-        work = partial(_turns, model, tokenizer, length)
-        work()  # untimed: kernels are chosen, and memory is allocated, anew for each shape
-        for repeat in range(repeats):
-            if isinstance(model, Local):
-                (cold, cached), peak = watch_peak(model.setup.device, work)
-                memory = {"peak_mb": peak / 1e6, **_kv(model)}
-            else:
-                (cold, cached), memory = work(), {}
-            steps = [(reply.reply_tokens - 1, reply.total_s - reply.first_token_s) for reply in (cold, cached)]
-            written, writing = map(sum, zip(*steps, strict=True))
-            rows.append(
-                {
-                    "length": length,
-                    "repeat": repeat,
-                    "prompt_tokens": cold.prompt_tokens,
-                    "cold_s": cold.first_token_s,
-                    "cached_s": cached.first_token_s,
-                    "new_tokens": cached.prefilled_tokens,
-                    "tokens_per_second": written / writing if written > 0 else None,
-                    **memory,
-                }
-            )
+    memory = {length: _warm_up(model, tokenizer, length) for length in lengths}
+    for repeat, length in product(range(repeats), lengths):
+        cold, cached = _turns(model, tokenizer, length)
+        steps = [(reply.reply_tokens - 1, reply.total_s - reply.first_token_s) for reply in (cold, cached)]
+        written, writing = map(sum, zip(*steps, strict=True))
+        rows.append(
+            {
+                "length": length,
+                "repeat": repeat,
+                "prompt_tokens": cold.prompt_tokens,
+                "cold_s": cold.first_token_s,
+                "cached_s": cached.first_token_s,
+                "new_tokens": cached.prefilled_tokens,
+                "tokens_per_second": written / writing if written > 0 else None,
+                **memory[length],
+            }
+        )
     return {"rows": rows, "info": model.info()}
 
 
-def _kv(model: Local) -> dict[str, float]:
+def _warm_up(model: Model, tokenizer: Tokenizer, length: int) -> dict[str, float]:
+    """An untimed run, in which kernels are chosen and memory is allocated. Returns a local model's memory.
+
+    Lengths must ascend, or one's memory would linger in the next one's peak.
+    """
+    work = partial(_turns, model, tokenizer, length)
+    if not isinstance(model, Local):
+        work()
+        return {}
+    _, peak = watch_peak(model.setup.device, work)
     with model.cache() as cache:
-        measured, tokens = {"kv_mb": cache.bytes / 1e6}, len(cache.tokens)
+        memory, tokens = {"peak_mb": peak / 1e6, "kv_mb": cache.bytes / 1e6}, len(cache.tokens)
     try:
-        return measured | {"kv_formula_mb": kv_bytes(model.config, tokens, model.setup.compute) / 1e6}
+        return memory | {"kv_formula_mb": kv_bytes(model.config, tokens, model.setup.compute) / 1e6}
     except ModelError:  # an architecture that the formula does not describe
-        return measured
+        return memory
 
 
 def _turns(model: Model, tokenizer: Tokenizer, length: int) -> tuple[Reply, Reply]:
