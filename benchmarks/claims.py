@@ -54,7 +54,7 @@ def verdicts(claims):
     rows = {row["Claim"]: row for row in readable(claims.table()).to_dict("records")}
     for name, row in rows.items():
         rows[name] = row | {"Measured": re.sub(r"\. (?=[✓✗?])", "<br>", row["Measured"]).removesuffix(".")}
-    not_run = {"Measured": "Not run on this version", "Verdict": "inconclusive; needs a run"}
+    not_run = {"Measured": "Not run on this version", "Verdict": "inconclusive"}
     table = [rows.get(name, {"Claim": name, "Claimed": claim.statement} | not_run) for name, claim in CLAIMS.items()]
     write_whole(ROOT / "figures/claims_verdicts.png", render(claims.plot(), "png", dpi=130), private=False)
     return markdown(table)

@@ -36,7 +36,7 @@ def test_an_open_check_says_what_would_settle_it():
 
 def test_the_recorded_claims_of_the_last_release_still_open():
     rows = reproduce("C9", progress=False).df.drop(columns="needs").assign(verdict="inconclusive")
-    assert Claims(rows, {}).table()["verdict"].tolist() == ["inconclusive; needs a larger sample"]
+    assert Claims(rows, {}).table()["measured"][0].endswith("(8 key heads): 537 MB.")
 
 
 def test_a_claim_stands_only_with_all_of_its_checks():
@@ -51,7 +51,7 @@ def test_claims_are_merged_into_the_record_and_redrawn_from_it(tmp_path):
     assert main(["reproduce", "C9", "C9", "--model", "none", "--record", str(tmp_path)]) == 0
     recorded = ctxlab.load(tmp_path / "claims.json.gz")
     assert recorded.verdicts() == {"C9": "reproduced", "C12": "inconclusive"}
-    assert recorded.table()["verdict"].tolist() == ["reproduced", "inconclusive; needs another run"]
+    assert recorded.table()["measured"][1].endswith("? A further experiment needs a model.")
     assert "Qwen2.5 7B has 4 and takes 235 MB" in recorded.df["setup"][0]
     assert recorded.df["measured"].round(1).tolist() == [2147.5, 536.9, 2.0]
     drawn = redraw(tmp_path, tmp_path / "figures")

@@ -71,8 +71,8 @@ def compare(
 
     >>> import ctxlab
     >>> result = ctxlab.compare("dev", ["window", "bm25"], model=None, window=500, part=4, progress=False)
-    >>> result.finding().partition(".")[0]
-    'On evidence recall, bm25 beats window'
+    >>> result.difference("bm25", "window").low > 0
+    True
     """
     reader = None if model is None or str(model).lower() == "none" else resolve(model)
     _check(data, reader, window, answer_tokens, full, framing, judge)

@@ -49,15 +49,12 @@ class Claims(Result):
         return " ".join(said)
 
     def table(self) -> pd.DataFrame:
-        """Each claim beside its checks' measurements. An inconclusive one says what would settle it."""
+        """Each claim beside its checks' measurements. An open check says what would settle it."""
         table = []
         for claim, verdict in self.verdicts().items():
             rows = self.rows[self.rows["claim"] == claim].to_dict("records")
-            measured = " ".join(f"{_SIGNS[row['verdict']]} {row['check']}: {_measured(row)}." for row in rows)
-            needs = f"; needs {' and '.join(_needs(claim, rows))}" if verdict == INCONCLUSIVE else ""
-            table.append(
-                {"claim": claim, "claimed": CLAIMS[claim].statement, "measured": measured, "verdict": verdict + needs}
-            )
+            measured = " ".join([*map(_outcome, rows), *_not_run(claim, rows)])
+            table.append({"claim": claim, "claimed": CLAIMS[claim].statement, "measured": measured, "verdict": verdict})
         return pd.DataFrame(table)
 
     def checks(self) -> pd.DataFrame:
@@ -129,12 +126,18 @@ def _need(row: dict[Any, Any]) -> str:
     return row["needs"] if isinstance(row.get("needs"), str) else ""
 
 
-def _needs(claim: str, rows: list[dict[Any, Any]]) -> list[str]:
-    """What would settle a claim: its experiments that have not run, or else what its open checks need."""
+def _outcome(row: dict[Any, Any]) -> str:
+    needs = _need(row).partition(":")[0]
+    return f"{_SIGNS[row['verdict']]} {row['check']}: {_measured(row)}{needs and f'; needs {needs}'}."
+
+
+def _not_run(claim: str, rows: list[dict[Any, Any]]) -> list[str]:
     ran = {row["experiment"] for row in rows}
-    if missing := [experiment for experiment in CLAIMS[claim].experiments if experiment.name not in ran]:
-        return list(dict.fromkeys("real conversations" if each.needs_data else "another run" for each in missing))
-    return list(dict.fromkeys(filter(None, (_need(row).partition(":")[0] for row in rows)))) or ["a larger sample"]
+    missing = (experiment for experiment in CLAIMS[claim].experiments if experiment.name not in ran)
+    needs = (
+        "real conversations" if each.needs_data else "a model" if each.needs_model else "a run" for each in missing
+    )
+    return [f"{_SIGNS[INCONCLUSIVE]} A further experiment needs {need}." for need in dict.fromkeys(needs)]
 
 
 def _number(value: float, unit: str) -> str:
