@@ -1,4 +1,6 @@
 // The live picture. TAG and STYLE come from view.py. Users' text only ever becomes a text node.
+const FULL_SIZE_PIXELS = 5000; // of marks, end to end
+
 function element(name, attributes = {}, ...children) {
   const drawn = ["svg", "path"].includes(name);
   const node = drawn ? document.createElementNS("http://www.w3.org/2000/svg", name) : document.createElement(name);
@@ -53,11 +55,13 @@ class Panel {
 
   strip() {
     this.cells = this.data.messages.map(([, fromUser, width], index) => {
-      const cell = element("span", { role: "option", class: fromUser ? "user" : "", style: `width:${width}px` });
+      const cell = element("span", { role: "option", class: fromUser ? "user" : "", style: `--width:${width}px` });
       cell.onclick = () => this.view.open(index);
       return cell;
     });
     const strip = element("div", { class: "strip", role: "listbox", tabindex: 0, "aria-label": this.data.words.help }, ...this.cells);
+    // Marks shrink on a long chat, so that all of it stays in view.
+    strip.style.setProperty("--scale", Math.min(1, Math.sqrt(FULL_SIZE_PIXELS / sum(this.data.messages.map(([, , width]) => width)))));
     strip.onkeydown = (event) => {
       const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
       if (!step) return;
