@@ -168,11 +168,17 @@ def test_a_claude_export(tmp_path):
     ]
     (tmp_path / "conversations.json").write_text(json.dumps([{"uuid": "c", "chat_messages": messages}]))
     (tmp_path / "users.json").write_text('[{"uuid": "u", "full_name": "Ana"}]')
-    contents = [message["content"].strip() for message in said(tmp_path)]
+    contents = [message["content"] for message in said(tmp_path)]
     assert contents == ["lease.txt\n```\nRent is 900.\n```", "Read.", "Is it fair?"]
     assert said({"chat_messages": messages, "current_leaf_message_uuid": "4"})[-1] == assistant("Eh?")
     with pytest.raises(InputError, match="'parent_message_uuid' is missing"):
         read({"chat_messages": messages[:1] + messages[2:]})
+
+
+def test_a_blank_text_block_hides_neither_the_text_beside_it_nor_a_lone_file():
+    picture = claude("1", "0", "human", "", files=[{"file_name": "desk.png"}])
+    reply = claude("2", "1", "assistant", "") | {"text": "A desk."}
+    assert said({"chat_messages": [picture, reply]}) == [user("[file: desk.png]"), assistant("A desk.")]
 
 
 def test_a_tool_that_the_provider_ran_is_text():
@@ -196,6 +202,7 @@ def test_geminis_system_prompt_and_tools():
     ("source", "field"),
     [
         ([HELLO[0], assistant("", reply="Paris")], "'reply'"),
+        ([HELLO[0], assistant("", answer="42")], "'answer'"),
         ([HELLO[0], assistant(None, segments=[{"type": "answer", "body": "Paris"}])], r"'segments\[\].body'"),
         ([HELLO[0], assistant([{"type": "text", "value": "Paris"}])], "'value'"),
         ([HELLO[0], assistant([{"words": "Paris"}])], "'words'"),
@@ -212,7 +219,10 @@ def test_text_that_was_not_found_is_an_error_that_names_its_field(source, field)
 
 
 def test_a_message_that_is_truly_empty_is_kept():
-    rows = [each | {"channel": "web chat", "message_id": f"m{at}"} for at, each in enumerate([*HELLO, user("")])]
+    rows = [
+        each | {"channel": "web chat", "message_id": f"m{at}", "n": f"{at}"}
+        for at, each in enumerate([*HELLO, user("")])
+    ]
     assert said([*rows, assistant("", reasoning_content="Hm.", status="stopped")]) == [*HELLO, user(""), assistant("")]
 
 

@@ -51,7 +51,7 @@ def converted(record: Any) -> list[MessageDict]:
     if not (calls or record.get("refusal") or keys_for(tuple(record))["text"]):
         raise InputError(f"the message has no 'content' or 'text'; its keys are {quoted_keys(record)}")
 
-    blocks = [*_attachments(record), *_blocks(content, role, {call["id"] for call in calls})]
+    blocks = [*_attachments(record, alone=content == ""), *_blocks(content, role, {call["id"] for call in calls})]
     *steps, last = _steps(blocks) if role == "assistant" else [blocks]
     messages = [message for step in steps for message in as_openai({"role": role, "content": step})]
     messages += as_openai({"role": role, "content": last} | ({"tool_calls": calls} if calls else {}))
@@ -74,9 +74,14 @@ def tool_schemas(written: Any) -> list[dict[str, Any]]:
 
 
 def _content(record: Mapping[str, Any]) -> Any:
-    if not (key := next((key for key in keys_for(tuple(record))["text"] if record[key] not in (None, "", [])), None)):
-        return record.get("refusal") or ""
-    return providers.typed_blocks(key, record[key])
+    """From the first of its fields of text that says anything."""
+    contents = (providers.typed_blocks(key, record[key]) for key in keys_for(tuple(record))["text"])
+    said = (content for content in contents if not all(map(_is_blank, _listed(content))))
+    return next(said, record.get("refusal") or "")
+
+
+def _is_blank(part: Any) -> bool:
+    return part == "" or (fields(part).get("type") == "text" and part.get("text") == "")
 
 
 def _blocks(content: Any, role: str, calls: set[str]) -> list[Block]:
@@ -116,14 +121,17 @@ def _steps(blocks: list[Block]) -> list[list[Block]]:
     return steps
 
 
-def _attachments(record: Mapping[str, Any]) -> Iterator[Block]:
-    """A file's text is fenced, as if pasted, so that it is not taken for the speaker's own words."""
+def _attachments(record: Mapping[str, Any], *, alone: bool) -> Iterator[Block]:
+    """A file's text is fenced, as if pasted, so that it is not taken for the speaker's own words.
+
+    A file without text is named only if the message has nothing else.
+    """
     for file in (fields(item) for key in ("attachments", "files") for item in _listed(record.get(key))):
         name = file.get("file_name") or file.get("name") or ""
         if isinstance(text := file.get("extracted_content") or value(file, "text"), str):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("```+", text))])
             yield text_block(f"{name}\n{fence}\n{text}\n{fence}".lstrip("\n"))
-        elif name and value(record, "text") is None:
+        elif name and alone:
             yield text_block(f"[file: {name}]")
 
 

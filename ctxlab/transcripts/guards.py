@@ -29,12 +29,15 @@ def check_text_was_found(empty: Sequence[tuple[str, Any]], others: Iterable[Any]
     """`empty` holds the place and record of each message without text, and `others` the records of the rest.
 
     A value that also stands beside a message with text, such as a channel or a subject, is not the missing text.
+    Nor is a number in a field that they have too.
     """
     if not (suspects := [(place, found) for place, record in empty if (found := list(_unread(record)))]):
         return
     usual = {found for record in others for found in _unread(record)}
+    usual_fields = {field for field, _ in usual}
     for place, found in suspects:
-        if unusual := [each for each in found if each not in usual]:
+        possible = (each for each in found if each[0] not in usual_fields or any(map(str.isalpha, each[1])))
+        if unusual := [each for each in possible if each not in usual]:
             field = quoted(max(unusual, key=lambda each: len(each[1]))[0])
             raise InputError(
                 f"{place}: the message is empty, but its field {field!r} holds text that ctxlab does not read; "
@@ -55,7 +58,7 @@ def _unread(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _texts(found: Any, path: str) -> Iterator[tuple[str, str]]:
     """Each string that could be a message's text, with the path of its field."""
-    if isinstance(found, str) and any(map(str.isalpha, found)):
+    if isinstance(found, str) and any(map(str.isalnum, found)):
         yield path, found
     elif isinstance(found, list):
         for item in found:

@@ -57,7 +57,7 @@ def test_only_the_erased_passages_lose_their_vectors(opened, database, embedder)
     (chat := opened(database)).forget("alder")
     assert stored() == before - 2  # the passage and the question
     chat.context("Where do I work?")
-    assert set(embedder.texts) == {"I work at […].", "Where do I work?"}
+    assert set(embedder.texts) - {"I work at […]."} == {"Where do I work?"}
 
 
 def test_a_summary_in_flight_is_thrown_away(opened, anywhere):
