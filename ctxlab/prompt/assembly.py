@@ -15,7 +15,6 @@ from ctxlab.errors import BudgetError
 from ctxlab.layers.log import Log, Unit
 from ctxlab.layers.memory import FactLine, Memory
 from ctxlab.layers.recall import Hit, HybridRetriever
-from ctxlab.layers.recall.passages import Ranking
 from ctxlab.layers.steps import opens_turn
 from ctxlab.messages import Message, MessageDict
 from ctxlab.prompt import facts
@@ -57,12 +56,11 @@ def assemble(memory: Memory, log: Log, budget: Budget, present: Present) -> Cont
         last = assembly.units[0]
         if room <= 0 or (assembly.is_request(last) and last.tokens > 2 * limit):
             what = "current message" if assembly.is_request(last) else "latest turn"
-            raise BudgetError(
-                f"the {what} takes {tokens - budget.fixed} tokens and the system prompt {budget.fixed}; the budget is {limit}"
-            )
+            sizes = f"takes {tokens - budget.fixed} tokens and the system prompt {budget.fixed}"
+            raise BudgetError(f"the {what} {sizes}; the budget is {limit}")
         room -= max(tokens - limit, (budget.room - room) // 2)
     selection = assembly.selection
-    searched = vars(selection).get("ranking", ()) if selection else ()
+    ranked = tuple(selection.ranked) if selection else ()
     return Context(
         messages,
         tokens,
@@ -76,10 +74,10 @@ def assemble(memory: Memory, log: Log, budget: Budget, present: Present) -> Cont
         folded=memory.folded,
         excerpts=draft.excerpts(),
         need=selection.need.kind if selection else "none" if budget.policy.recall else "off",
-        ranking=tuple(searched.messages if isinstance(searched, Ranking) else (hit.message for hit in searched)),
+        ranking=ranked,
         system=log.system,
         model=budget.tokenizer.model,
-        warning=log.retriever.failure if searched and isinstance(log.retriever, HybridRetriever) else "",
+        warning=log.retriever.failure if ranked and isinstance(log.retriever, HybridRetriever) else "",
     )
 
 
@@ -160,7 +158,7 @@ class _Assembly:
         # An earlier turn that stays makes its hits, and the update of its facts, needless. So repeat until both settle.
         reserved = 0
         while True:
-            units = self._with_earlier(latest, room - spent - reserved, hits)
+            units = self._with_earlier(latest, room - spent - reserved, hits) if spent or reserved else everything
             visible = whole_in(units)
             most = min(room - spent - self.labels * (not hits), int(_UPDATES * self.budget.room))
             updates = facts.updates(self.memory, front.facts, self.log, self.budget, visible, most)
@@ -240,6 +238,8 @@ class _Assembly:
         log, selection, visible = self.log, self.selection, whole_in(everything)
         if not selection or len(visible) == len(log.messages) - log.start + bool(self.present.question):
             return {}, False
+        if not (selection.ranking or selection.working):
+            return {}, False
         displaces = self.policy.lend and summaries_apart(self.policy) and selection.need.kind == "memory"
         if displaces:
             room += self._size(front) - self._size(front := replace(front, summaries=()))
@@ -269,15 +269,15 @@ class _Assembly:
         refunds: Counter[int] = Counter()
         for hit, tokens in hits.items():
             refunds[self.log.unit_of(hit.message).end] += tokens
-        units, full = [], False
-        for unit in self.units:
-            if unit.end in latest:
-                units.append((unit, latest[unit.end]))
-            elif not full:
-                cost = self.budget.cost(unit)
-                room -= cost - (refunds.get(unit.end, 0) if cost == unit.tokens else 0)
-                if not (full := room < 0):
-                    units.append((unit, cost))
+        units, cost_of = [], self.budget.cost
+        for place, unit in enumerate(self.units):
+            if (tokens := latest.get(unit.end)) is None:
+                tokens = cost_of(unit)
+                room -= tokens - (refunds.get(unit.end, 0) if tokens == unit.tokens else 0)
+                if room < 0:
+                    units += [(older, latest[older.end]) for older in self.units[place:] if older.end in latest]
+                    break
+            units.append((unit, tokens))
         while 0 < len(units) < len(self.units) and units[-1][0].first.role != "user" and units[-1][0].end not in latest:
             units.pop()
         return units

@@ -28,7 +28,6 @@ from ctxlab.messages import (
     calls_in,
     content_text,
     for_prompt,
-    is_plain,
     with_texts,
     without_thinking,
 )
@@ -38,6 +37,7 @@ from ctxlab.text.tokens import Tokenizer
 
 _LEAST_EXCERPT = 12  # tokens; a text this short is smaller than the mark that would stand for it
 _START = 0.75  # of an excerpt; the rest is the text's end
+_TEXT_KEYS = {"role", "content", "name", "time"}
 _NO_CALL = "[tool result]"
 _NO_MEDIA = "[attachment omitted]"
 
@@ -45,7 +45,8 @@ _NO_MEDIA = "[attachment omitted]"
 def shown(unit: Unit, budget: Budget, room: int, *, last: bool) -> list[MessageDict]:
     """A unit's messages, in about `room` tokens. Only the `last` unit of a prompt may await results."""
     tokenizer, first = budget.tokenizer, unit.first
-    if unit.tokens <= room and is_plain(first.data) and first.role != "tool":
+    only_text = first.data.keys() <= _TEXT_KEYS and isinstance(first.data.get("content"), str)
+    if unit.tokens <= room and only_text and first.role != "tool":
         return [_escaped(for_prompt(first.data), tokenizer)]
     messages = [_escaped(message, tokenizer) for message in _paired(unit.messages, last)]
     if unit.tokens <= room:

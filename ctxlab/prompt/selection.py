@@ -7,7 +7,7 @@ from math import prod
 
 from ctxlab.layers.log import Log
 from ctxlab.layers.recall.need import Need, need_of, query_of
-from ctxlab.layers.recall.passages import BEST, Hit, MinorHit
+from ctxlab.layers.recall.passages import BEST, Hit, MinorHit, Ranking
 from ctxlab.layers.recall.working_set import lines_by_name, working_lines
 from ctxlab.layers.steps import is_output
 from ctxlab.messages import Message
@@ -24,6 +24,7 @@ _LEAST_CHANCE = 0.02  # stop once a whole allowance of hits like the next would 
 _DISTRACTION = 40  # tokens; however short a hit is, it distracts a reader about this much
 _LIKELY = 0.2  # a hit with this chance is fetched even past the input's allowance
 _STANDING = 0.5  # of an ordinary input's allowance, for rules and preferences
+_STANDING_AMONG = 100  # hits; a rule that ranks lower has no bearing on the input
 _MISSES = 8  # hits in a row that do not fit or are not worth their tokens, after which no more are tried
 _REPEATED = 0.8  # a model's passage is left out if so much of it is in the prompt already, line for line
 _AGENT_MESSAGES = 12  # a chat with a step among so many of its last messages is an agent's
@@ -47,6 +48,7 @@ class Selection:
         self.log, self.budget, self.request, self.in_loop = log, budget, request, in_loop
         self.need = Need(0, 1, 0, 0) if in_loop else need_of(query_of(request.text))
         self.asks = self.need.kind in ("memory", "overview")
+        self.ranked: Sequence[int] = ()  # the message of each hit, best first, once there has been a search
         self.working = working_room(log, budget)
         self.thorough = self.need.remark < _SURE_REMARK or not budget.policy.recall_gate
 
@@ -72,7 +74,9 @@ class Selection:
             return ()
         # A question without a time is asked now, which in this chat is when the last message was sent.
         query = Message(index, "user", text, asked.name, asked.time or log.messages[-1].time)
-        return log.retriever.search(query, thorough=self.thorough)
+        hits = log.retriever.search(query, thorough=self.thorough)
+        self.ranked = hits.messages if isinstance(hits, Ranking) else [hit.message for hit in hits]
+        return hits
 
     def choose(self, visible: Collection[int], front: str, room: int) -> dict[Hit, int]:
         """The best of what is not in the prompt already, with the tokens of each. The `visible` are there whole."""
@@ -81,9 +85,10 @@ class Selection:
         basket = _Basket(log, self.budget, [log.messages[at] for at in visible if at < len(log.messages)], front)
         least = _LEAST_CHANCE / (self.allowance + 1) if policy.recall_gate else 0
         allowance = min(self.allowance, room - min(self.working, room * 2 // 3) * (not self.asks))
+        ranking = self.ranking
         standing = [] if self.asks else list(self._standing(front))
         for_standing = min(int(_STANDING * allowance), sum(hit.end - hit.start for hit in standing) // 3)
-        basket.fill(self.ranking, allowance - for_standing, room if self.thorough and not self.in_loop else 0, least)
+        basket.fill(ranking, allowance - for_standing, room if self.thorough and not self.in_loop else 0, least)
         basket.fill(standing, min(room, basket.tokens + for_standing), 0, 0)
         if self.working:
             shown = [front, self.request.text, *basket.texts]
@@ -93,10 +98,9 @@ class Selection:
 
     def _standing(self, front: str) -> Iterator[Hit]:
         """The rules and preferences for which the front had no room, those that bear most on the input first."""
-        for index in dict.fromkeys(hit.message for hit in self.ranking):
-            text = self.log.messages[index].text
+        for index in dict.fromkeys(self.ranked[:_STANDING_AMONG]):
             for sentence in self.log.ledger.standing(index):
-                if sentence not in front and (start := text.find(sentence)) >= 0:
+                if sentence not in front and (start := self.log.messages[index].text.find(sentence)) >= 0:
                     yield MinorHit(index, start, start + len(sentence))
 
 
@@ -121,7 +125,8 @@ class _Basket:
         misses = 0
         for hit in hits:
             message = self.log.messages[hit.message]
-            if self._is_shown(message, hit) or 0 < hit.chance < least * _DISTRACTION * (not isinstance(hit, MinorHit)):
+            too_unlikely = 0 < hit.chance < least * _DISTRACTION and not isinstance(hit, MinorHit)
+            if too_unlikely or self._is_shown(message, hit):
                 continue
             best = not isinstance(hit, MinorHit) and len(self._spans) - len(self._visible) < BEST
             cost = self._cost(message, hit, best)

@@ -7,10 +7,11 @@ since a bare identifier would tell a model nothing.
 import heapq
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from math import log1p
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,8 +34,8 @@ FEATURES = (
     "has digits",
     "others of its form were used",
 )
-_MESSAGES, _CHARS = 200, 30_000  # how far back, and how far into a message, identifiers are looked for
-_LIKELIEST, _LINES_EACH = 400, 4
+_MESSAGES, _CHARS = 160, 30_000  # how far back, and how far into a message, identifiers are looked for
+_LIKELIEST, _LINES_EACH = 250, 2
 _LINE_CHARS, _FIELDS_CHARS = 160, 70
 _LINE = re.compile(r"[^\n]+")
 # Of a long line: a JSON field, a clause, or an escaped line of a string.
@@ -42,7 +43,18 @@ _FIELD = re.compile(
     rf'(?=[^\s{{}}\[\],])(?!(?<=\\)n)(?:[^{{}}\[\]]{{1,{_LINE_CHARS}}}?(?=, |,"|\. |\\n|[{{}}\[\]]|$)|\S{{1,500}})'
 )
 _FAILURE_BOOST = 3  # a line that reports a failure comes before like lines that do not
+_DIGITS = frozenset("0123456789")
 _CHARS_PER_TOKEN, _LINE_TOKENS = 3, 6
+
+
+class Line(NamedTuple):
+    start: int
+    end: int
+    names: tuple[str, ...]
+    per_token: float  # turns the chance of its names into its worth
+
+    def gain(self, chances: Mapping[str, float]) -> float:
+        return sum([chances.get(name, 0) for name in self.names])
 
 
 @dataclass(slots=True)
@@ -67,7 +79,7 @@ class Usage:
             self.by_assistant,
             log1p(self.fewest_beside),
             "/" in name,
-            any(map(str.isdigit, name)),
+            not _DIGITS.isdisjoint(name),
             log1p(self.alike_used),
         )
 
@@ -81,12 +93,15 @@ def usages(messages: Sequence[Message], request: Message | None = None) -> dict[
         if message.role not in ("user", "assistant", "tool"):
             continue
         output, names = is_output(message, messages[place - 1] if place else None), lines_by_name(message.text)
+        by_person, by_assistant = message.role == "user" and not output, message.role == "assistant"
         for name in names:
             usage = found[name]
             usage.seen.append(place)
-            usage.by_person |= message.role == "user" and not output
-            usage.by_assistant |= message.role == "assistant"
-            usage.fewest_beside = min(usage.fewest_beside, len(names))
+            if len(names) < usage.fewest_beside:
+                usage.fewest_beside = len(names)
+            if not output:
+                usage.by_person |= by_person
+                usage.by_assistant |= by_assistant
         if output and messages[place - 1].role == "assistant":
             for name in lines_by_name(command(messages[place - 1], message)).keys() & found.keys():
                 found[name].used.append(place - 1)
@@ -108,34 +123,36 @@ def working_lines(messages: Sequence[Message], request: Message | None, shown: S
     rows = np.array([usage.features(name, len(messages)) for name, usage in wanted.items()], np.float32)
     odds = np.exp(load_network("working_set", FEATURES).log_odds(rows))
     chances = dict(zip(wanted, (odds / (1 + odds)).tolist(), strict=True))
-    queue: dict[tuple[int, int, int], tuple[tuple[str, ...], float]] = {}
-    for name in heapq.nlargest(_LIKELIEST, chances, key=chances.__getitem__):
-        for place in wanted[name].seen[-_LINES_EACH:]:
-            for start, end, names in lines_by_name(text := messages[place].text)[name][:_LINES_EACH]:
-                boost = _FAILURE_BOOST if failures(text[start:end]) else 1
-                queue[place, start, end] = names, boost / (_LINE_TOKENS + (end - start) / _CHARS_PER_TOKEN)
+    candidates = {
+        (place, line)
+        for name in heapq.nlargest(_LIKELIEST, chances, key=chances.__getitem__)
+        for place in wanted[name].seen[-_LINES_EACH:]
+        for line in lines_by_name(messages[place].text)[name][:_LINES_EACH]
+    }
     # A line's worth only falls as others are taken, so it is worked out again only when it reaches the top.
-    heap = [(-1.0, -place, start, end) for place, start, end in queue]
+    heap = [(-line.gain(chances) * line.per_token, -place, line) for place, line in candidates]
     heapq.heapify(heap)
     while heap:
-        _, later, start, end = heapq.heappop(heap)
-        names, per_token = queue[-later, start, end]
-        if not (gain := sum([chances.get(name, 0) for name in names])):
+        _, later, line = heapq.heappop(heap)
+        if not (gain := line.gain(chances)):
             continue
-        if heap and gain * per_token < -heap[0][0]:
-            heapq.heappush(heap, (-gain * per_token, later, start, end))
+        if heap and gain * line.per_token < -heap[0][0]:
+            heapq.heappush(heap, (-gain * line.per_token, later, line))
         else:
-            chances |= dict.fromkeys(names, 0)
-            yield MinorHit(-later, start, end, gain)
+            chances |= dict.fromkeys(line.names, 0)
+            yield MinorHit(-later, line.start, line.end, gain)
 
 
-@lru_cache(maxsize=2**9)
-def lines_by_name(text: str) -> dict[str, list[tuple[int, int, tuple[str, ...]]]]:
-    """For each identifier of a text, the lines that hold it: their start, their end and all their identifiers."""
-    found = defaultdict(list)
+@lru_cache(maxsize=2**10)
+def lines_by_name(text: str) -> dict[str, list[Line]]:
+    """For each identifier of a text, the lines that hold it."""
+    found, failed = defaultdict(list), set(failures(text))
     for start, end in _short_lines(text):
-        for name in (names := tuple(identifiers(text[start:end]))):
-            found[name].append((start, end, names))
+        if names := tuple(identifiers(text[start:end])):
+            boost = _FAILURE_BOOST if text[start:end].strip() in failed else 1
+            line = Line(start, end, names, boost / (_LINE_TOKENS + (end - start) / _CHARS_PER_TOKEN))
+            for name in names:
+                found[name].append(line)
     return dict(found)
 
 
