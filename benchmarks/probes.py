@@ -2,8 +2,9 @@
 
     python -m benchmarks.probes DATA beam locomo chinese_tasks chinese_facts --part held
 
-The candidates are the model-free baselines, the presets, and policies drawn at random from the tuner's ranges, all at
-one window. The interval of each rank correlation resamples both the conversations and the candidates.
+The candidates are the model-free baselines, the presets, and policies drawn at random from the tuner's ranges. Every
+other policy also draws a smaller window, as the goal "cost" does. The interval of each rank correlation resamples both
+the conversations and the candidates.
 """
 
 import argparse
@@ -42,16 +43,17 @@ def chinese_tasks(data: str, part: assistants.Part) -> list[Sample]:
 
 SETS = {
     "beam": (assistants.beam, 4096),
-    "locomo": (locomo, 1024),
-    "chinese_tasks": (chinese_tasks, 1024),
-    "chinese_facts": (assistants.chinese, 1024),
+    "locomo": (locomo, 2048),
+    "chinese_tasks": (chinese_tasks, 2048),
+    "chinese_facts": (assistants.chinese, 2048),
 }
 
 
-def policies(count: int) -> list[Strategy]:
+def policies(count: int, window: int) -> list[Strategy]:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study, base = optuna.create_study(sampler=optuna.samplers.RandomSampler(0)), Policy()
-    return [Layered(base.replace(**suggest(study.ask(), base, False)), name=f"policy {n}") for n in range(count)]
+    study, base = optuna.create_study(sampler=optuna.samplers.RandomSampler(0)), Policy(window=window, reply=0)
+    drawn = [base.replace(**suggest(study.ask(), base, shrink=number % 2 == 1)) for number in range(count)]
+    return [Layered(policy, name=f"policy {number} at {policy.window}") for number, policy in enumerate(drawn)]
 
 
 def measured(labelled: list[Sample], candidates: list[Strategy], window: int, jobs: int | None) -> pd.DataFrame:
@@ -60,8 +62,14 @@ def measured(labelled: list[Sample], candidates: list[Strategy], window: int, jo
         own.model_copy(update={"questions": real.questions + own.questions})
         for real, own in zip(labelled, made, strict=True)
     ]
+    windows = {each.name: each.policy.window for each in candidates if each.name.startswith("policy")}
+    trials = [
+        Trial(sample, each, windows.get(each.name, window), scored_from=window)
+        for sample in both
+        for each in candidates
+    ]
     with Workers(jobs) as workers:
-        found = workers.run([Trial(sample, each, window) for sample in both for each in candidates])
+        found = workers.run(trials)
     rows = with_recall(pd.DataFrame([row for trial in found for row in trial]))
     if (rows["status"] == "failed").any():
         raise SystemExit(rows["error"].dropna().iloc[0])
@@ -85,11 +93,15 @@ def report(rows: pd.DataFrame) -> None:
     parts = {"turns": own[own["probe"] == "step"], "questions": own[own["probe"] == "question"], "both": own}
     real = rows[rows["real"]].pivot_table("evidence_recall", "strategy", "conversation")
     means = {name: part.pivot_table("recall", "strategy", "conversation") for name, part in parts.items()}
-    ours = [name for name in real.index if name not in STRATEGIES]
+    pools = {
+        "all": list(real.index),
+        "at one window": list(rows.loc[rows["window"] == rows["window"].max(), "strategy"].unique()),
+        "policies alone": [name for name in real.index if name not in STRATEGIES],
+    }
     print(f"{rows['real'].sum() // len(real)} real questions")
     for name, table in means.items():
-        everything, among_ours = correlation(real, table), correlation(real.loc[ours], table.loc[ours])
-        print(f"{len(parts[name]) // len(real):>5} {name:<10} all {everything}, policies alone {among_ours}")
+        found = (f"{pool} {correlation(real.loc[names], table.loc[names])}" for pool, names in pools.items())
+        print(f"{len(parts[name]) // len(real):>5} {name:<10} {', '.join(found)}")
     table = pd.DataFrame({name: each.mean(axis=1) for name, each in {"real": real, **means}.items()})
     print(table.sort_values("real").round(2).to_string(), flush=True)
 
@@ -99,13 +111,13 @@ def main() -> None:
     parser.add_argument("data", help="the folder that benchmarks.assistants takes, with locomo/ in it")
     parser.add_argument("sets", nargs="+", choices=SETS)
     parser.add_argument("--part", choices=("tune", "held"), default="tune")
-    parser.add_argument("--policies", type=int, default=9)
+    parser.add_argument("--policies", type=int, default=12)
     parser.add_argument("--chats", type=int, help="only the first so many")
     parser.add_argument("--jobs", type=int)
     args = parser.parse_args()
-    candidates = resolve_all((*STRATEGIES, *PRESETS)) + policies(args.policies)
     for name in args.sets:
         samples, window = SETS[name]
+        candidates = resolve_all((*STRATEGIES, *PRESETS)) + policies(args.policies, window)
         labelled = samples(args.data, args.part)[: args.chats]
         print(f"\n{name}: {len(labelled)} chats, {len(candidates)} candidates, {window:,} tokens; {hardware()}")
         report(measured(labelled, candidates, window, args.jobs))

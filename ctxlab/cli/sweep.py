@@ -20,7 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="values of a policy field, window, strategy, model or precision; may be repeated",
     )
     add("--window", type=options.positive, default=2048, metavar="N", help="prompt tokens, unless swept (2048)")
-    add("--replay", action="store_true", help="also measure prefill and compactions, turn by turn")
+    add("--replay", action="store_true", help="also measure prefill, the bill and compactions, turn by turn")
+    add("--prices", metavar="IN,READ,WRITE", help="of a million input tokens, cache reads and writes; implies --replay")
     options.add_search(parser)
     options.add_output(parser)
 
@@ -32,7 +33,8 @@ def run(args: argparse.Namespace) -> None:
     if len(grid) < len(args.grid):
         raise PolicyError("an axis is given twice; list its values once, with commas")
     options.protect(args, args.data)
-    settings = {name: getattr(args, name) for name in (*options.SEARCH, "window", "replay")}
+    options.resolve(args)
+    settings = {name: getattr(args, name) for name in (*options.SEARCH, "window", "replay", "prices")}
     options.deliver(sweep(args.data, grid, **settings), args)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 import pytest
+from joblib.externals.loky import process_executor
 
 import ctxlab
 from ctxlab import CtxlabError, Policy
@@ -14,6 +15,7 @@ from ctxlab.cli import main
 from ctxlab.lab.compare.trial import Trial
 from ctxlab.lab.data import load
 from ctxlab.lab.strategies import Strategy
+from ctxlab.lab.sweep import Sweep
 from ctxlab.lab.sweep.grid import changed
 
 LEXICAL = Policy(embedder="none")
@@ -178,3 +180,36 @@ def test_workers_outlive_the_loading_of_the_chinese_embedder():
     run({"facts_share": [0.1, 0.2, 0.3]}, samples[1:], jobs=2, policy=Policy())
     assert workers
     assert workers <= worker_ids()
+
+
+def test_the_best_cell_does_not_depend_on_the_order_of_the_grid():
+    grid = {"debounce": [0.1, 0.5, 2.0], "facts_share": [0.05, 0.3], "window": [600, 2400]}
+    first = run(grid, SAMPLES[:2])
+    second = run({axis: values[::-1] for axis, values in grid.items()}, SAMPLES[:2])
+    assert first.best == second.best == first.ties[0]
+    assert {tie["debounce"] for tie in first.ties} == {0.1, 0.5, 2.0}  # it changes nothing here
+    assert first.finding() == second.finding()
+    assert "ties with" in first.finding()
+    assert first.best_by_window == second.best_by_window
+    assert [best["window"] for best in first.best_by_window.values()] == [600, 2400]
+
+
+def test_a_tie_goes_to_the_cheaper_cell():
+    result = run({"strategy": ["bm25"], "window": [90_000, 9_000]}, SAMPLES[:1], window=9_000)
+    rows = result.rows.assign(evidence_recall=1.0, evidence_kept=1.0, value_kept=1.0)
+    assert Sweep(rows, result.meta).best["window"] == 9_000
+
+
+def test_a_grid_of_one_cell():
+    assert "Recall is" in run({"facts_share": [0.2]}, SAMPLES[:1]).finding()
+
+
+def test_joblib_still_has_the_limit_that_workers_raise():
+    assert process_executor._MAX_MEMORY_LEAK_SIZE > 0
+
+
+def test_the_recall_switch_is_not_taken_for_the_measure():
+    result = run({"recall": [False, True]}, SAMPLES[:1], window=2400)
+    assert result.best == {"recall": True}
+    assert result.difference(result.best, {"recall": False}).mean > 0
+    assert "recall_by_recall_on" in result.figures()

@@ -156,3 +156,13 @@ def test_no_peer_opens_a_connection(pytestconfig):
     done = subprocess.run(command, env=environment, cwd=pytestconfig.rootpath, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout) == [[], ["socket.connect"]]  # the second shows that the watch works
+
+
+def test_mem0_still_heeds_the_mark_that_keeps_it_from_loading_fastembed():
+    running = resolve("mem0").told(Setting(500, load_tokenizer(len)), [{"role": "user", "content": "Hello"}])
+    store = running.memory.vector_store
+    assert store._get_bm25_encoder() is None
+    store._bm25_encoder = marker = object()
+    assert store._get_bm25_encoder() is marker
+    store._bm25_encoder = False
+    running.close()

@@ -88,9 +88,14 @@ def sample_questions(samples: Sequence[Sample], count: int | None, seed: int = 0
     drawn = []
     for sample in samples:
         questions = tuple(question for number, question in enumerate(sample.questions) if (sample.id, number) in kept)
-        if questions or not places:
+        if questions or sample.steps or not places:
             drawn.append(sample.model_copy(update={"questions": questions}))
     return drawn
+
+
+def part_text(part: Part) -> str | int | None:
+    """A part as a result records it, in a form that `load` takes."""
+    return f"{part.start or ''}:{part.stop or ''}" if isinstance(part, slice) else part
 
 
 def _folder(path: Path, seed: int) -> list[Any]:

@@ -15,6 +15,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ctxlab.errors import InputError
+from ctxlab.lab.language import say
 from ctxlab.lab.metrics.prompts import after_shared_start, rendered
 from ctxlab.messages import SYSTEM_ROLES, MessageDict
 from ctxlab.text.tokens import Tokenizer, Tools
@@ -155,10 +156,17 @@ def cost_sentence(rows: pd.DataFrame, subject: str, full: str = "full") -> str:
         return ""
     means = own.loc[chats].astype(float).mean(), whole.loc[chats].astype(float).mean()
     ratio = means[0]["billed_per_turn"] / means[1]["billed_per_turn"]
-    ours, theirs = (
-        f"{mean['billed_per_turn']:,.0f}" + (f" ({money:,.4g} a chat)" if pd.notna(money) else "")
-        for mean in means
-        for money in [mean["cost_per_chat"]]
-    )
-    verdict = f"compressing costs {ratio - 1:.0%} more" if ratio > 1 else f"compressing saves {1 - ratio:.0%}"
-    return f"Billed tokens a turn are {ours} for {subject} and {theirs} for the cached full history: {verdict}."
+    ours, theirs = (_bill(mean["billed_per_turn"], mean["cost_per_chat"]) for mean in means)
+    bill = {"name": say(subject), "ours": ours, "theirs": theirs, "change": abs(ratio - 1)}
+    if ratio > 1:
+        return say(
+            "Compressing costs {change:.0%} more: {name} is billed {ours}, and the cached full history {theirs}.",
+            **bill,
+        )
+    return say("Compressing saves {change:.0%}: {name} is billed {ours}, and the cached full history {theirs}.", **bill)
+
+
+def _bill(tokens: float, money: float) -> str:
+    if pd.isna(money):
+        return say("{tokens:,.0f} tokens a turn", tokens=tokens)
+    return say("{tokens:,.0f} tokens a turn ({money:,.3f} a chat)", tokens=tokens, money=money)

@@ -6,6 +6,7 @@ from ctxlab.lab import metrics
 
 LABELS = {"recall": "Recall", **metrics.LABELS}
 SHARES = ("recall", *metrics.SHARES)
+FIELD_COLUMNS = {"recall": "recall_on"}  # the policy's switch has the measure's name
 RECALL = (
     "Recall is the share of questions that the prompt could answer: their evidence is all in it, or their answer is, "
     "as on a fact card. Where real turns are labelled, each counts as one more question, with its turn score or, for "

@@ -9,19 +9,33 @@ import pandas as pd
 from ctxlab.errors import InputError
 from ctxlab.lab import stats
 from ctxlab.lab.data.origins import answer_metric, described
+from ctxlab.lab.language import say
 from ctxlab.lab.results import Result
-from ctxlab.lab.sweep.measures import LABELS, RECALL, SHARES, with_recall
+from ctxlab.lab.results.tables import percentages
+from ctxlab.lab.sweep.measures import FIELD_COLUMNS, LABELS, RECALL, SHARES, with_recall
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_COSTS = ("prefill_per_turn", "compactions_per_100_turns", "summary_calls_per_100_turns", "latency_s")
+_COSTS = (
+    *("prefill_per_turn", "billed_per_turn", "cost_per_chat"),
+    *("compactions_per_100_turns", "summary_calls_per_100_turns", "latency_s"),
+)
+_QUALITIES = ("recall", "value_kept", "evidence_recall", "evidence_kept", "turn_score", "next_step", "recent_whole")
+_TIE_COSTS = ("billed_per_turn", "prefill_per_turn", "prompt_tokens")  # a time would differ from run to run
+_DIGITS = 9  # scores that differ only beyond these are equal
+_NAMED_TIES = 4
 _BACKGROUND = ("background", "debounce", "max_wait", "commit_check")
 _MAX_SERIES = 8
 
 
 class Sweep(Result):
-    """One row per cell, conversation and probe. `table()` has one row per cell."""
+    """What `sweep` returns. `df` has a row per cell, conversation and probe, and `table()` one per cell.
+
+    >>> result = ctxlab.sweep("dev", {"facts_share": [0.05, 0.3], "window": [512, 1024]}, part=2)  # doctest: +SKIP
+    >>> result.by("window")  # doctest: +SKIP
+    >>> result.difference(result.best, {"facts_share": 0.05, "window": 512})  # doctest: +SKIP
+    """
 
     kind = "sweep"
     title = "A sweep of settings"
@@ -29,7 +43,8 @@ class Sweep(Result):
 
     @property
     def axes(self) -> list[str]:
-        return list(self.meta["settings"]["grid"])
+        """The grid's axes, as the columns of `table()` name them."""
+        return [FIELD_COLUMNS.get(axis, axis) for axis in self.meta["settings"]["grid"]]
 
     @cached_property
     def _scored(self) -> pd.DataFrame:
@@ -39,7 +54,7 @@ class Sweep(Result):
         if rows.empty:
             return rows
         # Values share one prompt, and a replay's is a mean, so only one kind of probe may give the size.
-        sized = next(probe for probe in ("question", "value", "replay") if (rows["probe"] == probe).any())
+        sized = next(probe for probe in ("question", "step", "value", "replay") if (rows["probe"] == probe).any())
         tokens = rows.reindex(columns=["prompt_tokens"])["prompt_tokens"]
         return rows.assign(prompt_tokens=tokens.where(rows["probe"] == sized))
 
@@ -53,7 +68,7 @@ class Sweep(Result):
 
     @cached_property
     def _table(self) -> pd.DataFrame:
-        metrics = self._measured(*dict.fromkeys((self.metric, "recall", "value_kept", "evidence_recall", *_COSTS)))
+        metrics = self._measured(*dict.fromkeys((self.metric, *_QUALITIES, *_COSTS)))
         table = self.rows.drop_duplicates("cell").set_index("cell")[self.axes]
         if metrics:
             summary = stats.summarize(self._scored, "cell", metrics, shares=SHARES).set_index("cell")
@@ -68,18 +83,51 @@ class Sweep(Result):
         return table
 
     def table(self) -> pd.DataFrame:
-        return self._table.reset_index(drop=True)
+        return percentages(self._table.reset_index(drop=True), "recall")
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        if "window" not in self.axes or len(self.axes) == 1 or self.metric not in self._table:
+            return {}
+        best = self._ranked.drop_duplicates("window").sort_values("window").reset_index(drop=True)
+        return {say("The best cell for each window"): percentages(best, "recall")}
 
     def by(self, axes: str | Sequence[str], metric: str | None = None) -> pd.DataFrame:
         """A metric along some axes, averaged over the others. Each probe counts once, however many cells asked it."""
-        keys, metric = [axes] if isinstance(axes, str) else list(axes), metric or self.metric
+        keys = [FIELD_COLUMNS.get(axis, axis) for axis in ([axes] if isinstance(axes, str) else axes)]
+        metric = metric or self.metric
         probes = self._scored.groupby([*keys, "conversation", "probe", "item"], sort=False)[metric].mean()
         return stats.summarize(probes.dropna().reset_index(), keys, metric, shares=SHARES)
 
+    @cached_property
+    def _ranked(self) -> pd.DataFrame:
+        """The scored cells, best first. Ties go by the other measures, then by cost, and last by the axes' values."""
+        table = self._table[self._table[self.metric].notna()]
+        better = [name for name in dict.fromkeys((self.metric, *_QUALITIES)) if name in table]
+        keys = pd.concat([-table[better], table.reindex(columns=_TIE_COSTS)], axis=1).round(_DIGITS)
+        keys = keys.join(table[sorted(self.axes)].astype(str))
+        return table.loc[keys.sort_values(list(keys)).index]
+
+    def _tied(self, ranked: pd.DataFrame) -> list[Any]:
+        scores = ranked[self.metric].round(_DIGITS)
+        return list(ranked.index[scores == scores.iloc[0]])
+
     @property
     def best(self) -> dict[str, Any]:
-        """The axes' values in the cell that scored highest."""
-        return self._values(self._table[self.metric].idxmax())
+        """The axes' values in the cell that scored highest. It does not depend on the order of the grid."""
+        return self._values(self._ranked.index[0])
+
+    @property
+    def ties(self) -> list[dict[str, Any]]:
+        """Every cell that has the highest score, `best` first."""
+        return list(map(self._values, self._tied(self._ranked)))
+
+    @property
+    def best_by_window(self) -> dict[int, dict[str, Any]]:
+        """`best` among the cells of each window, since a larger one nearly always wins."""
+        if "window" not in self.axes:
+            return {self.meta["settings"]["window"]: self.best}
+        best = self._ranked.drop_duplicates("window").sort_values("window")
+        return {int(window): self._values(cell) for cell, window in best["window"].items()}
 
     def difference(
         self, first: Mapping[str, Any], second: Mapping[str, Any], metric: str | None = None
@@ -93,43 +141,76 @@ class Sweep(Result):
         return stats.paired(self._scored, "cell", next(pair), next(pair), metric or self.metric, ["probe", "item"])
 
     def _values(self, cell: Any) -> dict[str, Any]:
-        return {axis: self._table[axis].astype(object)[cell] for axis in self.axes}
+        named = zip(self.meta["settings"]["grid"], self.axes, strict=True)
+        return {axis: self._table[column].astype(object)[cell] for axis, column in named}
 
-    def _name(self, cell: Any) -> str:
-        values = self._values(cell)
+    def _name(self, cell: Any, without: str = "") -> str:
+        values = {axis: value for axis, value in self._values(cell).items() if axis != without}
         return ", ".join(f"{value}" if axis == "strategy" else f"{axis} {value}" for axis, value in values.items())
 
+    def _failures(self) -> list[str]:
+        failed = int(self._table["status"].str.startswith("failed").sum())
+        return [say("{failed} of {cells} cells failed.", failed=failed, cells=len(self._table))] if failed else []
+
+    def _shown(self, score: Any) -> str:
+        return format(score, ".2f" if self.metric == "f1" else ".0%")
+
     def finding(self) -> str:
-        table, metric = self._table, self.metric
-        failed = int(table["status"].str.startswith("failed").sum())
-        failures = [f"{failed} of {len(table)} cells failed."] if failed else []
-        if metric not in table:
-            return " ".join(["No cell could be scored.", *failures])
-        label, spec = LABELS[metric], ".2f" if metric == "f1" else ".0%"
-        best, worst = table[metric].idxmax(), table[metric].idxmin()
-        top, bottom = table[metric].max(), table[metric].min()
+        if self.metric not in self._table:
+            return " ".join([say("No cell could be scored."), *self._failures()])
+        ranked = self._ranked
+        sentences = self._extremes()
+        if "window" in self.axes and len(self.axes) > 1 and ranked["window"].nunique() > 1:
+            sentences += [self._best_at(cells) for _, cells in ranked.groupby("window")]
+        if len(self._tied(ranked)) < len(ranked) and len(self.axes) > 1:
+            spans = {axis: float((means := self.by(axis)[self.metric]).max() - means.min()) for axis in self.axes}
+            widest = sorted(spans, key=lambda axis: (-round(spans[axis], _DIGITS), axis))
+            listed = ", ".join(f"{axis} {self._shown(spans[axis])}" for axis in widest)
+            sentences.append(say("Averaged over the other axes, the score varies by: {listed}.", listed=listed))
+        if "value_kept" in ranked and not (kept := ranked["value_kept"]).equals(ranked[self.metric]):
+            figures = {"least": kept.min(), "most": kept.max(), "cell": self._name(kept.round(_DIGITS).idxmax())}
+            if kept.max() > kept.min():
+                sentences.append(say("Values kept unasked run from {least:.0%} to {most:.0%}, with {cell}.", **figures))
+        if len(ranked) > 2:
+            sentences.append(
+                say(
+                    "The best of {cells} cells is flattered by being picked, so check it on other data.",
+                    cells=len(ranked),
+                )
+            )
+        return " ".join(sentences + self._failures())
+
+    def _extremes(self) -> list[str]:
+        ranked, metric, tied = self._ranked, self.metric, self._tied(self._ranked)
+        best, worst = ranked.index[0], ranked.index[-1]
+        figures = {"label": say(LABELS[metric]), "best": self._name(best), "worst": self._name(worst)}
+        figures |= {"top": self._shown(ranked[metric].iloc[0]), "bottom": self._shown(ranked[metric].iloc[-1])}
+        if len(ranked) == 1:
+            return [say("{label} is {top} with {best}.", **figures)]
+        if len(tied) == len(ranked):
+            return [say("{label} is {top} in every cell that was scored; the other measures favour {best}.", **figures)]
         gap = stats.paired(self._scored, "cell", best, worst, metric, ["probe", "item"])
-        if top == bottom:
-            sentences = [f"{label} is {top:{spec}} in every cell that was scored."]
-        elif gap.low > 0:
-            sentences = [f"{label} is highest, at {top:{spec}}, with {self._name(best)}."]
+        if gap.low > 0:
+            sentences = [say("{label} is highest, at {top}, with {best}.", **figures)]
         else:
-            sentences = [f"No cell is clearly better than another: {label.lower()} is {bottom:{spec}} to {top:{spec}}."]
-            sentences.append(f"The highest is with {self._name(best)}.")
-        if top > bottom:
-            sentences.append(f"The lowest is with {self._name(worst)}, a paired gap of {gap:{spec}}.")
-        if top > bottom and len(self.axes) > 1:
-            spans = {axis: float((means := self.by(axis)[metric]).max() - means.min()) for axis in self.axes}
-            ranked = sorted(spans, key=spans.__getitem__, reverse=True)
-            listed = ", ".join(f"{axis} by {spans[axis]:{spec}}" for axis in ranked)
-            sentences.append(f"Averaged over the other axes, {label.lower()} varies with {listed}.")
-        if "value_kept" in table and not table["value_kept"].equals(table[metric]):
-            kept = table["value_kept"]
-            most = f", the most with {self._name(kept.idxmax())}" if kept.max() > kept.min() else ""
-            sentences.append(f"Values kept unasked run from {kept.min():.0%} to {kept.max():.0%}{most}.")
-        if len(table) > 2:
-            sentences.append(f"The best of {len(table)} cells is flattered by being picked, so check it on other data.")
-        return " ".join(sentences + failures)
+            sentences = [say("No cell is clearly better: {label} runs from {bottom} to {top}, with {best}.", **figures)]
+        if others := tied[1:]:
+            named = "; ".join(map(self._name, others[:_NAMED_TIES])) + "; …" * (len(others) > _NAMED_TIES)
+            sentences.append(
+                say(
+                    "It ties with {count} more ({named}), and was chosen by the other measures.",
+                    count=len(others),
+                    named=named,
+                )
+            )
+        return [*sentences, say("The lowest is with {worst}, a gap of {gap}.", gap=self._shown(gap), **figures)]
+
+    def _best_at(self, cells: pd.DataFrame) -> str:
+        figures = {"window": cells["window"].iloc[0], "best": self._name(cells.index[0], without="window")}
+        figures |= {"top": self._shown(cells[self.metric].iloc[0]), "count": len(self._tied(cells)) - 1}
+        if figures["count"]:
+            return say("At a window of {window:,} the best is {best}, at {top}, tied with {count} more.", **figures)
+        return say("At a window of {window:,} the best is {best}, at {top}.", **figures)
 
     def figures(self) -> dict[str, "Figure"]:
         from ctxlab.lab import plots
@@ -146,30 +227,56 @@ class Sweep(Result):
         for metric in metrics:
             for axis in across:
                 table = self.by([axis, by] if by else axis, metric)
-                title = f"{LABELS.get(metric, metric)} by {axis}" + ", averaged over the rest" * (len(across) > 1)
+                named = {"measure": say(LABELS.get(metric, metric)), "axis": axis}
+                averaged = say("{measure} by {axis}, averaged over the rest", **named)
+                title = averaged if len(across) > 1 else say("{measure} by {axis}", **named)
                 shown: dict[str, Any] = {"title": title, "percent": metric in SHARES}
                 if not by and not pd.api.types.is_numeric_dtype(table[axis]):
-                    figure = plots.bars(table, axis, metric, xlabel=LABELS.get(metric, ""), **shown)
+                    figure = plots.bars(table, axis, metric, xlabel=named["measure"], **shown)
                 else:
                     if by and by != "strategy":
                         table[by] = [f"{by} {value}" for value in table[by]]
                     log = "x" if axis == "window" else ""
                     figure = plots.lines(
-                        table, axis, metric, by, xlabel=axis, ylabel=LABELS.get(metric, ""), log=log, **shown
+                        table, axis, metric, by, xlabel=axis, ylabel=named["measure"], log=log, **shown
                     )
+                    plots.styled(self._mark)(figure, axis)
                 figures[f"{metric}_by_{axis}"] = figure
         return figures
+
+    def _mark(self, figure: "Figure", axis: str) -> None:
+        """Show where the starting policy and the best cell lie along a numeric axis."""
+        from ctxlab.lab import plots
+
+        values, base = self._table[axis], self.meta["base"]
+        if axis == "window" or pd.api.types.is_bool_dtype(values) or not pd.api.types.is_numeric_dtype(values):
+            return
+        marks = {self.best[axis]: [say("best")]} if self.metric in self._table else {}
+        if isinstance(base, dict) and axis in base:
+            marks.setdefault(base[axis], []).append(say("start"))
+        for line, (place, names) in enumerate(marks.items()):
+            axes = figure.axes[0]
+            axes.axvline(place, color=plots.INK, linestyle=":", linewidth=1, zorder=1)
+            where = {"xycoords": axes.get_xaxis_transform(), "textcoords": "offset points", "ha": "center"}
+            axes.annotate(", ".join(names), (place, 1), (0, 2 + 10 * line), fontsize=9, **where)
 
     def method(self) -> str:
         meta, conversations = self.meta, self._scored["conversation"].nunique()
         setup = [
-            described(meta["origin"]),
-            f"Each of {len(self._table):,} cells was run on the same {conversations:,} conversations, with prompts "
-            f"counted by {' and '.join(meta['tokenizers'])}. A window is in prompt tokens.",
+            say(described(meta["origin"])),
+            say(
+                "Each of {cells:,} cells was run on the same {conversations:,} conversations, with prompts counted by "
+                "{tokenizers}. A window is in prompt tokens.",
+                cells=len(self._table),
+                conversations=conversations,
+                tokenizers=", ".join(meta["tokenizers"]),
+            ),
         ]
         if any(axis.endswith("_share") for axis in self.axes):
-            setup.append("The shares that are not swept divide the rest of the budget in their original proportions.")
+            setup.append(
+                say("The shares that are not swept divide the rest of the budget in their original proportions.")
+            )
         if idle := [axis for axis in self.axes if axis in _BACKGROUND]:
-            setup.append(f"Compaction runs inline here, so {' and '.join(idle)} can have no effect.")
-        intervals = "Intervals are 95%, clustered by conversation. A cell that failed on any conversation has no score."
-        return "\n\n".join([" ".join(setup).strip(), RECALL, intervals])
+            setup.append(say("Compaction runs inline here, so {fields} can have no effect.", fields=", ".join(idle)))
+        intervals = say("Intervals are 95%, clustered by conversation. A cell that failed anywhere has no score.")
+        return "\n\n".join([" ".join(setup).strip(), say(RECALL), intervals])

@@ -15,10 +15,12 @@ from ctxlab.lab.cache import ResultCache, code_digest
 from ctxlab.lab.compare.reader import Cache
 from ctxlab.lab.compare.trial import Row, Trial
 from ctxlab.lab.results import scrub
+from ctxlab.messages import content_text
 from ctxlab.text.tokens import Tokenizer, load_tokenizer
 
 CONNECT_SECONDS = 20
 _WORTH_PROCESSES = 20_000  # messages to feed; fewer are done before a new process has loaded its tokenizer
+_SHORT_MESSAGE_CHARS = 150
 _CLUSTER_BATCH = 8  # a cluster's rows reach the disk only when their batch returns
 _LOCAL_BATCH = 200
 _WORKER_GROWTH_BYTES = 2 * 10**9
@@ -64,7 +66,7 @@ class Workers:
         return [done[key] for key in keys]
 
     def _locally(self, pending: Batch) -> Iterator[Finished]:
-        self._fed += sum(len(trial.sample.messages) * (5 if trial.replay else 1) for _, trial in pending)
+        self._fed += sum(_effort(trial) for _, trial in pending)
         # A model uses every core by itself, and a user's own objects may not survive the trip to another process.
         stays = any(t.model or not _storable(t) or isinstance(t.tokenizer, Tokenizer) for _, t in pending)
         jobs = self.jobs or (1 if stays or self._fed < _WORTH_PROCESSES else joblib.cpu_count())
@@ -114,11 +116,20 @@ class _Remote:
         return _run(self.batch, ResultCache(False), {})
 
 
+def _effort(trial: Trial) -> int:
+    """The work of a trial, in short messages to feed."""
+    messages = trial.sample.messages
+    size = max(len(messages), sum(len(content_text(message)) for message in messages) // _SHORT_MESSAGE_CHARS)
+    return size * (5 if trial.replay or trial.sample.steps else 1)
+
+
 def _leave_room_for_models() -> None:
     """joblib restarts a worker that grows by 300 MB, taking it for a leak. Loading the Chinese embedder adds more."""
     from joblib.externals.loky import process_executor
 
-    process_executor._MAX_MEMORY_LEAK_SIZE = _WORKER_GROWTH_BYTES  # it has no public setting
+    process_executor._MAX_MEMORY_LEAK_SIZE = (
+        _WORKER_GROWTH_BYTES  # no public setting; joblib is bounded, and a test holds it
+    )
 
 
 def _connect(cluster: Any) -> Any:

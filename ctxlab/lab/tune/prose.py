@@ -1,119 +1,168 @@
 """A tuning run in words."""
 
-from typing import TYPE_CHECKING
+import pandas as pd
 
 from ctxlab.lab.data.origins import described
+from ctxlab.lab.language import say
+from ctxlab.lab.metrics import DEFINITIONS, cost_sentence
 from ctxlab.lab.sweep.measures import RECALL
-
-if TYPE_CHECKING:
-    from ctxlab.lab.tune.result import Tuning
-
-_SATURATED, _CHEAPER = 0.95, 0.9
-LIMITS = {"max_tokens": "prompt_tokens", "max_prefill": "prefill_per_turn"}
+from ctxlab.lab.tune.outcome import FULL, LIMITS, START, Outcome
 
 
-def finding(result: "Tuning") -> str:
-    split, start, settings = result.meta["split"], result.start_name, result.meta["settings"]
+def recommendation(result: Outcome) -> str:
+    """What to do, in one sentence."""
+    start, file = say(result.start_name), result.meta.get("policy_file") or say("the tuned policy")
     if result.rows.empty:
-        if split["longest"] <= result.base.budget:
-            return (
-                f"There is nothing to tune at this window, so the {start} is returned. Every conversation fits the "
-                f"budget of {result.base.budget:,} tokens whole (the longest has {split['longest']:,}), and no policy "
-                "need lose anything. Tune on longer conversations, or with a smaller window."
-            )
-        return f"There are too few probes to hold any out, so the {start} is returned. Tune on more conversations."
-    sentences = _verdict(result)
-    if result.reader_gain is not None:
-        sentences.append(f"The reader's score on held-out questions changes by {result.reader_gain:+.2f}.")
-    if result.accepted:
-        before, after = (row for _, row in result.table().iterrows())
-        sentences.append(
-            f"Per turn the tuned policy sends {after['prompt_tokens']:,.0f} tokens and "
-            f"prefills {after['prefill_per_turn']:,.0f}, "
-            f"against {before['prompt_tokens']:,.0f} and {before['prefill_per_turn']:,.0f}."
-        )
-        if "value_kept" in after:
-            sentences.append(
-                f"It keeps {after['value_kept']:.0%} of stated values, against {before['value_kept']:.0%}."
-            )
-        if passed := [name for name, cost in LIMITS.items() if settings[name] and after[cost] > settings[name]]:
-            sentences.append(f"On the held-out half it passes {' and '.join(passed)}, so set that a little lower.")
-    else:
-        sentences += _alternatives(result)
-    if len(result.importance):
-        sentences.append(f"The fields that mattered most were {' and '.join(result.importance['field'][:2])}.")
-    if split["by"] == "stretch":
-        few = "one long conversation" if split["used"] == 1 else f"only {split['used']} long conversations"
-        sentences.append(f"With {few}, stretches of the same text were held out, which says nothing of other chats.")
-    if failed := int(result.trials["recall"].isna().sum()):
-        sentences.append(f"{failed} of the policies tried failed to run.")
-    if result.meta["origin"] == "probes":
-        sentences.append("The probes were generated from the transcripts.")
-    return " ".join(sentences)
-
-
-def _verdict(result: "Tuning") -> list[str]:
-    start, gain, tried = result.start_name, result.gain, len(result.trials) - 1
-    if gain is None:
+        if result.meta["split"]["longest"] <= result.base.budget:
+            return say("Keep the {start}: there is nothing to tune, since every conversation fits whole.", start=start)
+        return say("Keep the {start}: there are too few probes to hold any out.", start=start)
+    if result.gain is None:
         if not result.finalists(1):
-            usable = result.trials["prompt_tokens"].notna().any()
-            cause = "met the limits" if usable else "could fit every turn into the budget"
-            return [f"No policy {cause}, so the {start} is returned.", f"{tried} were tried, and it does not either."]
-        barred = int((~result.trials["within_limits"]).sum())
-        why = f", and {barred} of them broke a limit or kept too few stated values" if barred else ""
-        return [f"Nothing beat the {start}, so it is returned.", f"{tried} policies were tried{why}."]
-    before, after = result.table()["recall"]
-    change = f"Held-out recall goes from {before:.1%} to {after:.1%}, a change of {gain:+.1%} on {gain.n:,} probes."
+            return say("No policy met the limits, so the {start} is returned although it does not either.", start=start)
+        if result.goal == "cost":
+            return say("Keep the {start}: nothing cheaper kept its quality.", start=start)
+        return say("Keep the {start}: nothing beat it.", start=start)
+    before, after = result.table().iloc[0], result.table().iloc[1]
+    figures = {"start": start, "file": file, "before": before["recall"], "after": after["recall"]}
     if result.forced:
-        return [f"The tuned policy meets the limits, which the {start} does not.", change]
+        return say(
+            "Deploy {file}: it meets the limits, which the {start} does not, and recalls {after:.0%} against "
+            "{before:.0%} on held-out data.",
+            **figures,
+        )
+    if result.accepted and result.goal == "cost":
+        return say(
+            "Deploy {file}: it cuts the bill by {saved:.0%}, and recalls {after:.0%} on held-out data against "
+            "{before:.0%} for the {start}.",
+            saved=1 - after["billed_per_turn"] / before["billed_per_turn"],
+            **figures,
+        )
     if result.accepted:
-        return [
-            f"The tuned policy recalls {gain.mean * 100:.1f} points more than the {start} on held-out data.",
-            change,
-        ]
-    if gain.low > 0:
-        return [f"The reader did not confirm the tuned policy, so the {start} is returned.", change]
-    return [f"No clear gain on held-out data, so the {start} is returned.", f"The best of {tried} was tested.", change]
+        return say(
+            "Deploy {file}: it recalls {after:.0%} on held-out data, against {before:.0%} for the {start}.", **figures
+        )
+    if result.vetoed:
+        return say("Keep the {start}: the reader did not confirm the best candidate.", start=start)
+    return say(
+        "Keep the {start}: the best candidate did not hold up on held-out data, where it recalls {after:.0%} against "
+        "{before:.0%}.",
+        **figures,
+    )
 
 
-def _alternatives(result: "Tuning") -> list[str]:
-    """What the search half alone suggests when the start is kept: no room to gain, or the same recall for less."""
-    trials, sentences = result.trials, []
-    start = trials.iloc[0]
-    if start["recall"] >= _SATURATED:
-        sentences.append(f"The {result.start_name} already recalls {start['recall']:.0%}, so there is little to gain.")
-    equal = trials[trials["within_limits"] & (trials["recall"] >= start["recall"])]["prefill_per_turn"]
-    if len(equal) and equal.min() < _CHEAPER * start["prefill_per_turn"]:
-        saved, trial = 1 - equal.min() / start["prefill_per_turn"], equal.idxmin()
-        sentences.append(f"Trial {trial} matched its recall with {saved:.0%} less prefill, on the search half only.")
+def finding(result: Outcome) -> str:
+    split, sentences = result.meta["split"], [recommendation(result)]
+    if result.rows.empty:
+        advice = say(
+            "The longest has {longest:,} tokens and the budget is {budget:,}; tune on more or longer conversations, or "
+            "with a smaller window.",
+            longest=split["longest"],
+            budget=result.base.budget,
+        )
+        return f"{sentences[0]} {advice}"
+    if result.gain is not None:
+        sentences.append(
+            say("The change in recall is {gain:+.1%}, on {n:,} probes.", gain=result.gain, n=result.gain.n)
+        )
+    if result.reader_gain is not None:
+        sentences.append(say("The reader's score changes by {gain:+.2f}.", gain=result.reader_gain))
+    sentences += _costs(result) if result.accepted else []
+    sentences.append(_beside_full_history(result))
+    tried, barred = len(result.trials) - 1, int((~result.trials["within_limits"]).sum())
+    sentences.append(say("{tried} policies were tried.", tried=tried))
+    if barred:
+        sentences.append(
+            say("{barred} did not fit, broke a limit, or lost stated values or the last turns.", barred=barred)
+        )
+    if split["by"] == "stretch":
+        sentences.append(say("Stretches of the same text were held out, which says nothing of other chats."))
+    elif split.get("clusters") == "stretch":
+        sentences.append(
+            say("With only {held} held out, the interval is for those chats alone.", held=split["held_out"])
+        )
+    if result.meta["origin"] in ("self", "probes"):
+        sentences.append(say("The labels were generated from the transcripts."))
+    return " ".join(filter(None, sentences))
+
+
+def _costs(result: Outcome) -> list[str]:
+    before, after, settings = result.table().iloc[0], result.table().iloc[1], result.meta["settings"]
+    sentences = []
+    if result.policy.window != result.base.window:
+        sizes = {"new": result.policy.window, "old": result.base.window}
+        sentences.append(say("Its window is {new:,} tokens instead of {old:,}.", **sizes))
+    sentences.append(
+        say(
+            "Per turn it sends {tokens:,.0f} tokens and prefills {prefill:,.0f}, against {old_tokens:,.0f} and "
+            "{old_prefill:,.0f}.",
+            tokens=after["prompt_tokens"],
+            prefill=after["prefill_per_turn"],
+            old_tokens=before["prompt_tokens"],
+            old_prefill=before["prefill_per_turn"],
+        )
+    )
+    for name, cost in LIMITS.items():
+        if settings[name] and after[cost] > settings[name]:
+            sentences.append(say("On the held-out half it passes {limit}, so set that a little lower.", limit=name))
     return sentences
 
 
-def method(result: "Tuning") -> str:
+def _beside_full_history(result: Outcome) -> str:
+    returned, name = (result.candidate, result.candidate_name) if result.accepted else (START, result.start_name)
+    rows = pd.concat([result.stage("search" if result.gain is None else "held out"), result.stage("full history")])
+    return cost_sentence(rows.assign(strategy=rows["trial"].map({returned: name, FULL: "full"})), name)
+
+
+def method(result: Outcome) -> str:
     meta, split, base = result.meta, result.meta["split"], result.base
-    data = (
-        f"{described(meta['origin'])} Of {split['given']:,} conversations, {split['long']:,} outgrow the budget "
-        f"of {base.budget:,} tokens (a window of {base.window:,} less {base.reply:,} for the reply, counted by "
-        f"{meta['tokenizer']}), and {split['used']:,} were used."
-    ).strip()
-    if result.rows.empty:
-        return data
-    halves = (
-        f"The search saw {split['search']} of them, and {split['held_out']} were held out."
-        if split["by"] == "conversation"
-        else "Each was cut into stretches by where its probes' evidence lies, and the search saw every other stretch."
+    data = say(
+        "Of {given:,} conversations, {long:,} are long enough to tune on, and {used:,} were used. The budget is "
+        "{budget:,} tokens: a window of {window:,} less {reply:,} for the reply, counted by {tokenizer}.",
+        **{name: split[name] for name in ("given", "long", "used")},
+        budget=base.budget,
+        window=base.window,
+        reply=base.reply,
+        tokenizer=meta["tokenizer"],
     )
-    search = (
-        f"Optuna's seeded TPE tried {len(result.trials) - 1} policies, for more recall, fewer prompt tokens and "
-        "less prefill. Both costs are means per turn of a replay, once the history has outgrown the budget. One "
-        "candidate, the best within the limits, was then run on the held-out half. It is returned only if its paired "
-        f"95% interval, clustered by {split['by']}, lies above zero, or the {result.start_name} breaks a limit."
-    )
+    paragraphs = [[say(described(meta["origin"])), data]]
+    if not result.rows.empty:
+        paragraphs[0].append(
+            say("The search saw {search} of them, and {held_out} were held out.", **split)
+            if split["by"] == "conversation"
+            else say("Each was cut into stretches by where its evidence lies, and the search saw every other stretch.")
+        )
+        defined = [name for name in ("turn_score", "billed_per_turn") if name in result.rows]
+        paragraphs += [[say(RECALL), *(say(DEFINITIONS[name]) for name in defined)], _search(result)]
+        paragraphs.append([say("Importance comes from a random forest fitted to the trials; it is a rough guide.")])
+    return "\n\n".join(map(" ".join, paragraphs))
+
+
+def _search(result: Outcome) -> list[str]:
+    meta, split = result.meta, result.meta["split"]
+    sentences = [say("Optuna's seeded TPE sampler chose the policies, and each was replayed turn by turn.")]
+    if result.goal == "cost":
+        sentences.append(
+            say(
+                "The cheapest policies that lost none, half and all of the margin of {margin:.1%} of recall were run "
+                "on the held-out half, in that order. The last whose mean loss there is within the margin is returned.",
+                margin=result.margin,
+            )
+        )
+    else:
+        sentences.append(
+            say(
+                "The best within the limits was run on the held-out half. It is returned only if the 95% interval of "
+                "its gain lies above zero, or the starting policy breaks a limit."
+            )
+        )
+    sentences.append(say("Intervals are clustered by {unit}.", unit=say(split.get("clusters", split["by"]))))
     if not result.forced:
-        search += (
-            f" One limit is always set: a candidate may keep at most {meta['value_loss'] * 100:g} points fewer values."
+        sentences.append(
+            say(
+                "A candidate may lose at most {loss:.0%} of stated values or of whole last turns.",
+                loss=meta["value_loss"],
+            )
         )
     if model := meta["settings"]["model"]:
-        search += f" The reader {model} chose among the finalists, and must score no worse on held-out questions."
-    importance = "Importance comes from a random forest fitted to the trials; with few trials it is a rough guide."
-    return "\n\n".join([f"{data} {halves}", RECALL, search, importance])
+        sentences.append(say("The reader {model} must also confirm it on held-out questions.", model=model))
+    return sentences

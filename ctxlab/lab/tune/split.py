@@ -10,9 +10,11 @@ from ctxlab.lab.compare.trial import setting_for
 from ctxlab.lab.data import Sample, probes
 from ctxlab.transcripts import Conversation
 
-MIN_CONVERSATIONS = 8  # with fewer, three or less would be held out, and their interval could show nothing
+MANY_CONVERSATIONS = 8  # with fewer, so few are held out that an interval over conversations could show nothing
 STRETCHES = 16
-MANY_PROBES = 240  # generated over all conversations, when there are few
+MANY_PROBES = 320  # questions to generate over all conversations, when there are few
+
+Probe = tuple[str, int]  # a row's `probe` and `item`
 
 
 @dataclass
@@ -25,32 +27,38 @@ class Split:
     facts: dict[str, Any] = field(default_factory=dict)
 
 
-def split(samples: Sequence[Sample], budget: int, tokenizer: Any, limit: int, seed: int) -> Split:
-    """Half of the conversations or, if there are few, alternate stretches of each. One that fits whole is no use."""
+def long_enough(samples: Sequence[Sample], budget: int, least: int, tokenizer: Any) -> tuple[list[Sample], int]:
+    """The labelled samples that outgrow `budget` or, if fewer than two do, `least`. Also the size of the longest."""
     sizes = [_size(sample, budget, tokenizer) for sample in samples]
-    long = [
-        sample
-        for sample, size in zip(samples, sizes, strict=True)
-        if size > budget and (sample.questions or sample.values)
-    ]
-    random.Random(seed).shuffle(long)
-    used = long[:limit]
-    parts = Split(facts={"given": len(samples), "long": len(long), "used": len(used), "longest": max(sizes)})
-    if len(used) >= MIN_CONVERSATIONS:
-        parts.search, parts.held_out = used[: len(used) // 2], used[len(used) // 2 :]
-        for unit, sample in enumerate(parts.held_out):
-            parts.units |= {(sample.id, "question", item): unit for item in range(len(sample.questions))}
-            parts.units |= {(sample.id, "value", item): unit for item in range(len(sample.values))}
-    else:
-        for number, sample in enumerate(used):
-            if sample.origin == "probes":
-                whole = Conversation(sample.id, list(sample.messages), list(sample.tools))
-                [more] = probes.generate([whole], seed=seed, questions=MANY_PROBES // len(used))
-                sample = sample.model_copy(update={"questions": more.questions})
-            _deal_stretches(parts, sample, number * STRETCHES)
-    parts.facts |= {"by": "conversation" if len(used) >= MIN_CONVERSATIONS else "stretch"}
-    parts.facts |= {"search": len(parts.search), "held_out": len(parts.held_out)}
+    sized = [(each, size) for each, size in zip(samples, sizes, strict=True) if _places(each)]
+    long = [sample for sample, size in sized if size > budget]
+    return long if len(long) > 1 else [sample for sample, size in sized if size > least], max(sizes)
+
+
+def split(samples: Sequence[Sample], seed: int, more_questions: bool = True) -> Split:
+    """Half of the conversations are held out. A single one is dealt out in alternate stretches."""
+    used = list(samples)
+    few = len(used) < MANY_CONVERSATIONS
+    if few and more_questions:
+        used = [_relabelled(each, MANY_PROBES // len(used), seed) if each.origin == "self" else each for each in used]
+    parts = Split(used[: len(used) // 2], used[len(used) // 2 :])
+    if len(used) == 1:
+        parts = Split(_every_other_stretch(used[0], 0), _every_other_stretch(used[0], 1))
+    for number, sample in enumerate(parts.held_out):
+        stretches = _stretches(sample, STRETCHES // 2) if few else dict.fromkeys(_places(sample), 0)
+        parts.units |= {(sample.id, *probe): number * STRETCHES + stretch for probe, stretch in stretches.items()}
+    parts.facts = {
+        "used": len(used),
+        "search": len(parts.search),
+        "held_out": len(parts.held_out),
+        "by": "stretch" if len(used) == 1 else "conversation",
+        "clusters": "stretch" if few else "conversation",
+    }
     return parts
+
+
+def drawn(samples: Sequence[Sample], count: int, seed: int) -> list[Sample]:
+    return random.Random(seed).sample(samples, min(count, len(samples)))
 
 
 def _size(sample: Sample, budget: int, tokenizer: Any) -> int:
@@ -59,19 +67,34 @@ def _size(sample: Sample, budget: int, tokenizer: Any) -> int:
     return setting.count(system) + sum(map(setting.tokenizer.count_message, sample.messages))
 
 
-def _deal_stretches(parts: Split, sample: Sample, first_unit: int) -> None:
-    """Both sides get the whole conversation, but no message is the first evidence of probes on both."""
-    asked = [min(question.evidence, default=0) for question in sample.questions]
-    stated = [value.source for value in sample.values]
-    sources = sorted({*asked, *stated})
-    starts = sorted({sources[len(sources) * stretch // STRETCHES] for stretch in range(STRETCHES)})
-    for held, side in enumerate((parts.search, parts.held_out)):
-        kept: dict[str, Any] = {}
-        for probe, labels, places in (("question", sample.questions, asked), ("value", sample.values, stated)):
-            stretches = [bisect_right(starts, place) - 1 for place in places]
-            dealt = [pair for pair in zip(labels, stretches, strict=True) if pair[1] % 2 == held]
-            kept[f"{probe}s"] = tuple(label for label, _ in dealt)
-            if held:
-                parts.units |= {(sample.id, probe, item): first_unit + at for item, (_, at) in enumerate(dealt)}
-        if any(kept.values()):
-            side.append(sample.model_copy(update=kept))
+def _relabelled(sample: Sample, questions: int, seed: int) -> Sample:
+    whole = Conversation(sample.id, list(sample.messages), list(sample.tools))
+    return sample.model_copy(
+        update={"questions": probes.generate([whole], seed=seed, questions=questions)[0].questions}
+    )
+
+
+def _places(sample: Sample) -> dict[Probe, int]:
+    """The message that each probe goes back to."""
+    places = {("question", item): min(each.evidence, default=0) for item, each in enumerate(sample.questions)}
+    places |= {("value", item): value.source for item, value in enumerate(sample.values)}
+    return places | {("step", step.reply): step.reply for step in sample.steps}
+
+
+def _stretches(sample: Sample, count: int) -> dict[Probe, int]:
+    """Each probe's stretch of the conversation. Probes that go back to one message share a stretch."""
+    places = _places(sample)
+    sources = sorted(set(places.values()))
+    starts = sorted({sources[len(sources) * stretch // count] for stretch in range(count)})
+    return {probe: bisect_right(starts, place) - 1 for probe, place in places.items()}
+
+
+def _every_other_stretch(sample: Sample, first: int) -> list[Sample]:
+    """The whole conversation with the probes of every other stretch, unless there are none."""
+    dealt = {probe for probe, stretch in _stretches(sample, STRETCHES).items() if stretch % 2 == first}
+    labels = {
+        "questions": tuple(each for item, each in enumerate(sample.questions) if ("question", item) in dealt),
+        "values": tuple(each for item, each in enumerate(sample.values) if ("value", item) in dealt),
+        "steps": tuple(step for step in sample.steps if ("step", step.reply) in dealt),
+    }
+    return [sample.model_copy(update=labels)] if dealt else []

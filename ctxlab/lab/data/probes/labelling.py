@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ctxlab.errors import InputError
 from ctxlab.lab.data.agents import call_steps
 from ctxlab.lab.data.probes.questions import advice_questions, code_orders, statement_questions
 from ctxlab.lab.data.probes.steps import needed_steps
@@ -21,7 +20,7 @@ _LOOKED_BACK = 3  # messages in which a secret may have been asked for
 def generate(
     conversations: Iterable[Conversation], *, seed: int = 0, questions: int = QUESTIONS, steps: int = STEPS
 ) -> list[Sample]:
-    """Label conversations by their own content. One that offers nothing to score is left out.
+    """Label conversations by their own content.
 
     Args:
         conversations: As `ctxlab.read` gives them.
@@ -34,10 +33,7 @@ def generate(
     >>> [need.text for need in generate([Conversation("chat", messages)])[0].steps[0].needs]
     ['AB1234']
     """
-    samples = [_sample(conversation, seed, questions, steps) for conversation in conversations]
-    if usable := [sample for sample in samples if sample.questions or sample.steps]:
-        return usable
-    raise InputError("the conversations hold no detail to make a probe from; use longer ones, or add questions")
+    return [_sample(conversation, seed, questions, steps) for conversation in conversations]
 
 
 def _sample(conversation: Conversation, seed: int, questions: int, steps: int) -> Sample:

@@ -49,6 +49,7 @@ _ASKED_OF_USER = (
     "Do you remember what I mentioned about {topic}?",
     "what was it I said about {topic}",
 )
+_ASKED_OF_ASSISTANT = ("What did you tell me about {topic}?", "You mentioned {topic} earlier, what was that again?")
 _ASKED_OF_PERSON = ("What did {name} say about {topic}?", "What do we know about {name} and {topic}?")
 _ASKED_IN_CHINESE = (
     "关于{topic}，{name}之前说过什么？",
@@ -74,24 +75,27 @@ class _Mention(NamedTuple):
 
 
 def statement_questions(messages: Sequence[MessageDict], count: int = 10, *, seed: int = 0) -> list[Question]:
-    """Questions on a topic that a person spoke of in a few messages, all of which they need.
+    """Questions on a topic that a person, or a short reply, spoke of in a few messages. They need all of those.
 
     The answer is a name or number, for a topic of one sentence that has one, and otherwise the sentences.
     """
-    topics: dict[tuple[str | None, str], dict[int, _Mention]] = {}
+    topics: dict[tuple[str, str, str], dict[int, _Mention]] = {}
     for index, message in enumerate(messages):
-        for mention in _mentions(index, content_text(message)) if from_person(message) else ():
-            topics.setdefault((message.get("name"), fold(mention.phrase.text)), {}).setdefault(index, mention)
+        text, role = content_text(message), message["role"]
+        if role == "user" or (role == "assistant" and (message.get("name") or len(text) <= _SHORT_MESSAGE)):
+            for mention in _mentions(index, text):
+                topic = role, message.get("name") or "", fold(mention.phrase.text)
+                topics.setdefault(topic, {}).setdefault(index, mention)
     common, draw = common_words("\n".join(map(content_text, messages))), random.Random(seed)
     by_size: list[list[Question]] = [[] for _ in range(_MOST_MENTIONS)]
     asked_of: set[int] = set()
-    for (name, _), mentions in draw.sample(list(topics.items()), len(topics)):
+    for (role, name, _), mentions in draw.sample(list(topics.items()), len(topics)):
         phrase, sentence, quote = next(iter(mentions.values()))
         if len(mentions) > _MOST_MENTIONS or quote.message in asked_of:
             continue
-        asked = _worded(phrase, name, draw)
+        asked = _worded(phrase, role, name, draw)
         answers = [each.text for each in details(sentence, common) if not holds(normal(asked), each.text)]
-        if answers or _is_about_self(sentence, phrase):
+        if answers or (from_person(messages[quote.message]) and _is_about_self(sentence, phrase)):
             asked_of.add(quote.message)
             exact = answers and len(mentions) == 1
             question = Question(
@@ -121,13 +125,14 @@ def _is_about_self(sentence: str, phrase: Phrase) -> bool:
     return (own or (" " in phrase.text and phrase.opener == "the")) and not sentence.endswith(("?", "？"))
 
 
-def _worded(phrase: Phrase, name: str | None, draw: random.Random) -> str:
+def _worded(phrase: Phrase, role: str, name: str, draw: random.Random) -> str:
     if has_chinese(phrase.text):
-        return draw.choice(_ASKED_IN_CHINESE).format(topic=phrase.text, name=name or "我")
+        return draw.choice(_ASKED_IN_CHINESE).format(topic=phrase.text, name=name or ("我" if role == "user" else "你"))
     own = phrase.opener in ("my", "our")
     opener = ("their" if name else phrase.opener) if own else phrase.opener and "the"
     topic = f"{opener} {phrase.text}".strip()
-    return draw.choice(_ASKED_OF_PERSON if name else _ASKED_OF_USER).format(topic=topic, name=name)
+    wordings = _ASKED_OF_PERSON if name else _ASKED_OF_USER if role == "user" else _ASKED_OF_ASSISTANT
+    return draw.choice(wordings).format(topic=topic, name=name)
 
 
 def code_orders(

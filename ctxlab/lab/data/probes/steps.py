@@ -35,6 +35,7 @@ def needed_steps(messages: Sequence[MessageDict], secrets: re.Pattern[str]) -> l
     spread: Counter[Detail] = Counter()
     changes, steps = _Changes(found), []
     rules: list[Quote] = []
+    between_people = any(message["role"] == "assistant" and from_person(message) for message in messages)
     for index, (message, own) in enumerate(zip(messages, found, strict=True)):
         if message["role"] == "assistant":
             limit = max(_FEW, _UBIQUITOUS * index)
@@ -46,7 +47,8 @@ def needed_steps(messages: Sequence[MessageDict], secrets: re.Pattern[str]) -> l
                 replaced = changes.used_by(own)
                 steps.append(Step(reply=index, needs=needs, rules=tuple(rules[-MOST_RULES:]), replaced=replaced))
         elif message["role"] == "user":
-            rules += [rule for rule in _rules(index, message) if not secrets.search(rule.text(messages))]
+            given = () if between_people else _rules(index, message)
+            rules += [rule for rule in given if not secrets.search(rule.text(messages))]
             changes.read(index, content_text(message))
         for each in own:
             first.setdefault(each, index)
