@@ -213,7 +213,7 @@ def test_a_users_labels_may_start_after_the_first_conversation(saved):
 
 def test_unlabelled_transcripts_get_probes(saved):
     [sample] = load(saved([{"messages": list(load("dev")[0].messages)}]))
-    assert sample.origin == "probes"
+    assert sample.origin == "self"
     assert sample.questions
 
 

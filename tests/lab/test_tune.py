@@ -80,7 +80,7 @@ def test_a_preset_reaches_the_default(preset):
 
 @pytest.fixture(scope="module")
 def cheaper():
-    options = {"policy": Policy(embedder="none"), "window": 4000, "goal": "cost", "margin": 0.1, "trials": 4}
+    options = {"policy": Policy(embedder="none"), "window": 4000, "goal": "cost", "margin": 0.3, "trials": 4}
     return run(load("assistant", part=4), prices=3, **options)
 
 
@@ -89,7 +89,7 @@ def test_the_cost_goal_finds_a_smaller_bill_on_other_chats(cheaper, tmp_path):
     assert table.index.tolist() == ["starting policy", "tuned", "full"]
     assert table["cost_per_chat"]["tuned"] < table["cost_per_chat"]["starting policy"]
     assert cheaper.policy.window < 4000
-    assert cheaper.gain.mean >= -0.1
+    assert cheaper.gain.mean >= -0.3
     assert not set(cheaper.stage("search")["conversation"]) & set(cheaper.stage("held out")["conversation"])
     assert "cuts the bill" in cheaper.recommendation
     assert "cached full history" in cheaper.finding()

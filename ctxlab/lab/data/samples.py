@@ -105,7 +105,7 @@ class Sample(_Label):
     acts: tuple[tuple[str, ...], ...] = ()
     """Each message's dialogue acts, in the data set's own terms."""
     origin: str = "own"
-    """synthetic, a public set's name, own (labelled by the user) or probes (labelled by ctxlab)."""
+    """synthetic, a public set's name, own (labelled by the user) or self (labelled by ctxlab)."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

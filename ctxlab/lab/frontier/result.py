@@ -1,7 +1,7 @@
 """A frontier as a table, a wide LaTeX table and two charts."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -120,7 +120,7 @@ class Frontier(Sweep):
         figures = {}
         for name, column in (("tokens", "prompt_tokens"), ("cost", self._cost)):
             if len(points := self._points.dropna(subset=[self.metric, column])):
-                labels = {"xlabel": say(LABELS[column]), "ylabel": say(LABELS[self.metric])}
+                labels: dict[str, Any] = {"xlabel": say(LABELS[column]), "ylabel": say(LABELS[self.metric])}
                 figure = plots.lines(
                     points, column, self.metric, "strategy", title=titles[name], percent=True, log="x", **labels
                 )

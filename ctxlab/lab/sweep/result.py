@@ -105,7 +105,7 @@ class Sweep(Result):
         better = [name for name in dict.fromkeys((self.metric, *_QUALITIES)) if name in table]
         keys = pd.concat([-table[better], table.reindex(columns=_TIE_COSTS)], axis=1).round(_DIGITS)
         keys = keys.join(table[sorted(self.axes)].astype(str))
-        return table.loc[keys.sort_values(list(keys)).index]
+        return table.loc[keys.sort_values(keys.columns.tolist()).index]
 
     def _tied(self, ranked: pd.DataFrame) -> list[Any]:
         scores = ranked[self.metric].round(_DIGITS)
@@ -257,7 +257,11 @@ class Sweep(Result):
         for line, (place, names) in enumerate(marks.items()):
             axes = figure.axes[0]
             axes.axvline(place, color=plots.INK, linestyle=":", linewidth=1, zorder=1)
-            where = {"xycoords": axes.get_xaxis_transform(), "textcoords": "offset points", "ha": "center"}
+            where: dict[str, Any] = {
+                "xycoords": axes.get_xaxis_transform(),
+                "textcoords": "offset points",
+                "ha": "center",
+            }
             axes.annotate(", ".join(names), (place, 1), (0, 2 + 10 * line), fontsize=9, **where)
 
     def method(self) -> str:

@@ -8,12 +8,12 @@ from pickle import PicklingError
 from typing import Any, Self
 
 import joblib
-from tqdm.auto import tqdm
 
 from ctxlab.errors import BudgetError, CtxlabError, ModelError, PolicyError, require
 from ctxlab.lab.cache import ResultCache, code_digest
 from ctxlab.lab.compare.reader import Cache
 from ctxlab.lab.compare.trial import Row, Trial
+from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.results import scrub
 from ctxlab.messages import content_text
 from ctxlab.text.tokens import Tokenizer, load_tokenizer
@@ -59,7 +59,7 @@ class Workers:
         # A remote worker cannot use this machine's cache folder.
         cache = self.cache if self._client is None else bool(self.cache)
         pending = [(key, replace(trial, cache=cache)) for key, trial in unique.items() if key not in done]
-        with tqdm(total=len(unique), initial=len(done), unit="run", disable=not progress, leave=False) as bar:
+        with progress_bar(total=len(unique), initial=len(done), unit="run", disable=not progress) as bar:
             for finished in self._locally(pending) if self._client is None else self._on_cluster(pending):
                 done |= finished
                 bar.update(len(finished))

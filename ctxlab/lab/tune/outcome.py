@@ -127,9 +127,9 @@ class Outcome(Result):
             means = read.groupby("trial", sort=False)[self._reader_metric].mean().fillna(-1)
             chosen = [int(means.index[int(means.argmax())])]
         if self.goal == "cost":
-            allowed, start = self.trials[self.trials["within_limits"]], self.trials.loc[START, "recall"]
+            allowed, start = self.trials[self.trials["within_limits"]], float(self.trials["recall"][START])
             tiers = [allowed[allowed["recall"] >= start - part * self.margin] for part in (0, 0.5, 1)]
-            chosen = [int(tier["billed_per_turn"].idxmin()) for tier in tiers if len(tier)] or chosen
+            chosen = [int(tier.index[tier["billed_per_turn"].argmin()]) for tier in tiers if len(tier)] or chosen
         return [trial for trial in dict.fromkeys(chosen) if trial != START]
 
     @cached_property

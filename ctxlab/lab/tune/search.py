@@ -6,7 +6,6 @@ from os import PathLike
 from typing import Any, Literal
 
 import pandas as pd
-from tqdm.auto import tqdm
 
 from ctxlab.errors import BudgetError, CtxlabError, PolicyError, unknown
 from ctxlab.lab.compare.reader import ANSWER_TOKENS, Cache
@@ -14,6 +13,7 @@ from ctxlab.lab.compare.trial import Row, Trial
 from ctxlab.lab.data import Sample, load, sample_questions
 from ctxlab.lab.data.sources import BUNDLED, Part, part_text
 from ctxlab.lab.metrics import Prices
+from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.results import describe_run
 from ctxlab.lab.strategies import Full, Layered
 from ctxlab.lab.sweep.grid import reader, strategy_of
@@ -234,10 +234,10 @@ class _Study:
             study = optuna.create_study(direction="minimize", sampler=sampler)
             for part in space.SMALLER_BUDGETS if shrinks else ():
                 study.enqueue_trial(space.point_of(around) | {"budget": part})
-            for _ in tqdm(range(len(self.changes) - 1, trials), unit="policy", disable=not progress, leave=False):
+            for _ in progress_bar(range(len(self.changes) - 1, trials), unit="policy", disable=not progress):
                 trial = study.ask()
                 number = self._try(centre | space.suggest(trial, around, shrinks))
-                score = self._scores(number).loc[number]
+                score: Any = self._scores(number).loc[number]
                 if score[OBJECTIVES].isna().any():
                     study.tell(trial, state=optuna.trial.TrialState.FAIL)
                     continue

@@ -82,7 +82,7 @@ class _Changes:
         self._replaced: dict[Detail, Detail] = {}  # the old value, by the new
 
     def read(self, index: int, text: str) -> None:
-        stated = {}
+        stated: dict[tuple[str, str], Detail] = {}
         for detail in (each for each in self._found[index] if each.kind in ("name", "number")):
             start = text.find(detail.text)
             clause = _CLAUSE_END.split(text[max(0, start - _CONTEXT_CHARS) : start])[-1]
