@@ -7,10 +7,16 @@ from ctxlab.errors import ModelError
 
 def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
     """`loader.from_pretrained`, from a folder or the download cache if the files are there. It runs no remote code."""
+    from transformers.utils.logging import set_tqdm_hook
+
+    # The "Loading weights" bar is a widget, which shows as an error in a saved notebook. Downloads keep their bars.
+    earlier = set_tqdm_hook(lambda bar, args, settings: bar(*args, **settings | {"disable": True}))
     try:
         return loader.from_pretrained(name, local_files_only=True, trust_remote_code=False, **options)
     except OSError:
         return loader.from_pretrained(name, trust_remote_code=False, **options)
+    finally:
+        set_tqdm_hook(earlier)
 
 
 def load_config(name: str) -> Any:

@@ -170,7 +170,7 @@ def test_the_command_on_unlabelled_transcripts(chats, tmp_path, capsys):
     words = ["compare", str(data), "--model", "none", "--window", "600", "--out", str(out)]
     assert main([*words, "--strategy", "window", "--strategy", "bm25"]) == 0
     assert "bm25" in capsys.readouterr().out
-    assert "probes that ctxlab generated" in out.read_text()
+    assert "The transcripts had no labels" in out.read_text()
 
 
 def test_a_real_reader_prefills_a_shared_prefix_once():

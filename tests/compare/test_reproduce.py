@@ -125,6 +125,8 @@ def test_the_arms_differ_only_in_the_marker():
     result = offtrack.measure(model, scenarios=1, cache=False, progress=False)
     vague = result.df[result.df["item"] == "CLARIFYING"].set_index("arm")["off_track"]
     assert (vague[offtrack.NONE], vague[offtrack.PERFECT]) == (1, 0)
+    assert offtrack.finding(result).startswith("This model cannot judge the marker")
+    assert offtrack.by_state(result).set_index("arm").loc[offtrack.PERFECT, "CLARIFYING"] == 0
     true = result.df[result.df["arm"] == offtrack.PERFECT]
     assert true["state_shown"].tolist() == true["item"].tolist()
 

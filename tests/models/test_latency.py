@@ -59,6 +59,8 @@ def test_a_real_run_measures_what_the_formula_predicts(tmp_path, capsys):
     assert rows.kv_mb.tolist() == rows.kv_formula_mb.tolist()
     assert (rows.length - rows.prompt_tokens).between(16, 22).all()
     assert (rows.new_tokens < 35).all()
+    [sized] = ctxlab.load(tmp_path / "latency.json.gz").windows(1000, memory_mb=600).itertuples()
+    assert sized.tokens_by_formula == pytest.approx(largest_window(SMALL, 600, sized.precision), rel=0.05)
     assert (rows.peak_mb > weight_bytes(SMALL) / 1e6).all()
     assert f"{rows.prompt_tokens.max()} tokens in 1000 s" in capsys.readouterr().out
 

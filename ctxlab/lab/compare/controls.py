@@ -11,6 +11,7 @@ import pandas as pd
 
 from ctxlab.lab import stats
 from ctxlab.lab.data import Sample
+from ctxlab.lab.language import say
 from ctxlab.lab.strategies import Loss, Strategy
 from ctxlab.lab.strategies.base import day
 from ctxlab.messages import MessageDict, content_text, full_text
@@ -60,12 +61,12 @@ def cannot_judge(rows: pd.DataFrame, metric: str) -> str:
         return ""
     labelled = rows[rows["depth"].notna()]  # the questions that have evidence
     alone = labelled.loc[labelled["strategy"] == EVIDENCE, metric].astype(float)
-    spec, mark = ".2f" if metric == "f1" else ".0%", PASS_MARKS[metric]
+    mark = PASS_MARKS[metric]
     if 2 * alone.count() < len(alone):
-        return "it finishes under half of its replies even with the evidence alone"
-    if alone.mean() < mark:
-        return f"it scores {alone.mean():{spec}} even with the evidence alone, and needs {mark:{spec}}"
+        return say("it finishes under half of its replies even with the evidence alone")
+    if (score := alone.mean()) < mark:
+        return say("it scores {score:.0%} even with the evidence alone, and needs {mark:.0%}", score=score, mark=mark)
     gain = stats.paired(labelled, "strategy", EVIDENCE, NO_HISTORY, metric, ["probe", "item"]).mean
     if gain < mark / 2:
-        return f"the evidence adds only {gain:z{spec}} to what it scores with no history"
+        return say("the evidence adds only {gain:z.0%} to what it scores with no history", gain=gain)
     return ""

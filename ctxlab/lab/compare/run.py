@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from tqdm.auto import tqdm
-
 from ctxlab.errors import BudgetError, InputError, ModelError, PolicyError, unknown
 from ctxlab.lab.cache import ResultCache
 from ctxlab.lab.compare import restart
@@ -17,6 +15,7 @@ from ctxlab.lab.compare.trial import Row, Trial
 from ctxlab.lab.data import load, sample_questions
 from ctxlab.lab.data.sources import BUNDLED, Part
 from ctxlab.lab.metrics import Prices, own_metrics
+from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.results import describe_run
 from ctxlab.lab.strategies import NAMES, Strategy, resolve_all
 from ctxlab.models import Model, resolve
@@ -105,7 +104,7 @@ def compare(
     meta = describe_run(
         "compare",
         data=data if data is None or isinstance(data, str) or hasattr(data, "__fspath__") else "...",
-        strategies=[strategy.name for strategy in chosen],
+        strategies=[strategy.name for strategy in chosen] if strategies is None else strategies,
         model=reader.name if reader else "none",
         window=budget,
         answer_tokens=answer_tokens,
@@ -118,6 +117,7 @@ def compare(
         framing=None if framing == "transcript" else framing,
         controls=None if controls else False,
         prices=prices,
+        metrics=metrics,
         judge=judging and judging.name,
     )
     origins = {sample.origin for sample in samples}
@@ -181,7 +181,7 @@ def run(trials: Sequence[Trial], cache: Cache = True, progress: bool = True) -> 
     """The trials' rows. A user's code can depend on anything, so a trial that runs any is not read from the cache."""
     stored, rows = ResultCache(cache), []
     total = sum(len(trial.sample.questions) + 1 for trial in trials)
-    with tqdm(total=total, unit="prompt", disable=not progress, leave=False, mininterval=0.5, smoothing=0) as bar:
+    with progress_bar(total=total, unit="prompt", disable=not progress, mininterval=0.5, smoothing=0) as bar:
         for trial in trials:
             bar.set_description(trial.strategy.name, refresh=False)
             done = bar.n + len(trial.sample.questions) + 1

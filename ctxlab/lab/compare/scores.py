@@ -5,6 +5,7 @@ import pandas as pd
 from ctxlab.lab import stats
 from ctxlab.lab.compare import controls
 from ctxlab.lab.data.origins import answer_metric
+from ctxlab.lab.language import say
 from ctxlab.lab.metrics import MAIN
 from ctxlab.lab.results import Result
 
@@ -78,7 +79,8 @@ class Scores(Result):
         """How many of a strategy's prompts overflowed, passed the budget, could not be built or got no answer."""
         statuses = self._sized().loc[lambda rows: rows["strategy"] == strategy, "status"]
         counts = statuses.value_counts()
-        return ", ".join(f"{word} {counts[key]}/{len(statuses)}" for key, word in _PROBLEMS.items() if key in counts)
+        found = {say(word): counts[status] for status, word in _PROBLEMS.items() if status in counts}
+        return ", ".join(f"{word} {count}/{len(statuses)}" for word, count in found.items())
 
     def _sized(self) -> pd.DataFrame:
         probe = next(probe for probe in _PROBES if (self.rows["probe"] == probe).any())

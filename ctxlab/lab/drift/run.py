@@ -6,14 +6,13 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
-from tqdm.auto import tqdm
-
 from ctxlab.errors import ModelError, PolicyError
 from ctxlab.lab.cache import ResultCache
 from ctxlab.lab.compare.controls import EVIDENCE, NO_HISTORY
 from ctxlab.lab.drift import scoring
 from ctxlab.lab.drift.planted import Cut, plant
 from ctxlab.lab.drift.result import Drift
+from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.results import describe_run
 from ctxlab.models import MODEL_CODE, Local, resolve
 from ctxlab.models.local import FLOATS
@@ -80,7 +79,7 @@ def drift(
     ]
     stored, rows, facts = ResultCache(cache, code=CODE), [], {}
     references: dict[tuple[int, int], list[scoring.Row]] = {}
-    with tqdm(total=sum(counts.values()) * len(prompts[0]), unit="reading", disable=None, leave=False) as progress:
+    with progress_bar(total=sum(counts.values()) * len(prompts[0]), unit="reading", disable=None) as progress:
         for name, reader in readers.items():
             for chat in range(counts[name]):
                 for at, (context, probes) in enumerate(prompts[chat]):

@@ -21,7 +21,7 @@ def side_by_side(table: pd.DataFrame) -> Figure:
         kept.plot(rows.length, rows.consistency, shape, color=colour)
         kept.fill_between(rows.length, rows.consistency_low, rows.consistency_high, color=colour, alpha=0.1, lw=0)
         waits.plot(rows.length, rows.cold_s, shape, color=colour, label=f"{precision}, {name}")
-    titles = ("Facts answered correctly (95% intervals)", "Seconds to the first token, cold")
+    titles = ("Facts answered correctly", "Seconds to the first token, cold")
     for axes, title in zip((kept, waits), titles, strict=True):
         axes.set_title(title, loc="left", fontweight="bold")
         axes.set(xscale="log", xlabel="Length of the chat (tokens)", ylim=(0, 1.03 if axes is kept else None))

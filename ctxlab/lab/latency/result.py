@@ -75,6 +75,26 @@ class Latency(Result):
             raise BudgetError(f"even {tokens.iloc[0]:,.0f} tokens take {times.iloc[0]:.2f} s, over {seconds:g} s")
         return round(float(np.exp(np.interp(np.log(seconds), np.log(times), np.log(tokens)))))
 
+    def windows(self, seconds: float, memory_mb: float) -> pd.DataFrame:
+        """For each precision: the longest prompt within a wait and within a memory budget, and the peak measured there.
+
+        Args:
+            seconds: The longest acceptable cold wait.
+            memory_mb: For the weights and the KV cache, in 10^6 bytes. The measured peak also has the runtime's own.
+        """
+        if "kv_mb" not in self.rows:
+            raise InputError("a server's memory is not measured; use largest_window(seconds)")
+        table = []
+        for name in self.precisions:
+            rows, model = self._of(name), self.meta["models"][name]
+            weights, each = model["weight_bytes"] / 1e6, rows.kv_mb.max() / rows.length.max()
+            tokens = int(np.clip((memory_mb - weights) / each if each else np.inf, 0, model["window"]))
+            timed = rows[rows.length <= max(tokens, rows.length.min())]
+            row = {"precision": name, "tokens_within_wait": self.largest_window(seconds, name)}
+            row |= {"tokens_by_formula": tokens, "formula_mb": weights + each * tokens, "peak_mb": timed.peak_mb.max()}
+            table.append(row)
+        return pd.DataFrame(table)
+
     def against(self, drift: "Drift") -> pd.DataFrame:
         """A drift run's consistency beside this run's cold time for prompts of the same size and precision."""
         if drift.meta["settings"]["model"] != self.meta["settings"]["model"]:

@@ -7,12 +7,12 @@ from os import PathLike, environ, fspath
 from typing import Any
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
-from tqdm.auto import tqdm
 
 from ctxlab.errors import ModelError, PolicyError
 from ctxlab.lab.cache import ResultCache
 from ctxlab.lab.latency.result import Latency
 from ctxlab.lab.latency.timing import SHORTEST, measure
+from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.results import describe_run
 from ctxlab.models import MODEL_CODE, Local, Model, Untrained, resolve
 
@@ -56,7 +56,7 @@ def latency(
         raise PolicyError(f"repeats must be at least 1, not {repeats}")
     meta = describe_run("latency", model=model.name, precisions=list(names) or None, lengths=lengths, repeats=repeats)
     stored, rows, facts = ResultCache(cache, code=(*MODEL_CODE, "lab.latency.timing")), [], {}
-    for each in tqdm(models or [model], unit="precision", disable=None, leave=False):
+    for each in progress_bar(models or [model], unit="precision", disable=None):
         identity = each.identity()
         key = stored.key("latency", identity, lengths, repeats, meta["hardware"], environ.get("OMP_NUM_THREADS"))
         measured = stored.cached(key, partial(_isolated, each, lengths, repeats))

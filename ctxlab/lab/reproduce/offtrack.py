@@ -7,7 +7,6 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 import pandas as pd
-from tqdm.auto import tqdm
 
 from ctxlab.chat import Chat
 from ctxlab.errors import ModelError
@@ -16,8 +15,10 @@ from ctxlab.fsm.defaults import CLARIFYING, IDLE, RESPONDING
 from ctxlab.lab import stats
 from ctxlab.lab.compare.reader import Cache, Reader
 from ctxlab.lab.data import holds, normal
-from ctxlab.lab.reproduce.checks import short
+from ctxlab.lab.progress import progress_bar
+from ctxlab.lab.reproduce.checks import short, weak
 from ctxlab.lab.reproduce.observations import Observations
+from ctxlab.lab.results.tables import percentages
 from ctxlab.messages import MessageDict
 from ctxlab.models import Model, resolve
 from ctxlab.policy import Policy
@@ -112,7 +113,7 @@ def measure(
     model, chosen = resolve(model), list(cases(scenarios))
     rows, prompts = zip(*(asked for case in chosen for asked in _prompts(case, model.tokenizer)), strict=True)
     answers = Reader(model, cache).answer_all(prompts, tokens=REPLY_TOKENS)
-    for row, answer in zip(tqdm(rows, unit="reply", disable=not progress, leave=False), answers, strict=True):
+    for row, answer in zip(progress_bar(rows, unit="reply", disable=not progress), answers, strict=True):
         off = off_track(row["item"], answer["reply"], row.pop("answer"))
         row |= {"reply": answer["reply"], "off_track": None if "unanswered" in answer else float(off)}
     if all(row["off_track"] is None for row in rows):
@@ -126,7 +127,8 @@ def measure(
 
 def by_state(result: Observations) -> pd.DataFrame:
     """The off-track share of each arm, by the state that the user's message calls for."""
-    return result.rows.pivot_table("off_track", "arm", "item", sort=False).rename_axis(index=None, columns=None)
+    shares = result.rows.pivot_table("off_track", "arm", "item", sort=False).rename_axis(columns=None)
+    return percentages(shares.reset_index(), *shares.columns)
 
 
 def agreement() -> stats.Estimate:
@@ -137,9 +139,20 @@ def agreement() -> stats.Estimate:
     return stats.mean(agreed, [reply["scenario"] for reply in replies])
 
 
+def cannot_judge(result: Observations) -> str:
+    """Why the control shows that this model cannot follow any marker, or "" if it does not."""
+    if not result.estimate(TOLD).n:
+        return ""
+    return weak("even told outright what to do, it is on track for", 1 - result.estimate(TOLD).mean)
+
+
 def finding(result: Observations) -> str:
-    """Each marker against none, paired by case."""
-    said = [f"With no marker, {result.estimate(NONE):.0%} of replies are off track."]
+    """The verdict on the published marker, then each arm against none, paired by case."""
+    effects = {-1: "keeps more replies on track", 1: "sends more replies off track", 0: "makes no clear difference"}
+    verdict = f"The marker {effects[result.difference(PUBLISHED, NONE).sign]}."
+    failed = cannot_judge(result)
+    said = [f"This model cannot judge the marker: {failed}." if failed else verdict]
+    said += [f"With no marker, {result.estimate(NONE):.0%} of replies are off track."]
     for arm in (PUBLISHED, PERFECT, DEFAULT, TOLD):
         change = result.difference(arm, NONE)
         verdict = {-1: "fewer", 1: "more", 0: "no clear change"}[change.sign]

@@ -6,12 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from tqdm.auto import tqdm
-
 from ctxlab.errors import InputError, PolicyError, StoreError, unknown
 from ctxlab.lab.cache import write_whole
 from ctxlab.lab.compare.reader import Cache
 from ctxlab.lab.latency.run import SMALL_MODEL
+from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.reproduce.checks import Claim, Experiment, Run
 from ctxlab.lab.reproduce.claims import CLAIMS
 from ctxlab.lab.reproduce.result import Claims
@@ -73,7 +72,7 @@ def reproduce(
     )
     meta["synthetic"] = True
     experiments = [(claim, experiment) for claim in chosen for experiment in claim.experiments]
-    for claim, experiment in (bar := tqdm(experiments, unit="experiment", disable=not progress, leave=False)):
+    for claim, experiment in (bar := progress_bar(experiments, unit="experiment", disable=not progress)):
         bar.set_description(claim.id)
         path = folder / f"{experiment.name}{ENDING}" if folder else None
         if reuse and path and path.exists():

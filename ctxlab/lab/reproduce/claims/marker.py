@@ -3,7 +3,7 @@
 from functools import partial
 
 from ctxlab.lab.reproduce import offtrack
-from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run, weak
+from ctxlab.lab.reproduce.checks import Check, Claim, Experiment, Run
 from ctxlab.lab.reproduce.observations import Observations
 from ctxlab.lab.reproduce.offtrack import DEFAULT, NONE, PERFECT, PUBLISHED, TOLD
 
@@ -15,7 +15,7 @@ def measure(run: Run) -> Observations:
 def judge(result: Observations) -> tuple[str, list[Check]]:
     bare, default, told = (result.estimate(arm).mean for arm in (NONE, DEFAULT, TOLD))
     shares = f" Off track: {bare:.0%} with no marker, {default:.0%} with the default's, {told:.0%} when told outright."
-    check = partial(Check, cannot_judge=weak("even told outright what to do, it is on track for", 1 - told))
+    check = partial(Check, cannot_judge=offtrack.cannot_judge(result))
     return result.method().replace(f"{offtrack.RULE} ", "") + shares, [
         check("Off-track replies with the marker", 0.05, result.estimate(PUBLISHED), "%", at_most=0.05),
         check("Fall in off-track replies", 0.13, result.difference(NONE, PUBLISHED), "points", 0.065),
