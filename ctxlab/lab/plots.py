@@ -5,7 +5,6 @@ start from `chart()` inside a function decorated with `@styled`.
 """
 
 import io
-import re
 import textwrap
 import zlib
 from collections.abc import Callable, Iterable
@@ -62,6 +61,7 @@ COLOURS = {
 }
 _SPARE = ("#332288", "#CC6677", "#AA4499", "#117733", "#997700", "#661100", "#44AA99")
 _MARKERS = "osD^vP<X>*"
+_LINES = ("-", "--", ":", "-.")
 _CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "PingFang SC"),
     *("Hiragino Sans GB", "Microsoft YaHei", "SimHei", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei"),
@@ -121,13 +121,19 @@ def render(figure: Figure, extension: str, dpi: int = 200) -> bytes:
 def colours(names: Iterable[object]) -> dict[Any, str]:
     """A colour per name. Built-in strategies and precisions have their own; others move only to avoid a clash."""
     unique = list(dict.fromkeys(names))
-    chosen = {name: COLOURS[str(name)] for name in unique if str(name) in COLOURS}
+    chosen = {name: COLOURS[own] for name in unique if (own := _variant(name)[0]) in COLOURS}
     for name in sorted((name for name in unique if name not in chosen), key=str):
         start = zlib.crc32(printable(name).encode()) % len(_SPARE)
-        family = re.split("[:,]", str(name))[0]  # as in "bm25:b=0.3" and "nf4, cold"
+        family = str(name).partition(":")[0]  # as in bm25:b=0.3
         order = (*([COLOURS[family]] if family in COLOURS else []), *_SPARE[start:], *_SPARE[:start])
         chosen[name] = next((colour for colour in order if colour not in chosen.values()), order[0])
     return chosen
+
+
+def _variant(name: object) -> tuple[str, str]:
+    """A series such as "nf4, cold" keeps the colour of its first part, and the rest sets the style of its line."""
+    own, _, variant = str(name).partition(", ")
+    return (own, variant) if own in COLOURS else (str(name), "")
 
 
 @styled
@@ -189,7 +195,7 @@ def lines(
     palette = colours(name for name, _ in groups)
     numeric = pd.api.types.is_numeric_dtype(table[x]) and not pd.api.types.is_bool_dtype(table[x])
     steps = list(dict.fromkeys(table[x]))
-    handles = []
+    handles, variants = [], list(dict.fromkeys(_variant(name)[1] for name, _ in groups))
     for number, (name, group) in enumerate(groups):
         group = group.sort_values(x) if numeric else group
         dodge = (number - (len(groups) - 1) / 2) * 0.3 / len(groups)
@@ -202,7 +208,7 @@ def lines(
             whisker.set_alpha(0.25 if muted and joined else 0.55)
             if numeric and joined:  # side by side, so that none hides another
                 whisker.set_transform(axes.transData + ScaledTranslation(dodge / 3, 0, figure.dpi_scale_trans))
-        shape = _MARKERS[number % len(_MARKERS)] + "-" * joined
+        shape = _MARKERS[number % len(_MARKERS)] + _LINES[variants.index(_variant(name)[1]) % len(_LINES)] * joined
         size = 7 if not joined else 4 if muted else 5.5
         handles += axes.plot(places, values, shape, color=colour, ms=size, lw=1 if muted else 1.9, zorder=front)
     axes.set(xscale="log" if "x" in log else "linear", yscale="log" if "y" in log else "linear")

@@ -1,8 +1,11 @@
 # ruff: noqa: F811
+import ast
 import base64
 import csv
 import io
 import re
+from inspect import signature
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -12,7 +15,6 @@ import ctxlab
 from ctxlab.cli import main
 from ctxlab.lab import plots
 from ctxlab.lab.report import export, write
-from ctxlab.lab.results import describe_run
 from tests.fakes.browser import browser, opened  # noqa: F401
 from tests.fakes.results import HOSTILE, example
 
@@ -110,6 +112,10 @@ def test_a_bar_s_label_stands_at_its_end_however_wide_its_interval():
     assert [(label.get_text(), label.xy[0]) for label in labels] == [("0%", 0), ("50%", 0.5)]
 
 
+def test_a_precision_keeps_its_colour_in_every_chart():
+    assert len({*plots.colours(["nf4, cold", "nf4, cached"]).values(), plots.colours(["fp16", "nf4"])["nf4"]}) == 1
+
+
 def test_the_program_for_reproducing_runs_as_written(browser, compared, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page, _ = opened(browser, ctxlab.report(compared, out=tmp_path / "r.html"))
@@ -118,10 +124,43 @@ def test_the_program_for_reproducing_runs_as_written(browser, compared, tmp_path
     assert names["result"].table().equals(compared.table())
 
 
-def test_what_was_held_in_memory_is_named_and_never_written():
-    meta = describe_run("compare", data="...", strategies=[object()], api_key="k", policy=ctxlab.Policy(reply=1))
-    assert meta["inputs"] == ["data", "strategies"]
-    assert meta["command"].startswith("ctxlab.compare(data=data, strategies=strategies, policy=ctxlab.Policy(")
+def test_what_was_held_in_memory_becomes_a_variable_to_set(tmp_path):
+    result = example(data="...", strategies_=[object()], api_key="k3y", policy=ctxlab.Policy(reply=1))
+    html = ctxlab.report(result, out=tmp_path / "r.html").read_text()
+    assert "(data=data, strategies_=strategies_, policy=ctxlab.Policy(window=4096, reply=1))" in html
+    assert "First set data, strategies_ as" in html
+    assert "k3y" not in html
+
+
+def recorded():
+    """One recorded result of each kind."""
+    results = map(ctxlab.load, sorted((Path(__file__).parents[2] / "data/results").glob("*.json.gz")))
+    return list({result.kind: result for result in results}.values())
+
+
+def test_each_kind_of_report_fits_a_phone_sorts_and_names_a_real_command(browser, tmp_path):
+    quiet = {"tokenizer": len, "part": 1, "progress": False}
+    policy = ctxlab.Policy(window=1500, reply=0, embedder="none")
+    fresh = [
+        ctxlab.sweep("dev", {"facts_share": [0.1, 0.3]}, policy=policy, jobs=1, **quiet),
+        ctxlab.tune("dev", policy=policy, trials=2, jobs=1, **quiet),
+    ]
+    path = ctxlab.report(recorded(), fresh, out=tmp_path / "r.html")
+    page, events = opened(browser, path, width=360)
+    assert events == [path.as_uri()]
+    hidden = page.locator("html, .scroll").evaluate_all("nodes => nodes.map(n => n.scrollWidth - n.clientWidth)")
+    assert set(hidden) == {0}
+    page.set_viewport_size({"width": 1400, "height": 800})
+    for article in page.locator("article").all():
+        heading = article.locator("th:visible").first
+        heading.click()
+        assert heading.get_attribute("aria-sort")
+        command = article.locator("pre").inner_text()
+        if command.startswith("import"):
+            call = ast.parse(command).body[1].value
+            signature(eval(ast.unparse(call.func))).bind(**{keyword.arg: None for keyword in call.keywords})
+        else:
+            assert "/" not in "".join(re.findall(r"--out (\S+)", command))
 
 
 def test_print_fits_the_page_and_opens_the_layers(browser, tmp_path):

@@ -67,6 +67,7 @@ def _without_blanks(table: pd.DataFrame, result: Result) -> pd.DataFrame:
 def _section(result: Result, stem: str, include_text: bool) -> dict[str, Any]:
     headline, finding = split_headline(result.finding())
     details, meta = _without_blanks(result.details(), result), result.meta
+    command = _runnable(meta.get("command", ""))
     tables, defined = [], set[str]()
     for name, table in all_tables(result).items():
         terms = terms_in(table, defined)
@@ -89,18 +90,19 @@ def _section(result: Result, stem: str, include_text: bool) -> dict[str, Any]:
         "text_left_out": bool(meta.get("text_left_out")),
         "text_asked_for": include_text,
         "method": [unbroken(paragraph) for paragraph in printable(result.method()).split("\n\n") if paragraph.strip()],
-        "command": _runnable(meta.get("command", "")),
-        "inputs": meta.get("inputs", ()) if meta.get("command", "").startswith("ctxlab.") else (),
+        "command": command,
+        "inputs": re.findall(r"\b(\w+)=\1\b", command),
         "date": meta.get("date"),
         "run": {label(name): _setting(meta[name]) for name in ("hardware", "versions", "settings") if meta.get(name)},
     }
 
 
 def _runnable(command: str) -> str:
-    """A shell command as it is, and a call as a whole program."""
+    """A call as a whole program, or a shell command that writes into the reader's own folder."""
     call = re.match(r"(ctxlab[\w.]*)\.\w+\(", command)
     if not call:
-        return command
+        return re.sub(r"(--out[ =]'?)[^\s']*/", r"\1", command)
+    command = re.sub(rf"(\w+)={re.escape(repr(HELD))}", r"\1=\1", command)
     return f"import {call[1]}\n\nresult = {command}\nctxlab.report(result, language={language.current()!r})"
 
 

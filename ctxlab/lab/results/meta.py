@@ -27,14 +27,12 @@ _WHOLE_PATH = re.compile(r"(?:~|\.\.?|[A-Za-z]:)?[/\\](?:[^\n:]*[/\\])?([^\n:/\\
 def describe_run(verb: str, **settings: Any) -> dict[str, Any]:
     """The start of a result's meta: the call that repeats it, its settings, the date, versions and hardware.
 
-    A setting that cannot be written as code, or that is given as "...", stands in the call as a variable of its own
-    name, and is listed under "inputs".
+    A setting that cannot be written as code stands in the call as HELD, which a report turns into a variable.
     """
     written = {name: _code(value) for name, value in settings.items() if value is not None and _is_public(name)}
-    arguments = ", ".join(f"{name}={code or name}" for name, code in written.items())
+    arguments = ", ".join(f"{name}={code or repr(HELD)}" for name, code in written.items())
     return {
         "command": f"ctxlab.{verb}({arguments})",
-        "inputs": [name for name, code in written.items() if not code],
         "settings": scrub(settings),
         "date": datetime.now(UTC).date().isoformat(),
         "versions": {"ctxlab": __version__, "python": platform.python_version(), **installed(*_LIBRARIES)},
@@ -53,7 +51,7 @@ def _code(value: Any) -> str | None:
         codes = list(map(_code, value))
         return f"[{', '.join(map(str, codes))}]" if all(codes) else None
     if value is None or isinstance(value, str | Real | os.PathLike | BaseModel) or hasattr(value, "tolist"):
-        return None if scrub(value) == HELD else repr(scrub(value))
+        return repr(scrub(value))
     return None
 
 
