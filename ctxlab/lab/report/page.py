@@ -127,7 +127,7 @@ def _least_width(column: Column) -> float:
     """About how many pixels a column needs. On a screen too narrow for all columns, each row becomes a card."""
     heading = max(map(len, column.label.split()), default=0) + 2
     widths = [max(min(cell_len(cell.text), _WRAPPED_CHARS), 0.8 * len(cell.interval)) for cell in column.cells]
-    return 24 + 8.5 * max([heading, *widths])
+    return 24 + 9.5 * max([heading, *widths])
 
 
 def _setting(value: Any) -> str:
