@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ctxlab.layers.log import Log, Unit
+from ctxlab.layers.log import Log
 from ctxlab.layers.memory import FactLine
 from ctxlab.layers.recall.passages import Hit
 from ctxlab.layers.steps import is_output
@@ -16,8 +16,8 @@ from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.context import Layer
 from ctxlab.prompt.recent import prefixed, shown
 from ctxlab.prompt.sections import LABELS, section
+from ctxlab.prompt.turns import Placed
 
-Placed = tuple[Unit, int]  # with the tokens that it may take
 _PREVIEW_CHARS = 500
 
 
@@ -38,11 +38,6 @@ class Front:
 def summaries_apart(policy: Policy) -> bool:
     """Whether summaries open the first user message. Recall can then displace them, and leave the system message be."""
     return policy.recall and policy.facts_first
-
-
-def whole_in(units: Iterable[Placed]) -> set[int]:
-    """The indexes of the messages that these units show uncut."""
-    return {message.index for unit, room in units if unit.tokens <= room for message in unit.messages}
 
 
 @dataclass(frozen=True)

@@ -27,17 +27,17 @@ _STANDING = 0.5  # of an ordinary input's allowance, for rules and preferences
 _STANDING_AMONG = 100  # hits; a rule that ranks lower has no bearing on the input
 _MISSES = 8  # hits in a row that do not fit or are not worth their tokens, after which no more are tried
 _REPEATED = 0.8  # a model's passage is left out if so much of it is in the prompt already, line for line
-_AGENT_MESSAGES = 12  # a chat with a step among so many of its last messages is an agent's
+_AGENT_STEPS, _AGENT_MESSAGES = 2, 20  # a chat with so many steps among so many last messages is an agent's
 _WORKING_SHARE, _WORKING_TOKENS = 0.45, 2_400  # the most of the room, and the most tokens, for the working set
 _LEAST_USE = 5e-5  # per token: the least chance of being used for which an old line is fetched
 
 
 def working_room(log: Log, budget: Budget) -> int:
-    """The tokens for an agent's working set. None if the chat has taken no step of late."""
+    """The tokens for an agent's working set. 0 for a chat that has not been taking steps."""
     if not (budget.policy.recall and budget.policy.recall_share):
         return 0
     last = log.messages[-_AGENT_MESSAGES:]
-    stepping = any(map(is_output, last[1:], last))
+    stepping = sum(map(is_output, last[1:], last)) >= _AGENT_STEPS
     return min(int(_WORKING_SHARE * budget.room), _WORKING_TOKENS, budget.allowance("recall")) * stepping
 
 

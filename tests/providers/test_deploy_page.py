@@ -12,7 +12,10 @@ def test_the_example_for_a_model_with_no_tokenizer_keeps_to_its_window(provider,
     policy.save("policy.toml")
     exec(example.replace("Anthropic()", "client"), names := {"input": lambda _: "Hello", "client": provider.anthropic})
     chat = names["chat"]
-    chat.extend([*chatter(40)][:-1])
+    for message in chatter(40):
+        chat.add(message)
+        if message["role"] == "user" and chat.context().tokens > 0.85 * policy.budget:
+            break
     for request in (chat.context().request("anthropic", model="claude"), names["fitted"](chat)):
         provider.anthropic.messages.create(**request)
     assert sum(provider.usage[1]) > policy.budget >= sum(provider.usage[2])
