@@ -1,231 +1,217 @@
-"""What the default policy remembers, against its baselines: the tables of docs/results.md.
+"""What the default policy remembers and costs on held-out chats, against its baselines. No model reads the prompts.
 
-    python -m benchmarks.memory DATA STAGE...
+    python -m benchmarks.memory DATA            # run every set, in about 20 minutes on one core
+    python -m benchmarks.memory DATA beam tau   # run some again
+    python -m benchmarks.memory                 # only rewrite the tables
 
-DATA is a folder with locomo/, sgd/, crosswoz/, multiwoz/ and memorybank/ as their publishers give them. Each
-stage prints a Markdown table, and saves its held-out rows in data/results. Finished cells are reused.
+DATA holds the public sets in folders, as data/README.md lists them. Each set's rows, which hold no text, are saved
+in data/results/memory, and the tables of docs/results.md and the README are written from them.
 """
 
 import argparse
-import time
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
+import pandas as pd
 
-import ctxlab
-from benchmarks.labelled import joined, memorybank, multiwoz, with_written_questions
+from benchmarks import assistants, labelled
+from benchmarks.claims import ROOT, fill_tables, markdown
+from ctxlab.lab import stats
 from ctxlab.lab.data import load, sample_questions
-from ctxlab.lab.strategies import Layered
-from ctxlab.layers.recall.retriever import HybridRetriever
-from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, load_embedder
 
-RESULTS = Path(__file__).parent.parent / "data/results"
-BUDGET = 2048
-FLAT = ("bm25:b=0.3", "dense")
-ABLATIONS = {
-    "default": {},
-    "no recall": {"recall": False},
-    "no embeddings": {"embedder": "none"},
-    "no neighbours": {"neighbour_weight": 0},
-    "no speaker": {"speaker_weight": 0},
-    "no dates": {"date_weight": 0},
-    "no second hop": {"hop_weight": 0},
-    "no gate on recall": {"recall_gate": False},
-    "no facts": {"facts": False},
-    "no summaries": {"summaries": False},
-    "no lending": {"lend": False},
-    "no stable front": {"stable_front": False},
-    "marker in the system prompt": {"marker": "system"},
+RECORDS = ROOT / "data/results/memory"
+FLAT = ("window", "bm25:b=0.3", "dense")
+SEARCHES = ("window", "bm25", "user_bm25", "user_dense")
+NAMES = {
+    "window": "sliding window",
+    "full": "full history, cached",
+    "bm25": "BM25",
+    "bm25:b=0.3": "BM25",
+    "user_bm25": "user's messages, BM25",
+    "user_dense": "user's messages, dense",
+    "user_only": "user's latest messages",
+    "task_window": "task and window",
+    "mask": "outputs masked",
+    "mask:outputs=user": "outputs masked",
+    "cached_summary": "window and summary",
 }
-RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+ABLATIONS = {
+    "No recall": "recall=false",
+    "No embedder": "embedder=none",
+    "No neighbours": "neighbour_weight=0",
+    "No speaker": "speaker_weight=0",
+    "No dates": "date_weight=0",
+    "No second hop": "hop_weight=0",
+    "No gate on recall": "recall_gate=false",
+    "No facts": "facts=false",
+    "No summaries": "summaries=false",
+    "No lending": "lend=false",
+}
+ABLATED = tuple(f"default:{change}" for change in ABLATIONS.values())
 
 
-def run(samples, strategies, window=BUDGET, save=None, **options):
-    result = ctxlab.compare(samples, strategies, window=window, **{"model": None, "progress": False, **options})
-    if save:
-        result.save(RESULTS / f"{save}.json.gz")
-    return result
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def head(*titles):
-    row(*titles)
-    print("|---" * len(titles) + "|")
-
-
-def short(estimate, digits):
-    return f"{estimate.mean:{digits}} [{estimate.low:{digits}}, {estimate.high:{digits}}]"
-
-
-def against(label, result, metric, baselines):
-    """Each strategy's mean, then the default's paired lead over the best baseline."""
-    best = max(baselines, key=lambda name: result.estimate(name, metric).mean)
-    *others, ours = (result.estimate(name, metric) for name in result.strategies)
-    lead = result.difference("default", best, metric)
-    row(label, ours.n, *(f"{other.mean:.2f}" for other in others), short(ours, ".2f"), short(lead, "+.2f"))
-
-
-def locomo(data, part=None):
+def locomo(data, part="second"):
     return load(data / "locomo/locomo10.json", part=part)
 
 
 def chains(data, name, part):
-    files = (
-        sorted((data / "sgd").glob("dialogues_*.json")) if name == "SGD" else [data / f"{name.lower()}/val.json.zip"]
-    )
+    sgd = sorted((data / "sgd").glob("dialogues_*.json"))
+    files = sgd if name == "SGD" else [data / f"{name.lower()}/val.json.zip"]
     found = [sample for file in files for sample in load(file, part=part)]
     return [sample.model_copy(update={"id": f"{name} {number}"}) for number, sample in enumerate(found)]
 
 
-def recall(data):
-    strategies = ("window", *FLAT, "default:embedder=none", "default")
-    head("LoCoMo", "n", *strategies, "Lead over the best flat")
-    for window in (1024, 2048, 4096):
-        save = "locomo_recall" if window == BUDGET else None
-        against(
-            f"{window:,}, last five", run(locomo(data, "second"), strategies, window, save), "evidence_recall", FLAT
-        )
-    against(f"{BUDGET:,}, first five (tuned on)", run(locomo(data, "first"), strategies), "evidence_recall", FLAT)
+def unasked(samples):
+    return [sample.model_copy(update={"questions": ()}) for sample in samples]
 
 
-def unseen(data):
-    strategies = ("window", "bm25", *FLAT, "default:embedder=none", "default")
-    head("Set", "n", *strategies, "Lead over the best flat")
-    bank = memorybank(data / "memorybank")
-    written, english = with_written_questions(bank), multiwoz(data / "multiwoz/val.json.zip")
-    sets = {
-        "MultiWOZ, last twelve": english[18:],
-        "MultiWOZ, first eighteen": english[:18],
-        "Chinese MultiWOZ": joined("multiwoz-zh", data / "multiwoz/zh_human_val.json.zip"),
-        "MemoryBank, last eight": bank[7:],
-        "The same, written questions": written[7:],
-        "SGD (tuned on)": joined("sgd", *sorted((data / "sgd").glob("dialogues_*.json"))),
-        "CrossWOZ (tuned on)": joined("crosswoz", data / "crosswoz/val.json.zip"),
-        "MemoryBank, first seven (tuned on)": bank[:7],
-        "The same, written questions (tuned on)": written[:7],
+def held(read):
+    return lambda data: read(data, "held")
+
+
+class Run(NamedTuple):
+    samples: Callable
+    windows: tuple[int, ...]
+    others: tuple[str, ...]  # the strategies beside the default
+    measure: str = "evidence_recall"
+
+
+RUNS = {
+    "beam": Run(held(assistants.beam), (2048, 4096, 8192), SEARCHES),
+    "prefeval": Run(held(assistants.prefeval), (1024, 2048), SEARCHES),
+    "coding": Run(held(assistants.coding), (4096, 8192), ("task_window", "mask:outputs=user"), "next_step"),
+    "coding_tools": Run(held(assistants.coding_tools), (4096, 8192), ("task_window", "mask"), "next_step"),
+    "tau": Run(held(assistants.tau), (4096,), ("task_window", "mask"), "next_step"),
+    "locomo": Run(locomo, (1024, 2048, 4096), FLAT),
+    "multiwoz": Run(lambda data: labelled.multiwoz(data / "multiwoz/val.json.zip")[18:], (1024, 2048), FLAT),
+    "multiwoz_zh": Run(
+        lambda data: labelled.joined("multiwoz-zh", data / "multiwoz/zh_human_val.json.zip"), (1024, 2048), FLAT
+    ),
+    "memorybank": Run(
+        lambda data: labelled.with_written_questions(labelled.memorybank(data / "memorybank"))[7:], (1024, 2048), FLAT
+    ),
+    "chinese": Run(held(assistants.chinese), (1024, 2048), (*SEARCHES, "dense")),
+    "sgd": Run(lambda data: chains(data, "SGD", "second"), (2048,), ("window", "user_only"), "value_kept"),
+    "crosswoz": Run(lambda data: chains(data, "CrossWOZ", "second"), (2048,), ("window", "user_only"), "value_kept"),
+    "billed": Run(
+        held(assistants.unlabelled_beam), (8192, 32768), ("window", "cached_summary", "full"), "billed_per_turn"
+    ),
+    "prefill": Run(lambda data: unasked(locomo(data)), (4096,), ("window", "cached_summary"), "prefill_per_turn"),
+    "ablated_beam": Run(held(assistants.beam), (2048,), ABLATED),
+    "ablated_locomo": Run(lambda data: sample_questions(locomo(data), 400, 0), (2048,), ABLATED),
+    "ablated_sgd": Run(lambda data: chains(data, "SGD", "second"), (2048,), ABLATED, "value_kept"),
+    "ablated_billed": Run(
+        lambda data: assistants.unlabelled_beam(data, "held")[:3], (8192,), ABLATED, "billed_per_turn"
+    ),
+}
+# Each row of a table: its label, its run, the kind of question if the run has several, and the budgets.
+ROWS = {
+    "assistants": [
+        ("Asked, BEAM", "beam", "asked", (2048, 4096, 8192)),
+        ("Standing, BEAM", "beam", "standing", (2048, 4096, 8192)),
+        ("Standing, PrefEval", "prefeval", None, (1024, 2048)),
+        ("Code, BEAM", "beam", "code", (2048, 4096, 8192)),
+        ("Advice, BEAM", "beam", "advice", (2048, 4096, 8192)),
+    ],
+    "agents": [
+        ("Coding agent, fenced commands", "coding", None, (4096, 8192)),
+        ("Coding agent, tool calls", "coding_tools", None, (4096, 8192)),
+        ("tau-bench", "tau", None, (4096,)),
+    ],
+    "people": [
+        ("LoCoMo", "locomo", None, (1024, 2048, 4096)),
+        ("MultiWOZ", "multiwoz", None, (1024, 2048)),
+        ("Chinese MultiWOZ", "multiwoz_zh", None, (1024, 2048)),
+        ("MemoryBank", "memorybank", None, (1024, 2048)),
+        ("Chinese personal facts", "chinese", None, (1024, 2048)),
+    ],
+    "values": [("SGD", "sgd", None, (2048,)), ("CrossWOZ", "crosswoz", None, (2048,))],
+    "cost": [("Billed, BEAM", "billed", None, (8192, 32768)), ("To prefill, LoCoMo", "prefill", None, (4096,))],
+    "headline": [
+        ("What the user said, in chats with an assistant (BEAM)", "beam", "asked", (4096,)),
+        ("Standing instructions and preferences (BEAM)", "beam", "standing", (4096,)),
+        ("An old function, byte for byte (BEAM)", "beam", "code", (4096,)),
+        ("The names in a coding agent's next call", "coding_tools", None, (4096,)),
+        ("The ids in an airline agent's next call (tau-bench)", "tau", None, (4096,)),
+        ("Evidence in chats between people (LoCoMo)", "locomo", None, (2048,)),
+        ("Personal facts in Chinese", "chinese", None, (2048,)),
+        ("Tokens billed a turn, with a prompt cache (BEAM)", "billed", None, (8192,)),
+    ],
+}
+ITEM = ["conversation", "item"]
+
+
+def record(data, name):
+    run = RUNS[name]
+    found = assistants.rows(run.samples(data), [*run.others, "default"], run.windows, replay="per_turn" in run.measure)
+    found = found[found[run.measure].notna()].rename(columns={run.measure: "score"})
+    RECORDS.mkdir(exist_ok=True)
+    kept = found.reindex(columns=["strategy", "window", "kind", *ITEM, "score", "prompt_tokens"])
+    kept.to_csv(RECORDS / f"{name}.csv.gz", index=False, compression={"method": "gzip", "mtime": 0})
+
+
+def scores(name, window, kind=None):
+    """A column for each strategy, and a row for each question, step or chat."""
+    rows = pd.read_csv(RECORDS / f"{name}.csv.gz").query("window == @window")
+    return (rows[rows["kind"] == kind] if kind else rows).pivot(index=ITEM, columns="strategy", values="score")
+
+
+def written(estimate, tokens, sign=""):
+    def number(value):
+        return f"{value:{sign}z,.0f}" if tokens else f"{100 * value:{sign}z.0f}"
+
+    interval = f" [{number(estimate.low)}, {number(estimate.high)}]" if estimate.low < estimate.high else ""
+    return number(estimate.mean) + "%" * (not tokens and not sign) + interval
+
+
+def table(rows, brief=False):
+    lines = []
+    for label, name, kind, windows in rows:
+        tokens = "per_turn" in RUNS[name].measure
+        for window in windows:
+            found = scores(name, window, kind)
+            chats, means = found.index.get_level_values("conversation"), found.drop(columns="default").mean()
+            best, spec = (means.idxmin(), ",.0f") if tokens else (means.idxmax(), ".0%")
+            line = {"Measure": label, "Budget": f"{window:,}", "Items (chats)": f"{len(found)} ({chats.nunique()})"}
+            line["Sliding window"] = f"{means.get('window', means.get('task_window')):{spec}}"
+            line |= (
+                {"Full history": f"{means['full']:{spec}}" if "full" in means else ""} if tokens and not brief else {}
+            )
+            line["Best baseline"] = f"{means[best]:{spec}}, {NAMES.get(best, best)}"
+            line["ctxlab"] = written(stats.mean(found["default"], chats), tokens)
+            lead = written(stats.difference(found["default"], found[best], chats), tokens, "+")
+            lines.append(line if brief else line | {"Difference": lead})
+    return markdown(lines)
+
+
+def ablations():
+    columns = {
+        "Asked, BEAM": scores("ablated_beam", 2048, "asked"),
+        "Standing, BEAM": scores("ablated_beam", 2048, "standing"),
+        "LoCoMo": scores("ablated_locomo", 2048),
+        "Values, SGD": scores("ablated_sgd", 2048),
+        "Billed, BEAM": scores("ablated_billed", 8192),
     }
-    for name, samples in sets.items():
-        against(name, run(samples, strategies), "evidence_recall", ("bm25", *FLAT))
+    lines = [{"Change": label} for label in ABLATIONS]
+    for title, found in columns.items():
+        for line, strategy in zip(lines, ABLATED, strict=True):
+            change = stats.difference(found[strategy], found["default"], found.index.get_level_values("conversation"))
+            line[title] = written(change, title.startswith("Billed"), "+")
+    return markdown(lines)
 
 
-def values(data):
-    strategies = {name: name for name in ("window", "user_only", "on_device", "service")}
-    strategies["default"] = "default:embedder=none"  # with no question, embeddings are never consulted
-    head("Chains", "n", *strategies, "Lead over the best baseline")
-    for name, part in (("SGD", "second"), ("CrossWOZ", "second"), ("MultiWOZ", "50:450")):
-        against(name, run(chains(data, name, part), strategies), "value_kept", ("window", "user_only"))
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, nargs="?")
+    parser.add_argument("runs", nargs="*", metavar="SET", help=", ".join(RUNS))
+    arguments = parser.parse_args()
+    for name in arguments.runs or RUNS if arguments.data else ():
+        print(name, flush=True)
+        record(arguments.data, name)
+    for page in ("README.md", "docs/results.md"):
+        fill_tables(page, lambda name: ablations() if name == "ablations" else table(ROWS[name], name == "headline"))
 
-
-def long_chats(data):
-    """Task chains are joined in threes, so that they outgrow a 4,096 window many times."""
-    sets = {"LoCoMo": [sample.model_copy(update={"questions": ()}) for sample in locomo(data, "second")]}
-    for name in ("SGD", "CrossWOZ"):
-        found = chains(data, name, "second")[:9]
-        sets[name] = [
-            first.model_copy(update={"messages": sum((part.messages for part in found[at : at + 3]), ()), "values": ()})
-            for at, first in list(enumerate(found))[::3]
-        ]
-    return sets
-
-
-def prefill(data):
-    strategies = ("window", "summary", "default")
-    head("Chats", "n", *strategies)
-    for name, samples in long_chats(data).items():
-        result = run(samples, strategies, 4096, replay=True)
-        row(name, len(samples), *(short(result.estimate(each, "prefill_per_turn"), ",.0f") for each in strategies))
-
-
-def ablation(data):
-    policies = {name: ctxlab.Policy(**fields) for name, fields in ABLATIONS.items()}
-    task = chains(data, "SGD", "second") + chains(data, "CrossWOZ", "second")[:6]
-    results = {
-        "evidence_recall": run(sample_questions(locomo(data, "second"), 400, 0), policies),
-        "value_kept": run(task, {name: policy.replace(embedder="none") for name, policy in policies.items()}),
-        "prefill_per_turn": run(long_chats(data)["LoCoMo"][:3], policies, 4096, replay=True),
-    }
-    head("Change", "Evidence recall", "Values kept", "Prefill per turn")
-    for name in policies:
-        cells = []
-        for metric, result in results.items():
-            digits = ",.0f" if metric == "prefill_per_turn" else ".3f"
-            found = result.estimate(name, metric) if name == "default" else result.difference(name, "default", metric)
-            cells.append(short(found, digits if name == "default" else "+" + digits))
-        row(name, *cells)
-
-
-def embedders(data):
-    strategies = {name.partition("/")[2]: ctxlab.Policy(embedder=name) for name in (ENGLISH, MULTILINGUAL)}
-    strategies["none"] = ctxlab.Policy(embedder="none")
-    head("Set", *strategies)
-    written = with_written_questions(memorybank(data / "memorybank"))
-    sets = {"LoCoMo, first five": locomo(data, "first"), "MemoryBank, first seven, written questions": written[:7]}
-    for name, samples in sets.items():
-        result = run(samples, strategies)
-        row(name, *(short(result.estimate(each), ".2f") for each in strategies))
-
-
-@cache
-def cross_encoder():
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
-    return AutoTokenizer.from_pretrained(RERANKER), AutoModelForSequenceClassification.from_pretrained(RERANKER)
-
-
-class Reranking(HybridRetriever):
-    """Adds half of a cross-encoder's logit to the log-odds of the best 60 hits."""
-
-    def search(self, query, *, thorough):
-        hits, (tokenizer, network) = list(super().search(query, thorough=thorough)), cross_encoder()
-        texts = [self.texts[hit.message] for hit in hits[:60]]
-        pairs = tokenizer([query.text] * len(texts), texts, padding=True, truncation=True, return_tensors="pt")
-        chances = np.array([hit.chance for hit in hits[:60]])
-        moved = chances * np.exp(network.requires_grad_(False)(**pairs).logits[:, 0].numpy() / 2)
-        best = [hit._replace(chance=new) for hit, new in zip(hits, moved * chances.sum() / moved.sum(), strict=False)]
-        return sorted(best + hits[60:], key=lambda hit: -hit.chance / (40 + hit.end - hit.start))
-
-    def add(self, message):
-        super().add(message)
-        vars(self).setdefault("texts", {})[message.index] = f"{message.speaker}: {message.text}"
-
-
-class Plain(Layered):
-    """A subclass shares no searches with earlier runs, so its time is its own."""
-
-
-@dataclass
-class Reranked(Layered):
-    def start(self):
-        policy, setting = self.policy.replace(window=self.setting.budget, reply=0), self.setting
-        retriever = Reranking(policy, load_embedder())
-        self.chat = ctxlab.Chat(policy, system=setting.system, tokenizer=setting.tokenizer, retriever=retriever)
-
-
-def reranker(data):
-    samples = sample_questions(locomo(data, "first"), 150, 0)
-    run(samples, ["default"], cache=False)  # embeds the messages, which neither timing should include
-    cross_encoder()
-    seconds = {}
-    for strategy in (Plain(name="default"), Reranked(name="reranked")):
-        began = time.process_time()
-        seconds[strategy.name] = run(samples, [strategy], cache=False), time.process_time() - began
-    (plain, base), (reranked, slow) = seconds.values()
-    both = type(plain)([*plain.rows.to_dict("records"), *reranked.rows.to_dict("records")], plain.meta)
-    print(f"Reranking: {both.difference('reranked', 'default'):+.3f} evidence recall for {slow / base:.0f}x the time")
-
-
-STAGES = {stage.__name__: stage for stage in (recall, unseen, values, prefill, ablation, embedders, reranker)}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("stages", nargs="+", choices=STAGES)
-    arguments = parser.parse_args()
-    for stage in arguments.stages:
-        STAGES[stage](arguments.data)
-        print()
+    main()

@@ -135,13 +135,13 @@ def reused_vectors() -> Iterator[None]:
     """Embedding 100,000 messages takes minutes, so a backlog reuses earlier vectors. Timed turns never do."""
     real, pool, calls = Encoder.pooled, [], count()
 
-    def states(encoder: Encoder, text: str) -> Any:
+    def pooled(encoder: Encoder, text: str) -> Any:
         if (call := next(calls)) >= REAL_VECTORS:
             return pool[call % len(pool)]
-        pool.append(vector := real(encoder, text).mean(axis=0, keepdims=True))
+        pool.append(vector := real(encoder, text))
         return vector
 
-    with patch.object(Encoder, "pooled", states):
+    with patch.object(Encoder, "pooled", pooled):
         yield
 
 

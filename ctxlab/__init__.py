@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ctxlab.chat import Chat as Chat
     from ctxlab.lab.compare import compare as compare
     from ctxlab.lab.drift import drift as drift
+    from ctxlab.lab.frontier import frontier as frontier
     from ctxlab.lab.latency import latency as latency
     from ctxlab.lab.report import report as report
     from ctxlab.lab.reproduce import reproduce as reproduce
@@ -32,7 +33,10 @@ _HOMES = {
     "read": "transcripts",
     "load": "lab.results",
     "picture": "lab.timeline",
-    **{verb: f"lab.{verb}" for verb in ("compare", "sweep", "tune", "latency", "drift", "report", "reproduce")},
+    **{
+        verb: f"lab.{verb}"
+        for verb in ("compare", "sweep", "tune", "latency", "drift", "report", "reproduce", "frontier")
+    },
 }
 
 

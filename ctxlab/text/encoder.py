@@ -20,7 +20,7 @@ from tokenizers import Tokenizer
 
 from ctxlab.errors import ModelError
 
-MAX_TOKENS = 128  # the length that both default models were trained on
+MAX_TOKENS = 256
 _WEIGHT_RANGE = 63  # seven bits: eight would saturate on x86 processors that lack VNNI
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
 
+import ctxlab
 from ctxlab.errors import ModelError
 from ctxlab.layers.recall.semantic import SemanticIndex
 from ctxlab.text import encoder
@@ -87,3 +88,8 @@ def test_one_word_of_chinese_fetches_no_second_model():
     index.add(11, "我们换成中文聊吧。" * 10)
     index.scores("好", 12)
     assert spaces == {ENGLISH, MULTILINGUAL}
+
+
+def test_an_experiment_stops_without_its_embedder(tmp_path):
+    with pytest.raises(ModelError, match="cannot load the embedder"):
+        ctxlab.compare("dev", [ctxlab.Policy(embedder=str(tmp_path))], model=None, window=1024, part=1, cache=False)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ctxlab.chat import Chat
 from ctxlab.engine.state import READING_FIELDS
+from ctxlab.errors import ModelError
 from ctxlab.lab.strategies.base import Setting
 from ctxlab.layers.recall.passages import Hit
 from ctxlab.layers.recall.retriever import SEARCH_FIELDS, HybridRetriever
@@ -60,5 +61,8 @@ class _Finished:
         if (hits := self._searches.get(key)) is None:
             if len(self._searches) >= _KEPT_SEARCHES:
                 self._searches.clear()
-            hits = self._searches[key] = self._retriever.search(query, thorough=thorough)
+            hits = self._retriever.search(query, thorough=thorough)
+            if self._retriever.failure:  # a live chat goes on by words, but an experiment would mislead
+                raise ModelError(self._retriever.failure)
+            self._searches[key] = hits
         return hits

@@ -136,7 +136,9 @@ class HybridRetriever:
 def feature_rows(match: Match, policy: Policy) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
     """The passages worth scoring, and for each a row of FEATURES."""
     columns, about_input = match.features()
-    matches = np.array([columns[name] * getattr(policy, field, 1) for name, field in MATCHES.items()], np.float32)
+    matches = np.array(
+        [columns[name] * (getattr(policy, field) if field else 1) for name, field in MATCHES.items()], np.float32
+    )
     candidates = np.sort(_top(matches.sum(axis=0), max(_CANDIDATES, policy.budget // _TOKENS_PER_HIT)))
     same_for_all = np.broadcast_to(np.array(about_input, np.float32), (len(candidates), len(about_input)))
     return candidates, np.hstack([matches.T[candidates], match.index.traits[candidates], same_for_all])
