@@ -1,156 +1,211 @@
-"""Score fact cards against the slot labels of SGD, MultiWOZ and CrossWOZ.
+"""Whether prompts tell the truth, and keep what was meant to last. No model reads them.
 
-    python benchmarks/facts.py DATA            # DATA holds sgd/, multiwoz/ and crosswoz/
-    python benchmarks/facts.py DATA --speed    # time per message, on a quiet machine
+    python -m benchmarks.facts DATA cases --cases test-1     # written cases, buried in real chats
+    python -m benchmarks.facts DATA multiwoz beam filler     # real chats alone
+    python -m benchmarks.facts DATA speed
 
-Each dialogue is replayed alone, and the cards that stand at its end are scored. docs/facts.md defines the measures.
+DATA holds prefeval/, crosswoz/, multiwoz/ and beam/. With `--cases dev`, all real chats are from the tuning parts.
+docs/facts.md defines the measures. Only the public interface is used, so that an earlier release can be scored too.
 """
 
 import argparse
+import json
 import re
 import time
-from collections.abc import Iterator, Sequence
+import tomllib
+from collections import defaultdict
+from itertools import cycle, islice
 from pathlib import Path
 
-import pandas as pd
-
+from ctxlab import Chat, Policy
 from ctxlab.lab import stats
-from ctxlab.lab.data import Sample, holds, load, normal
-from ctxlab.layers.facts import Extractor, Ledger, RuleExtractor, Statement
-from ctxlab.layers.facts.values import SMALL
-from ctxlab.layers.facts.values import typed_values as spans
-from ctxlab.messages import Message
-from ctxlab.text.words import terms
+from ctxlab.lab.data import holds, load, normal
 
-# Name, files, the part that rules were shaped on, and the part that was held out.
-SETS = (
-    ("SGD", "sgd/dialogues_*.json", "first", "second"),
-    ("MultiWOZ", "multiwoz/val.json.zip", "0:50", "50:"),
-    ("CrossWOZ", "crosswoz/val.json.zip", "first", "second"),
-    ("MultiWOZ, Chinese", "multiwoz/zh_human_val.json.zip", "0:50", "50:"),
-)
-# How a card's attribute ends, and what the data sets call that slot.
-SLOTS = {
-    "origin|出发地": "depart$|origin|from_|出发地",
-    "destination|目的地": "dest|to_|目的地",
-    "departure time|出发时间|离开时间": "leav|depart|出发时间",
-    "arrival time|到达时间|抵达时间": "arriv|到达时间",
-    "time|时间": "time|leave|arrive|时间",
-    "date|日期": "date|day|日期",
-    "people|tickets|人数|票数": "people|seats|passengers|travelers|riders|tickets|adults|人数",
-    "length|时长": "stay|days|时间|天数",
-    "stars|星级|评分": "star|rating|星级|评分",
-    "place": "city|location|area|destination|where",
-    "价格|消费|门票": "价格|消费|门票",
-}
-DIGITS = {word: str(n) for row in (SMALL.split("|"), "一二三四五六七八九") for n, word in enumerate(row, 1)} | {
-    "两": "2"
-}
+CASES = Path(__file__).parents[1] / "data/labels/facts"
+POLICY = Policy(window=2048, reply=0, embedder="none")
+PER_CHAT, LONG, SHORT, BETWEEN = 4, 300, 30, 4  # lasting cases in one chat; turns after them, after others, and between
+HAN = re.compile("[\u4e00-\u9fff]")
+QUOTED = re.compile(r"\((?:later said: |后来说：).*\)")
 
 
-class TypedValues:
-    """The baseline: a card for every number, date, time and amount that the user writes, with no grammar."""
-
-    def extract(self, message: Message, previous: Message | None) -> Sequence[Statement]:
-        found = spans(message.text) if message.from_person else ()
-        return [Statement(span.shape, span.text, source=message.index) for span in found]
-
-
-def messages_of(sample: Sample) -> list[Message]:
-    return [Message.of(data, index) for index, data in enumerate(sample.messages)]
+def read_cases(name):
+    """For each group, its cases: the messages, and the words to look for."""
+    groups = defaultdict(list)
+    for group, lines in tomllib.loads((CASES / f"{name}.toml").read_text("utf-8")).items():
+        for script, _, wanted in (line.partition(" => ") for line in lines.splitlines()):
+            groups[group].append((script.replace("\\n", "\n").split(" | "), wanted.split("; ")))
+    return groups
 
 
-def replay(messages: list[Message], extractor: Extractor) -> Ledger:
-    ledger = Ledger()
-    for previous, message in zip([None, *messages], messages, strict=False):
-        for statement in extractor.extract(message, previous):
-            ledger.add(statement)
-        ledger.mention(message)
-    return ledger
+def exchanges(script):
+    """A case's messages as whole turns. Where it gives the assistant nothing to say, the assistant acknowledges."""
+    turns = []
+    for text in script:
+        if text.startswith("A: "):
+            turns[-1:] = [[*(turns[-1][:1] if turns else ()), {"role": "assistant", "content": text[3:]}]]
+        else:
+            noted = "好的。" if HAN.search(text) else "Understood."
+            turns.append([{"role": "user", "content": text}, {"role": "assistant", "content": noted}])
+    return turns
 
 
-def plain(text: str) -> str:
-    """Labels write "four" and 四 as 4, 周一 as 星期一, and a range with a bare hyphen."""
-    text = re.sub(r"\b[a-z]+\b|[一二两三四五六七八九]", lambda word: DIGITS.get(word[0], word[0]), normal(text))
-    return re.sub(r" ?[-到至] ?(?=\d)", "-", text).replace("周", "星期").replace("星期天", "星期日")
+class Filler:
+    """Real turns, handed out in order: PrefEval's chats with assistants in English, and CrossWOZ in Chinese."""
+
+    def __init__(self, data, part):
+        talks = json.loads((data / "prefeval/filtered_inter_turns.json").read_text("utf-8"))
+        talks = talks[: len(talks) // 2] if part == "first" else talks[len(talks) // 2 :]
+        self.english = [{"role": m["role"], "content": m["content"]} for talk in talks for m in talk["conversation"]]
+        self.chinese = [m for one in load(data / "crosswoz/val.json.zip", part=part) for m in one.messages]
+        self._streams = cycle(self.english), cycle(self.chinese)
+
+    def turns(self, count, chinese):
+        return list(islice(self._streams[chinese], 2 * count))
 
 
-def score(sample: Sample, extractor: Extractor) -> Iterator[tuple[str, bool]]:
-    cards = replay(messages_of(sample), extractor).cards
-    for card in cards:
-        labels = [
-            value
-            for value in sample.values
-            if holds(plain(card.value), plain(value.text)) or holds(plain(value.text), plain(card.value))
+def memory(chat, question):
+    """The prompt without the question, and its facts alone."""
+    context = chat.context(question)
+    whole = "\n".join(str(message["content"]) for message in context.messages)
+    return normal(whole.replace(question, "")), context.layer("facts").text
+
+
+def lasting(cases, filler, chinese):
+    """Several cases in one chat, then many turns. Yields each case's words, the last prompt and its facts."""
+    for start in range(0, len(cases), PER_CHAT):
+        chat, batch = Chat(POLICY), cases[start : start + PER_CHAT]
+        for script, _ in batch:
+            chat.extend([*(message for turn in exchanges(script) for message in turn), *filler.turns(BETWEEN, chinese)])
+        chat.extend(filler.turns(LONG, chinese))
+        prompt, facts = memory(chat, "接下来做什么好？" if chinese else "What should I do next?")
+        yield from ((case, prompt, facts) for case in batch)
+
+
+def changed(script, filler, chinese):
+    """One case in a chat of its own. Yields the prompt and facts for an idle input, and for one about its first turn."""
+    chat, (first, *rest) = Chat(POLICY), exchanges(script)
+    chat.extend([*first, *filler.turns(BETWEEN, chinese), *(message for turn in rest for message in turn)])
+    chat.extend(filler.turns(SHORT, chinese))
+    yield memory(chat, "接下来做什么好？" if chinese else "What should I do next?")
+    yield memory(chat, f"我之前说过“{script[0]}”吗？" if chinese else f'Did I tell you earlier that "{script[0]}"?')
+
+
+def scored(group, cases, filler, chinese):
+    """Yields the measure, whether it applies, and the case."""
+    if group in ("rule", "preference", "commitment", "one_off"):
+        for (script, wanted), prompt, facts in lasting(cases, filler, chinese):
+            if group == "one_off":
+                yield "one-off order kept", normal(wanted[0]) in normal(facts), script
+            else:
+                yield f"{group} present", all(normal(each) in prompt for each in wanted), script
+        return
+    for script, (first, second) in cases:
+        shown = list(changed(script, filler, chinese))
+        if group == "foreign":
+            stated = any(normal(second) in normal(QUOTED.sub("", facts)) for _, facts in shown)
+            yield "false statement", stated or any("since replaced" in prompt for prompt, _ in shown), script
+            yield "foreign words quoted", any(second in "".join(QUOTED.findall(facts)) for _, facts in shown), script
+        else:
+            # An ended rule may be named as ended, without the words that ended it.
+            ended = re.compile("withdrawn|no longer true|已作废")
+            alone = [normal(first) in p and normal(second) not in p and not ended.search(p) for p, _ in shown]
+            yield "replaced value alone" if group == "change" else "lifted rule alone", any(alone), script
+
+
+def report(name, hits, clusters=None):
+    estimate = stats.mean(hits, clusters)
+    interval = f" ({estimate.low:.0%}-{estimate.high:.0%})" if estimate.high >= estimate.low else ""
+    print(f"| {name} | {sum(hits)} of {len(hits)} | {estimate.mean:.1%}{interval} |", flush=True)
+
+
+def cases(arguments, part):
+    filler = Filler(arguments.data, part)
+    for group, found in read_cases(arguments.cases).items():
+        rows = defaultdict(list)
+        for chinese in (False, True):
+            chosen = [case for case in found if bool(HAN.search("".join(case[0]))) == chinese]
+            for measure, hit, script in scored(group, chosen, filler, chinese):
+                rows[measure].append((hit, chinese))
+                if arguments.misses and hit != measure.endswith("present"):
+                    print(f"{measure}: {hit}: {script}")
+        for measure, hits in rows.items():
+            in_chinese = [hit for hit, chinese in hits if chinese]
+            report(f"{measure} (Chinese: {sum(in_chinese)} of {len(in_chinese)})", [hit for hit, _ in hits])
+
+
+def multiwoz(arguments, part):
+    """Of the slot values that a user replaced, those that a card states with no word of the value that followed."""
+    hits, dialogues = [], []
+    for sample in load(
+        arguments.data / "multiwoz/val.json.zip", part="0:50" if part == "first" else "50:", chains=False
+    ):
+        final = {value.attribute: value.text for value in sample.values if not value.replaced}
+        old = [
+            value for value in sample.values if value.replaced and value.verbatim and value.text not in final.values()
         ]
-        yield "precision", bool(labels)
-        slot = next((slot for ending, slot in SLOTS.items() if re.search(f"(?:{ending})$", card.attribute)), None)
-        if labels and slot:
-            yield "attribute", any(re.search(slot, value.attribute.partition(".")[2]) for value in labels)
-    standing = {normal(value.text) for value in sample.values if not value.replaced}
-    for value in {(normal(one.text), one.replaced): one for one in sample.values if one.verbatim}.values():
-        current = any(holds(normal(card.value), value.text) for card in cards)
-        if not value.replaced:
-            yield "recall", current
-        elif normal(value.text) not in standing:
-            yield "stale", current
-            # A value that never had a card cannot go stale, so that rate also rewards missing it.
-            earlier = any(holds(normal(old.value), value.text) for card in cards for old in card.history)
-            if current or earlier:
-                yield "stale if carded", current
+        if old:
+            (chat := Chat(POLICY)).extend(sample.messages)
+            lines = normal("\n".join(card.line() for card in chat.facts))
+            hits += [holds(lines, value.text) and not holds(lines, final.get(value.attribute, "\0")) for value in old]
+            dialogues += [sample.id] * len(old)
+    report("MultiWOZ: replaced value alone in the cards", hits, dialogues)
 
 
-def accuracy(data: Path, parts: Sequence[str]) -> None:
-    measures = ("precision", "attribute", "recall", "stale", "stale if carded")
-    print(
-        "| Set | Part | Dialogues | Extractor | "
-        + " | ".join(map(str.capitalize, measures))
-        + " |\n"
-        + "|---" * 9
-        + "|"
-    )
-    for part in parts:
-        for name, files, tuned, held_out in SETS:
-            chosen = tuned if part == "tuned" else held_out
-            samples = [one for path in sorted(data.glob(files)) for one in load(path, part=chosen, chains=False)]
-            for label, extractor in (("rules", RuleExtractor()), ("typed values", TypedValues())):
-                scored = [(number, *row) for number, one in enumerate(samples) for row in score(one, extractor)]
-                rows = pd.DataFrame(scored, columns=["dialogue", "measure", "hit"])
-                cells = [cell(rows[rows.measure == measure]) for measure in measures]
-                print(f"| {name} | {part} | {len(samples)} | {label} | {' | '.join(cells)} |")
+def beam(arguments, part):
+    """Of BEAM's updates and contradictions, the prompts that draw on one side's messages and not the other's."""
+    rows = defaultdict(list)
+    for number in (1, 5, 9, 13, 17) if part == "first" else (3, 7, 11, 15, 19):
+        folder = arguments.data / f"beam/100K/{number}"
+        batches = json.loads((folder / "chat.json").read_text("utf-8"))
+        said = [entry for batch in batches for turn in batch["turns"] for entry in turn]
+        place = {entry["id"]: index for index, entry in enumerate(said)}
+        chat = Chat(POLICY)
+        chat.extend({"role": entry["role"], "content": entry["content"].partition(" ->->")[0]} for entry in said)
+        questions = json.loads((folder / "probing_questions/probing_questions.json").read_text("utf-8"))
+        for ability in ("knowledge_update", "contradiction_resolution"):
+            for question in questions[ability]:
+                context = chat.context(question["question"])
+                shown = {index for name in ("facts", "recall", "recent") for index in context.layer(name).sources}
+                sides = [any(place.get(id) in shown for id in ids) for ids in question["source_chat_ids"].values()]
+                rows[ability].append(
+                    sides[0] and not sides[-1] if ability == "knowledge_update" else len(set(sides)) > 1
+                )
+    report("BEAM: the old side of an update alone", rows["knowledge_update"])
+    report("BEAM: one side of a contradiction alone", rows["contradiction_resolution"])
 
 
-def cell(rows: pd.DataFrame) -> str:
-    if rows.empty:
-        return "-"
-    estimate = stats.mean(rows.hit, rows.dialogue)
-    return f"{estimate.mean:.2f} ({estimate.low:.2f}-{estimate.high:.2f}, n={estimate.n:,})"
+def filler(arguments, part):
+    """The share of real users' messages to assistants that leave a card. Few of them say anything lasting."""
+    messages = Filler(arguments.data, part).english
+    (chat := Chat(POLICY)).extend(messages)
+    sources = {card.source for card in chat.facts}
+    asked = [index for index, message in enumerate(messages) if message["role"] == "user"]
+    report("PrefEval's filler: messages that leave a card", [index in sources for index in asked])
 
 
-def speed(data: Path) -> None:
-    """Extraction beside the splitting into search terms that every message needs anyway."""
-    for name, files, tuned, _ in SETS:
-        samples = [one for path in sorted(data.glob(files)) for one in load(path, part=tuned, chains=False)]
-        dialogues = list(map(messages_of, samples))
-        replay(dialogues[0], RuleExtractor())  # compiles the patterns
-        count, start = sum(map(len, dialogues)), time.process_time()
-        for messages in dialogues:
-            replay(messages, RuleExtractor())
-        middle = time.process_time()
-        for messages in dialogues:
-            for message in messages:
-                terms(message.text)
-        ratio = (middle - start) / (time.process_time() - middle)
-        print(f"{name}: {(middle - start) / count * 1e3:.3f} ms a message, {ratio:.1f} times text.terms (n={count:,})")
+def speed(arguments, part):
+    """Processor time a message, with and without facts."""
+    source = Filler(arguments.data, part)
+    for name, messages in (("English", source.english), ("Chinese", source.chinese[:1000])):
+        spent = {}
+        for facts in (False, True):
+            chat = Chat(Policy(window=10**7, embedder="none", facts=facts), tokenizer=len)
+            chat.extend(
+                [{"role": "user", "content": "我住在南山区。I live in Leeds."}, *messages[-2:]]
+            )  # loads the weights
+            start = time.process_time()
+            chat.extend(messages)
+            spent[facts] = (time.process_time() - start) / len(messages)
+        print(f"{name}: {spent[True] * 1e3:.2f} ms with facts, {spent[False] * 1e3:.2f} ms without (n={len(messages)})")
 
 
 if __name__ == "__main__":
+    measures = {each.__name__: each for each in (cases, multiwoz, beam, filler, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--parts", nargs="+", choices=["tuned", "held out"], default=["held out", "tuned"])
-    parser.add_argument("--speed", action="store_true")
-    arguments = parser.parse_args()
-    if arguments.speed:
-        speed(arguments.data)
-    else:
-        accuracy(arguments.data, arguments.parts)
+    parser.add_argument("measures", nargs="+", choices=measures)
+    parser.add_argument("--cases", default="test-1", help="a file of data/labels/facts, without .toml")
+    parser.add_argument("--misses", action="store_true", help="print each case that goes wrong")
+    parsed = parser.parse_args()
+    for measure in parsed.measures:
+        measures[measure](parsed, "first" if parsed.cases == "dev" else "second")

@@ -11,6 +11,7 @@ only some classes, so a first model picks among those and a second is fitted on 
 import argparse
 import json
 import random
+import re
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -24,11 +25,24 @@ from ctxlab.text.words import sentences
 from fitting.linear import fit, save
 
 WRITTEN = Path(__file__).parents[1] / "data/labels/facts"
-PER_SOURCE = 700  # real sentences
-REAL_WEIGHT = 0.7
-SURE = 0.85  # a real sentence gets a rare class only at this probability
+PER_SOURCE = 1600  # real sentences
+WRITTEN_WEIGHT = 0.7  # each written sentence comes in several wordings
+SURE = 0.5  # a real sentence gets a rare class only at this probability
 ORDINARY = ("task", "other")
+CHATTY = ("locomo",)  # people talking to each other give no orders
 FOLDS = 5
+QUESTION = re.compile(r"[?？]$|^(?:can|could|how|what|should) ", re.IGNORECASE)
+# Real sentences without these words serve as examples of what is not of the class. Nothing uses them at run time.
+HINTS = {
+    "rule": r"^always|^never",
+    "manner": r"^(?:do not|don't|use|no|only|keep|be|avoid|answer|respond)\b|^请?(?:不要|使用|只)",
+    "frame": r"following|below|sentence|text|this|suppose|imagine|given|[:：]|以下|下面|句|假设|这",
+    "preference": r"prefer|\blove|(?<!would )(?<!'d )\blike|enjoy|\bfan\b|hate|favou?rite|passion|priorit|avoid|喜欢|爱|讨厌",
+    "decision": r"decid|chose|go(?:ing)? with|决定|就",
+    "change": r"actual|instead|chang|\bnow\b|\bnew\b|mov(?:ed|ing)|start|join|switch|exten|[ie][nd]?creas|reduc|resched"
+    r"|sorry|lost|改|换|搬",
+    "commitment": r"refund|certificate|reference|will receive|参考|编号|退",
+}
 
 
 def written(table, fold=None, *, held=False):
@@ -72,10 +86,13 @@ def varied(classes, around, draw):
         yield inside(draw.choice(["{}: {}", *around["joined"]]), line, draw.choice(tasks)), "task"
         yield inside(draw.choice(around["joined"]), line, draw.choice(classes["manner"])), "manner"
     for line in tasks:
-        if line[-1] in ".。" and draw.random() < 0.5:
-            yield inside(draw.choice(around["lasting"][:8]), line), "rule"
+        if line[-1] in ".。" and not line.startswith(("I ", "I'", "我")) and draw.random() < 0.5:
+            yield inside(draw.choice(around["lasting"]), line), "rule"
     for line in classes.get("preference", ()):
-        yield inside(around["joined"][0], line, draw.choice(tasks[-30:])), "preference"
+        yield (
+            inside(around["joined"][0], line, draw.choice([task for task in tasks if task[-1] in "?？"])),
+            "preference",
+        )
     for line in classes.get("frame", ()):
         yield line.rstrip(".。:：?？") + ":", "frame"
 
@@ -100,7 +117,10 @@ def real_chats(data):
     tau = json.loads((data / "tau_bench/gpt-4o-airline.json").read_text("utf-8"))
     booking, working, personal = ("change", "decision"), ("frame", "manner"), ("change", "decision", "preference")
     return {
-        "sgd": (said(load(data / "sgd/dialogues_001.json", part="first")), booking),
+        "sgd": (
+            said(one for path in sorted(data.glob("sgd/dialogues_*")) for one in load(path, part="first")),
+            personal,
+        ),
         "multiwoz": (said(load(data / "multiwoz/val.json.zip", part="0:50")), booking),
         "crosswoz": (said(load(data / "crosswoz/val.json.zip", part="first")), booking),
         "multiwoz-zh": (said(load(data / "multiwoz/zh_human_val.json.zip", part="0:50")), booking),
@@ -130,20 +150,22 @@ def preferences(data):
 
 
 def guessed(model, texts, ordinary, rare):
-    """Each sentence with its likeliest class among those allowed. One that may or may not be rare is left out."""
+    """Each sentence with a class: a rare one only if a word hints at it and the model agrees."""
     for text in texts:
         odds = model.probabilities(features(text))
-        label = max((*ordinary, *rare), key=odds.get)
-        if label in ordinary or odds[label] >= SURE:
-            yield text, label
-        elif odds[label] < 0.5:
-            yield text, max(ordinary, key=odds.get)
+        hinted = [label for label in rare if re.search(HINTS[label], text, re.IGNORECASE) and odds[label] >= SURE]
+        if "preference" in rare and re.search(r"\bI (?:\w+ )?prefer\b", text):
+            yield text, "preference"
+        elif hinted:
+            yield text, hinted[0]
+        else:
+            yield text, "task" if "task" in odds and QUESTION.search(text) else max(ordinary, key=odds.get)
 
 
-def fitted(known, real=(), keep=9000):
+def fitted(known, real=(), keep=8000):
     texts, labels = zip(*known, *real, strict=True)
-    weights = [1.0] * len(known) + [REAL_WEIGHT] * len(real)
-    return fit(list(map(features, texts)), labels, sample_weight=weights, c=60.0, keep=keep)
+    weights = [WRITTEN_WEIGHT] * len(known) + [1.0] * len(real)
+    return fit(list(map(features, texts)), labels, sample_weight=weights, c=30.0, keep=keep)
 
 
 def fit_intents(data, chats, fold=None):
@@ -151,8 +173,8 @@ def fit_intents(data, chats, fold=None):
     first = fitted(known, keep=10**6)
     real = [
         pair
-        for messages, rare in chats.values()
-        for pair in guessed(first, sampled(messages, "user", draw), ORDINARY, rare)
+        for name, (messages, rare) in chats.items()
+        for pair in guessed(first, sampled(messages, "user", draw), ("other",) if name in CHATTY else ORDINARY, rare)
     ]
     return fitted(known, real)
 
@@ -161,7 +183,7 @@ def fit_topics(chats):
     draw = random.Random(0)
     unrelated = [text for text, label in examples("user") if label in ORDINARY and not claims(text, "user")[0]]
     unrelated = draw.sample(unrelated, 800)
-    unrelated += [text for messages, _ in chats.values() for text in sampled(messages, "user", draw, 100)]
+    unrelated += [text for messages, _ in chats.values() for text in sampled(messages, "user", draw, 200)]
     return fitted(examples("change") * 3, [(text, "other") for text in unrelated], keep=2000)
 
 
@@ -171,7 +193,7 @@ def fit_replies(chats):
     for name, (messages, _) in chats.items():
         serving = name in ("sgd", "multiwoz", "multiwoz-zh", "tau")
         rare = ("commitment",) if serving else ()
-        real += guessed(first, sampled(messages, "assistant", draw, 300), ("other",), rare)
+        real += guessed(first, sampled(messages, "assistant", draw, 500), ("other",), rare)
     return fitted(known, real, keep=2500)
 
 

@@ -173,6 +173,8 @@ def _english(match: re.Match[str], today: date) -> Period | None:
             return _shift(period.first, "day", _weekday(part["weekday"]))
         return _edge(period, part["edge"] == "end") if "edge" in part else period
     if unit in _SEASONS or re.fullmatch(MONTH, unit):
+        if re.match(r",? \d{1,4}(?:st|nd|rd|th)?\b", after):
+            return None  # "last December 15, 2022" names its own day
         month, length = (_SEASONS[unit], 3) if unit in _SEASONS else (_month(unit), 1)
         options = [_months(today.year + shift, month, length) for shift in (-2, -1, 0, 1)]
         if step < 0 or (step == 0 and _tense(match) < 0):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ctxlab.layers.facts import KINDS, Card
+from ctxlab.layers.facts.cards import WEAK
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import FactLine, Memory
 from ctxlab.layers.summaries.notes import Note
@@ -14,7 +15,7 @@ from ctxlab.text.words import fold, squeeze
 
 _PASSING = ("detail", "request", "event")  # kinds that a summary tells more densely, and in order
 _RANKED_CARDS = 400  # far more than a front holds
-_SURE = 0.75  # within a kind, cards this sure come before the others
+_SURE = 0.7  # that a sentence is a rule, a preference or a promise
 
 
 def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) -> tuple[FactLine, ...]:
@@ -29,10 +30,11 @@ def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) 
     return tuple(_fitted(sorted(cards, key=_priority)[:_RANKED_CARDS], budget, min(room, policy.fact_tokens or room)))
 
 
-def _priority(card: Card) -> tuple[bool, int, bool, int]:
-    """Pinned cards first, then by kind, then the surer and the more recent. Rules bear on every input, so they lead."""
+def _priority(card: Card) -> tuple[bool, bool, int, int]:
+    """Pinned cards first, then the sure ones, by kind and then the most recent. Rules bear on every input, and lead."""
+    unsure = card.confidence < (_SURE if card.verbatim else WEAK)
     kind = KINDS.index(card.kind) if card.kind in KINDS else 0
-    return not card.pinned, kind, card.confidence < _SURE, -(card.source if card.verbatim else card.mentioned)
+    return not card.pinned, unsure, kind, -(card.source if card.verbatim else card.mentioned)
 
 
 def _fitted(cards: Iterable[Card], budget: Budget, room: int) -> list[FactLine]:

@@ -53,9 +53,9 @@ def test_saying_a_value_again_ends_the_doubt():
 
 def test_a_quotation_that_names_the_card_outlasts_loose_ones():
     (card,) = replay(
-        "My budget is $500. | We raised the budget to $700. | The fee went up to $20. | The tip went up to $30."
+        "My budget is $500. | We raised the budget to $700." + "".join(f" | It went up to ${n}0." for n in (2, 3, 4))
     ).cards
-    assert [each.source for each in card.later] == [1, 3]
+    assert [each.source for each in card.later] == [1, 3, 4]
 
 
 def test_standing_gives_the_rules_of_a_message_until_they_are_lifted():

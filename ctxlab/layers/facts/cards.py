@@ -13,6 +13,7 @@ Action = Literal["set", "retract", "pin", "remove", "note", "undo", "pretend"]
 Holds = Literal["one", "many", "unsure"]
 
 WEAK = 0.6  # a statement no surer than this replaces nothing, and is quoted beside the card instead
+SUSPECT = 0.25  # marks words that may be someone else's, which make no card either
 STANDING = ("constraint", "rule", "prohibition", "preference")  # kinds that say how the user wants to be served
 # From the last to leave a full prompt to the first.
 KINDS = (
@@ -40,7 +41,7 @@ class Statement:
         holds: What a second value does: "one" replaces, "many" adds, and "unsure" keeps both, dated.
         corrects: Whether the speaker marked it as a change.
         replaces: The old value, if the speaker named it.
-        shape: The type of the value: money, date, time, number, id, email, or what is counted.
+        shape: The type of the value: money, date, time, number, id, email, count or length.
         topic: The part of life that a note speaks of, such as "home" or "work".
         verbatim: Whether the value is a whole sentence, to be shown as a quotation.
 

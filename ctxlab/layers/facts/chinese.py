@@ -15,7 +15,7 @@ FILLER = Pattern(
 )
 ANSWER_FILLER = Pattern("^[是在]")
 BECAUSE = Pattern("^因为")
-PLAIN_CLAUSE = Pattern("我|谢谢")
+PLAIN_CLAUSE = Pattern("^(?:我|谢谢)")
 
 _CLAUSE = re.compile(r"不是[^，]+，而?是[^，]+|(?:[^，；;,]|,(?=\d)|，(?=不是[^，]+$))+")
 _WHO = rf"(?P<who>我们?的?(?P<relative>{CHINESE_RELATIVE})?)?(?:现在|目前|已经|一直|家)*(?P<denied>不再?)?"

@@ -28,7 +28,7 @@ def claims(sentence: str, speaker: str) -> tuple[list[Statement], str]:
         bare = language.FILLER.remove(clause)
         corrects = corrects or bool(language.CHANGE.search(clause))
         # After "in the story," or "if so," the rest is not simply true.
-        framed = unread and not found and not language.PLAIN_CLAUSE.match(unread[0])
+        framed = unread and not found and not language.PLAIN_CLAUSE.search(unread[0])
         read = [] if framed or not bare else language.read(bare, subject)
         if bare and not read:
             unread.append(clause)

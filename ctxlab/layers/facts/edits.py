@@ -6,7 +6,7 @@ from typing import Literal
 
 from ctxlab.errors import InputError, unknown
 from ctxlab.layers.facts.cards import Card, Statement
-from ctxlab.layers.facts.matching import slot_of
+from ctxlab.layers.facts.matching import keywords, same, slot_of
 from ctxlab.layers.facts.wording import canonical
 from ctxlab.text.words import fold, squeeze
 
@@ -60,6 +60,19 @@ def _named(cards: list[Card], name: str) -> list[Card]:
     if len(labels := {slot_of(card): card.label for card in found}) > 1:
         raise InputError(f"{name!r} could be {' or '.join(map(repr, labels.values()))}; name one")
     return found
+
+
+def targets(cards: list[Card], edit: Statement) -> list[Card]:
+    """The cards that an edit applies to."""
+    filed = [card for card in cards if slot_of(card) == slot_of(edit)]
+    if edit.holds == "one" and (whole := [card for card in filed if not card.verbatim]):
+        return whole
+    old = edit.replaces or edit.value
+    if named := [card for card in filed if card.value == old] or [card for card in filed if same(card.value, old)]:
+        return named[-1:]
+    # An earlier release may have made a value of what is now kept as a sentence.
+    wanted = keywords(edit.replaces)
+    return [card for card in cards if card.verbatim and wanted and wanted <= keywords(card.value)][-1:]
 
 
 def anchored(edit: Statement, before: Sequence[Statement]) -> Statement:

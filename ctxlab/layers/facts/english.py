@@ -19,7 +19,7 @@ FILLER = Pattern(
 )
 ANSWER_FILLER = Pattern(r"^(?:it's|it is|that's|in|at) ")
 BECAUSE = Pattern(r"^(?:because|since|as) ")
-PLAIN_CLAUSE = Pattern(r"(?:i|we|thanks|thank you)\b")
+PLAIN_CLAUSE = Pattern(r"^(?:i|we|thanks|thank you)\b")
 
 _BREAK = re.compile(
     r"; | [-–—] |, (?!not\b|but [\d$£€])(?=[a-z]|I\b)| (?=because\b|(?:and|but) (?:I|i|we|my|our|work|live)\b)"

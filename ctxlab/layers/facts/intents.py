@@ -16,12 +16,13 @@ A person's sentence is one of:
 """
 
 import re
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import combinations_with_replacement
 from pathlib import Path
 
 from ctxlab.text.classifier import load_classifier, ngrams
-from ctxlab.text.words import STOP_WORDS, has_chinese
+from ctxlab.text.words import STOP_WORDS, has_chinese, words
 
 WEIGHTS = Path(__file__).parent / "weights"
 
@@ -29,15 +30,59 @@ _WORD = re.compile(r"[A-Za-z]+(?:'[a-z]+)?")
 _GRAMMAR = STOP_WORDS | {"always", "never", "every", "whenever", "unless", "must", "instead", "rather", "please"}
 _SUFFIX = re.compile(r"(?<=...)(?:ing|ed|ly|er|(?<!s)s)$")
 _CONTENT_TAGS = tuple("nvaijlbsez")  # jieba's nouns, verbs, adjectives, idioms and foreign words
-_LENGTHS = (2, 4, 8, 16, 32)
+_LENGTHS = (2, 4, 8, 16)
+# Closed classes of words. Which of them a sentence has, and which it lacks, says much about how long it is meant to hold.
+_MARKERS = {
+    "self": r"\b(?:i|we)\b|我",
+    "you": r"\byour?\b|[你您]",
+    "ever": r"\b(?:always|n?ever|when?ever|anytime|future|forward|henceforth|throughout|default|unless|from (?:now|here)"
+    r"|(?:every|each|any|next|all) times?|rest of|remainder)\b|[以今往此]后|从[今现]|每[次当]|一律|永远|始终|一直|全程|默认|下[次回]",
+    "all": r"\b(?:every|each|all|any(?! ?more)|no)(?:thing)?\b|每|所有|任何|都|凡|统一|全部",
+    "if": r"\b(?:if|when|before|after|until|once|while|where)\b|如果|要是|的话|[时前后][，要先都记]|时候|就",
+    "not": r"n't\b|\b(?:not?|never|stop|quit|avoid|without|less|fewer)\b|[不别禁少勿]",
+    "must": r"\b(?:must|should|ha(?:s|ve) to|needs? to|only|rules?)\b|必须|务必|[要得只]|规[矩定则]",
+    "talk": r"\b(?:repl(?:y|ies)|answers?|respon\w+|messages?|chats?|conversation|tone|style|talk|speak|say)\b"
+    r"|回[答复]|对话|语气|说话|风格",
+    "the": r"\bthe\b|把",
+    "this": r"\b(?:this|that|it|these|those|them|here|above|last|second|other|same)\b|[这那它第]|刚才|上面",
+    "one": r"\b(?:an?|some|two|three|five|ten)\b|\d|[一两三五十几]?[个首篇段份封]|一下",
+    "now": r"\b(?:now|again|any ?more|longer|instead|back|yet|actually)\b|现在|已经|[又再改换]|了$",
+    "past": r"\b(?:\w{2,}[a-df-z]ed|was|were|got|took|had|left|went|made)\b|'ve\b|[了过刚]",
+    "ask": r"[?？吗呢]$|^(?:what|how|why|who|which)\b|什么|怎么",
+}
 
 
 def features(sentence: str) -> set[str]:
-    """Its n-grams, and those of its skeleton, which carry over to sentences about anything else."""
+    """Its n-grams, with its skeleton and the classes of its words, which carry over to sentences about other things."""
     text = sentence.replace("’", "'").rstrip(".。!！ ")
-    skeleton = _skeleton(text)
-    length = sum(len(skeleton.split()) > limit for limit in _LENGTHS)
-    return ngrams(text) | ngrams(skeleton, "~", pieces=False) | {f"<length {length}>"}
+    skeleton, said = _skeleton(text), words(text)
+    found = ngrams(text, pieces=False) | ngrams(skeleton, "~", pieces=False) | _classes(said)
+    return found | _outline(text.lower(), skeleton.lower().partition(" ")[0], len(said))
+
+
+def _outline(text: str, first: str, length: int) -> set[str]:
+    """Each marker as present or absent, with the way the sentence opens; and each pair of those present."""
+    marks = [name for name, pattern in _MARKERS.items() if re.search(pattern, text)]
+    found = {f"<{one} {other}>" for one, other in combinations_with_replacement(marks, 2)}
+    found |= {f"<{first}: {name}>" for name in marks} | {f"<no {name}>" for name in _MARKERS if name not in marks}
+    return found | {f"<{first}: all of {' '.join(marks)}>", f"<length {sum(length > limit for limit in _LENGTHS)}>"}
+
+
+def _classes(said: Sequence[str]) -> set[str]:
+    table, found = _word_classes(), set()
+    for place, word in enumerate(said):
+        if word not in _GRAMMAR and (row := table.get(word)):
+            before = "^" if not place else said[place - 1] if said[place - 1] in _GRAMMAR else ""
+            for size, number in enumerate(row.split()):
+                name = f"@{'ez'[not word.isascii()]}{size}.{number}"
+                found.update((name, f"{before} {name}") if before else (name,))
+    return found
+
+
+@cache
+def _word_classes() -> Mapping[str, str]:
+    """Each common word's class at three sizes, from `python -m fitting.word_classes`."""
+    return dict(line.split("\t") for line in (WEIGHTS / "word_classes.tsv").read_text("utf-8").splitlines())
 
 
 def _skeleton(text: str) -> str:
@@ -57,6 +102,11 @@ def _word_class(match: re.Match[str]) -> str:
     if match.start() and word[0].isupper():
         return "name"
     return "x" + (suffix[0] if (suffix := _SUFFIX.search(word)) else "")
+
+
+def says_for_ever(sentence: str) -> bool:
+    """Whether it says in so many words that it is meant to last."""
+    return bool(re.search(_MARKERS["ever"], sentence.lower()))
 
 
 @lru_cache(maxsize=1024)

@@ -7,29 +7,17 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from ctxlab.layers.facts.cards import STANDING, WEAK, Card, Earlier, Later, Statement
-from ctxlab.layers.facts.edits import Edit, edit
-from ctxlab.layers.facts.matching import (
-    ALIKE,
-    CHANGES,
-    JUST,
-    NAMED,
-    bearing,
-    comparable,
-    content,
-    keywords,
-    lifts,
-    replacement,
-    same,
-    slot_of,
-)
+from ctxlab.layers.facts.bearing import ALIKE, CHANGES, JUST, NAMED, bearing, lifts
+from ctxlab.layers.facts.cards import STANDING, SUSPECT, WEAK, Card, Earlier, Later, Statement
+from ctxlab.layers.facts.edits import Edit, edit, targets
+from ctxlab.layers.facts.matching import comparable, content, keywords, replacement, same, slot_of
 from ctxlab.layers.facts.values import typed_values
 from ctxlab.layers.facts.wording import speaks_of
 from ctxlab.messages import Message
-from ctxlab.text.words import fold, words
+from ctxlab.text.words import words
 
 REACH = 32  # cards with a value that one statement is compared with, which keeps `add` constant in time
-MAX_LATER = 2  # quotations beside one card
+MAX_LATER = {ALIKE: 2, NAMED: 3}  # quotations beside one card
 ROLE_PLAY = 20  # messages for which a role-play is taken to last
 _PER_WORD = 8  # cards that one word leads to
 _PER_NOTE = 3  # cards that one sentence is quoted beside
@@ -166,7 +154,7 @@ class Ledger:
                 self._beside(card, _as_note(statement), NAMED)
             else:
                 self._supersede(card, replace(statement, value=value or statement.value))
-        else:
+        elif statement.confidence != SUSPECT:
             if statement.verbatim:
                 self._quote(statement)
             elif statement.corrects:  # "sorry, I'm allergic to cashews", "the flight budget is now $500"
@@ -179,11 +167,11 @@ class Ledger:
     def _repeat(self, card: Card, statement: Statement) -> None:
         """A value that is said again is current, whatever came between."""
         self._link(card.key, statement.source)
-        repeated = replace(card, mentioned=max(card.mentioned, statement.source))
-        if card.later and statement.confidence > WEAK and statement.source > card.later[-1].source:
-            self._store(replace(repeated, later=()), statement.source)
+        latest = card.later[-1].source if card.later else card.source
+        if statement.source > latest and (card.verbatim or (card.later and statement.confidence > WEAK)):
+            self._write(replace(card, later=()), statement)
         else:
-            self._state.cards[card.key] = repeated
+            self._state.cards[card.key] = replace(card, mentioned=max(card.mentioned, statement.source))
 
     def _correct(self, statement: Statement) -> None:
         """A new value with no attribute replaces only if one card alone can be meant. Otherwise it is quoted."""
@@ -194,16 +182,15 @@ class Ledger:
             figures = self._state.figures
             other = max((figures[shape] for shape in figures if comparable(shape, statement.shape)), default=-1)
             cards = [card for card in cards if comparable(card.shape, statement.shape) and card.source > other]
-        near = [
-            card for card in cards if (card.shape and statement.replaces) or statement.source - card.mentioned <= JUST
-        ]
-        if len(near) == 1 and (value := replacement(near[0], statement)):
-            self._supersede(near[0], replace(statement, value=value))
+        if not (statement.replaces and statement.shape):
+            cards = [card for card in cards if statement.source - card.mentioned <= JUST]
+        if len(cards) == 1 and (value := replacement(cards[0], statement)):
+            self._supersede(cards[0], replace(statement, value=value))
         else:
             self._note(_as_note(statement))
 
     def _retract(self, statement: Statement) -> None:
-        """ "I don't work at Birch" ends Birch Labs, and leaves any other employer alone."""
+        """A denial ends the card with that value, and leaves any other alone."""
         for card in self._live(statement):
             if not statement.value or content(statement.value) <= content(card.value):
                 if statement.confidence <= WEAK and statement.quote:
@@ -230,15 +217,7 @@ class Ledger:
         self._state.figures.update({each.shape: note.source for each in typed_values(note.value)})
         lifts_nothing = note.kind == "rule" and not self._state.by_word
         if note.attribute and not quoted and not lifts_nothing:
-            self._set(
-                replace(
-                    note,
-                    action="set",
-                    holds="many",
-                    confidence=min(note.confidence, 0.99),
-                    quote=note.quote or note.value,
-                )
-            )
+            self._set(replace(note, action="set", holds="many", quote=note.quote or note.value))
 
     def _quote(self, note: Statement, least: int = ALIKE) -> bool:
         by_word = {key for word in keywords(note.value) for key in self._state.by_word.get(word, ())}
@@ -256,45 +235,32 @@ class Ledger:
         return bool(chosen)
 
     def _beside(self, card: Card, note: Statement, firmness: int) -> None:
-        """Keep the latest quotations, but drop a loose one before one that names the card."""
+        """Loose quotations and those that name the card are limited apart, so that neither pushes the other out."""
         quote = note.value if note.verbatim or not note.quote else note.quote
         if note.source < card.source or quote == card.quote:
             return
-        later = [each for each in card.later if each.quote != quote]
-        if len(later) >= MAX_LATER:
-            later.remove(next((each for each in later if not each.named), later[0]))
-        self._store(replace(card, later=(*later, Later(quote, note.source, firmness == NAMED))), note.source)
+        later = [*(each for each in card.later if each.quote != quote), Later(quote, note.source, firmness == NAMED)]
+        if len(alike := [each for each in later if each.named == later[-1].named]) > MAX_LATER[firmness]:
+            later.remove(alike[0])
+        self._store(replace(card, later=tuple(later)), note.source)
 
     def _edit(self, statement: Statement) -> None:
         """Apply a user's own pin, correction or removal."""
-        state, slot = self._state, slot_of(statement)
-        cards = [card for card in self.cards if slot_of(card) == slot]
-        if old := statement.replaces:
-            named = [card for card in cards if statement.holds == "one" or same(card.value, old)]
-            # An earlier release may have made a value of what is now kept as a sentence.
-            cards = named or [card for card in self.cards if card.verbatim and fold(old) in fold(card.value)][-1:]
-        elif statement.value and statement.holds != "one":
-            cards = [card for card in cards if same(card.value, statement.value)]
+        cards = targets(self.cards, statement)
         if statement.action == "remove":
             for card in cards:
-                del state.cards[card.key]
+                del self._state.cards[card.key]
             return
-        if value := statement.value or (old if not cards else ""):
-            cards = [self._overwrite(cards, replace(statement, value=value))]
+        if not cards and (value := statement.value or statement.replaces):
+            cards = [self._create(replace(statement, value=value))]
+        elif statement.value:
+            for other in cards[:-1]:
+                self._end(other, statement)
+            card = replace(cards[-1], attribute=statement.attribute, verbatim=statement.verbatim)
+            card = self._store(replace(card, contested=False, later=()), statement.source)
+            cards = [card if _same(card, statement) else self._supersede(card, statement)]
         for card in cards if statement.action == "pin" else ():
             self._store(replace(card, pinned=True), statement.source)
-
-    def _overwrite(self, cards: list[Card], statement: Statement) -> Card:
-        """Give the last of these cards the statement's value, and end the others."""
-        if not cards:
-            return self._create(statement)
-        *others, card = cards
-        for other in others:
-            self._end(other, statement)
-        card = replace(card, contested=False, later=())
-        if same(card.value, statement.value):
-            return self._store(card, statement.source)
-        return self._supersede(replace(card, attribute=statement.attribute, verbatim=statement.verbatim), statement)
 
     def _found(self, keys: Iterable[str]) -> list[Card]:
         return [card for card in map(self._state.cards.get, keys) if card]
@@ -379,8 +345,8 @@ def _as_note(statement: Statement) -> Statement:
     """The words of a statement that cannot be applied as it stands."""
     if statement.action == "note":
         return statement
-    words_said = statement.quote or statement.value
-    return Statement("", words_said, statement.subject, "detail", 0.9, statement.source, action="note")
+    said = statement.quote or statement.value
+    return Statement("", said, statement.subject, "detail", 0.9, statement.source, action="note")
 
 
 def _pushed(keys: _Keys, key: str, most: int) -> _Keys:

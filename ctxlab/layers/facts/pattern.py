@@ -1,10 +1,7 @@
 """Regular expressions that cost nothing at import."""
 
 import re
-from collections.abc import Callable, Iterator
 from functools import cached_property
-
-Match = re.Match[str]
 
 
 class Pattern:
@@ -13,35 +10,15 @@ class Pattern:
     def __init__(self, source: str, flags: int = 0) -> None:
         self._source, self._flags = source, flags
 
-    def _compile(self, flags: int) -> re.Pattern[str]:
-        return re.compile(re.sub(r"\n\s*", "", self._source), self._flags | flags)
-
     @cached_property
-    def _compiled(self) -> re.Pattern[str]:
-        return self._compile(re.IGNORECASE)
+    def compiled(self) -> re.Pattern[str]:
+        return re.compile(re.sub(r"\n\s*", "", self._source), self._flags | re.IGNORECASE)
 
-    @cached_property
-    def match(self) -> Callable[[str], Match | None]:
-        return self._compiled.match
+    def fullmatch(self, text: str) -> re.Match[str] | None:
+        return self.compiled.fullmatch(text)
 
-    @cached_property
-    def fullmatch(self) -> Callable[[str], Match | None]:
-        return self._compiled.fullmatch
-
-    @cached_property
-    def search(self) -> Callable[[str], Match | None]:
-        return self._compiled.search
-
-    @cached_property
-    def search_lower(self) -> Callable[[str], Match | None]:
-        """Search a text that is already in lower case, which is several times faster for a list of words."""
-        return self._compile(0).search
-
-    def finditer(self, text: str) -> Iterator[Match]:
-        return self._compiled.finditer(text)
-
-    def split(self, text: str) -> list[str]:
-        return self._compiled.split(text)
+    def search(self, text: str) -> re.Match[str] | None:
+        return self.compiled.search(text)
 
     def remove(self, text: str) -> str:
-        return self._compiled.sub("", text).strip()
+        return self.compiled.sub("", text).strip()

@@ -6,11 +6,12 @@ from dataclasses import replace
 from itertools import islice
 
 from ctxlab.layers.dates import annotate, resolve
-from ctxlab.layers.facts.cards import WEAK, Statement
+from ctxlab.layers.facts.bearing import MAY_CHANGE
+from ctxlab.layers.facts.cards import SUSPECT, WEAK, Statement
 from ctxlab.layers.facts.claims import answer, claims
-from ctxlab.layers.facts.intents import intents, reply_intents, topics
-from ctxlab.layers.facts.matching import MAY_CHANGE, comparable
-from ctxlab.layers.facts.speech import FRAME, MAX_SENTENCE, Sentence, Speech, own_words, split
+from ctxlab.layers.facts.intents import intents, reply_intents, says_for_ever, topics
+from ctxlab.layers.facts.matching import comparable, keywords
+from ctxlab.layers.facts.speech import FRAME, MAX_CHARS, MAX_SENTENCE, TAGGED, Sentence, Speech, own_words, split
 from ctxlab.layers.facts.values import typed_values
 from ctxlab.layers.facts.wording import ASSISTANT, USER
 from ctxlab.layers.steps import is_output
@@ -19,13 +20,14 @@ from ctxlab.text.vocabulary import CHINESE_WEEKDAY, WEEKDAY
 from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, squeeze
 
 # The probabilities from which a sentence counts as such.
-RULE, PREFERENCE, LIFT, SURE, TOPIC = 0.45, 0.5, 0.4, 0.7, 0.2
+RULE, PREFERENCE, LIFT, SURE, TOPIC = 0.35, 0.45, 0.3, 0.7, 0.12
+COMMITMENT = 0.5
 _SUSPECT = 0.15  # that a neighbouring sentence presents other people's words
 _ERASED = "[…]"  # what `forget` leaves
 _SHORT_MESSAGE = 240  # characters; in doubt, a message up to this long is quoted whole
 _SHORT_REPLY = 1_500  # characters; promises are made in short replies, and long ones explain
 _REPLY_SENTENCES = 8
-_OWNS = re.compile(r"\b(?:my|our)\b|我的", re.IGNORECASE)
+_ASIDE = 16  # bytes; a sentence this short, such as a greeting, introduces nothing
 _DID = re.compile(r"I ((?:just )?[a-z]+ed\b[^,?]*?)[.!]?")
 _BARE_WEEKDAY = re.compile(f"{WEEKDAY}|{CHINESE_WEEKDAY}", re.IGNORECASE)
 
@@ -56,11 +58,14 @@ class _Reader:
 
     def __init__(self, message: Message, previous: Message | None) -> None:
         self.message, self.speaker = message, message.name or USER
-        self.reply = previous.text if previous and previous.role == "assistant" and not previous.name else ""
+        answering = previous if previous and previous.role == "assistant" else None
+        self.reply = answering.text if answering and not answering.name else ""
         # Between people, "never give up" is advice and no rule for an assistant.
-        self.instructs = message.role == "user" and not (previous and previous.role == "assistant" and previous.name)
-        self.speech = Speech() if _invites(self.reply) else own_words(message.text)
-        self.asks = self.speech.material or any(each.intent == "task" for each in self.speech.own)
+        self.instructs = message.role == "user" and not (answering and answering.name)
+        printed = "```" in self.reply and TAGGED.search(message.text[:MAX_CHARS])  # an agent's harness complains
+        self.speech = Speech() if printed or _invites(self.reply) else own_words(message.text)
+        self.asks = self.speech.material or any(map(_is_task, self.speech.own))
+        self.before: list[Sentence] = []  # the sentences so far that made no card
 
     def statements(self) -> Iterator[Statement]:
         if self.speech.disowns:
@@ -68,70 +73,90 @@ class _Reader:
         if answered := self.speech.own and answer(self.message.text, self.reply, self.speaker):
             yield from answered
             return
-        preamble = listing_rules = False
         for sentence in self.speech.own:
-            if sentence.text.endswith((":", "：")):
-                listing_rules = sentence.intent == "rule"
-                continue
             found, unread = claims(sentence.plain, self.speaker)
             if found and unread and _foreign(intents(unread)) > FRAME:
                 continue  # "I work at Cedar, just kidding"
-            yield from (self._weighed(one, sentence, preamble) for one in found)
+            yield from (self._weighed(one, sentence, unread) for one in found)
+            kept = self._lasting(sentence, unread)
             if unread:
-                kept = self._lasting(sentence, listing_rules and sentence.listed, unread if found else "")
                 yield from self._note(sentence, unread, alone=not (found or kept))
-                yield from kept
-            preamble = preamble or (not found and len(sentence.text) > (15 if sentence.text.isascii() else 5))
+            yield from kept
+            self.before += [] if found or kept else [sentence]
         if self.speech.pretends:
             yield Statement("", "", self.speaker, action="pretend")
 
-    def _weighed(self, claim: Statement, sentence: Sentence, preamble: bool) -> Statement:
+    def _weighed(self, claim: Statement, sentence: Sentence, unread: str) -> Statement:
         """A claim amid other talk may be an example of something, so unless it is marked as a change it is weak."""
-        suspect = any(_foreign(each.intents) > _SUSPECT for each in self.speech.own if each is not sentence)
-        if suspect or (preamble and not claim.corrects):
-            short = len(self.message.text) <= _SHORT_MESSAGE
-            return replace(claim, confidence=WEAK, quote=squeeze(self.message.text if short else sentence.text))
+        whole = squeeze(self.message.text if len(self.message.text) <= _SHORT_MESSAGE else sentence.text)
+        if any(_foreign(each.intents) > _SUSPECT for each in self.speech.own if each is not sentence):
+            return replace(claim, confidence=SUSPECT, quote=whole)
+        if not claim.corrects and (unread or any(len(each.text.encode()) > _ASIDE for each in self.before)):
+            return replace(claim, confidence=WEAK, quote=whole)
         if not claim.attribute and not claim.replaces:
             # "Make it 150" may answer a figure that the assistant has just named.
-            named = [
-                each.text for each in typed_values(self.reply[-MAX_SENTENCE:]) if comparable(each.shape, claim.shape)
-            ]
+            figures = typed_values(self.reply[-MAX_SENTENCE:])
+            named = [each.text for each in figures if comparable(each.shape, claim.shape)]
             claim = replace(claim, replaces=named[-1] if named else "")
         return replace(claim, quote=sentence.text)
 
-    def _lasting(self, sentence: Sentence, listed_as_rule: bool, unread: str) -> list[Statement]:
+    def _lasting(self, sentence: Sentence, unread: str) -> list[Statement]:
         """The sentence itself, if it is a standing rule, a preference, a decision or a reminder."""
-        odds = intents(unread) if unread else sentence.intents
-        rule = 1.0 if listed_as_rule else odds["rule"] + (0 if self.asks else odds["manner"])
+        if not unread or sentence.text.endswith((":", "：")) or _ERASED in sentence.text:
+            return []
+        if any(_foreign(each.intents) > 2 * _SUSPECT for each in self.before):
+            return []
+        odds = intents(unread)
+        rule = self._rule(sentence, odds) if self.instructs else 0
         for kind, probability, least in (
-            ("rule", rule * self.instructs, RULE),
-            ("preference", odds["preference"], PREFERENCE),
-            ("preference", odds["preference"] + rule * self.instructs, SURE),  # it lasts, whichever it is
+            ("rule", rule, RULE if rule > odds["preference"] else 1),
+            ("preference", odds["preference"] + rule, PREFERENCE),
             ("decision", odds["decision"], SURE),
             ("todo", odds["todo"], SURE),
         ):
-            if probability >= least and _ERASED not in sentence.text:
+            if probability >= least:
                 return [_verbatim(kind, sentence.text, self.speaker, probability)]
         return []
+
+    def _rule(self, sentence: Sentence, odds: Mapping[str, float]) -> float:
+        """The probability that an order is meant to last, given the rest of its message."""
+        if sentence.listed and self.before and self.before[-1].intent == "rule":
+            return 1  # under "Some ground rules:"
+        if not self.asks:
+            chooses = self.reply.endswith(("?", "？")) and keywords(sentence.text) & keywords(self.reply[-80:])
+            return odds["rule"] + (0 if chooses else odds["manner"])
+        # What follows a request says how to meet that request.
+        follows = self.speech.material or any(map(_is_task, self.before))
+        if says_for_ever(sentence.plain):
+            return odds["rule"]
+        return 0 if follows or odds["rule"] < SURE else odds["rule"]
 
     def _note(self, sentence: Sentence, unread: str, *, alone: bool) -> Iterator[Statement]:
         """The sentence, if it could bear on a card. `alone` says that nothing else was made of it."""
         odds = intents(unread)
-        change, asks = odds["change"] + odds["lift"], odds["task"] > 0.5
+        change = odds["change"] + odds["lift"]
         topic, probability = max(topics(unread).items(), key=lambda pair: (pair[0] != "other", pair[1]))
-        topic = topic if probability >= TOPIC and not asks else ""
-        telling = topic or typed_values(unread) or (_OWNS.search(unread) and not asks)
-        if sentence.quotes or not (telling or change >= MAY_CHANGE):
+        topic = topic if probability >= (SURE if odds["task"] > SURE else TOPIC) else ""
+        if sentence.quotes or not (topic or change >= MAY_CHANGE or typed_values(unread) or _tells(sentence)):
             return
-        note = Statement("", sentence.text, self.speaker, "detail", round(change, 2), action="note", topic=topic)
+        note = Statement("", sentence.text, self.speaker, "detail", round(0.99 * change, 2), action="note", topic=topic)
         if not alone or _ERASED in sentence.text:
             yield note
         elif odds["lift"] >= LIFT and self.instructs:
             yield replace(note, attribute="rule", kind="rule", verbatim=True)
-        elif odds["change"] >= SURE and SPEAKS_OF_SELF.search(unread):
+        elif topic and odds["change"] >= SURE and SPEAKS_OF_SELF.search(unread):
             yield _event(note)
         else:
             yield note
+
+
+def _is_task(sentence: Sentence) -> bool:
+    return sentence.intents["task"] > 0.5 and sentence.intents["rule"] + sentence.intents["manner"] < RULE
+
+
+def _tells(sentence: Sentence) -> bool:
+    """Whether it tells something of the speaker's own."""
+    return sentence.intent != "task" and bool(SPEAKS_OF_SELF.search(sentence.plain))
 
 
 def _foreign(odds: Mapping[str, float]) -> float:
@@ -158,7 +183,7 @@ def _commitments(message: Message) -> Iterator[Statement]:
         return  # beside a command or a call, "I'll cancel it" tells of the next step
     for sentence in islice(filter(None, split(text)), _REPLY_SENTENCES):
         probability = reply_intents(sentence.plain)["commitment"]
-        if probability >= PREFERENCE and _ERASED not in sentence.text:
+        if probability >= COMMITMENT and _ERASED not in sentence.text:
             yield _verbatim("commitment", sentence.text, ASSISTANT, probability)
 
 
@@ -166,7 +191,7 @@ def _invites(reply: str) -> bool:
     """Whether the assistant has just asked for a text to work on."""
     if len(reply) > _SHORT_MESSAGE:
         return False
-    return any(reply_intents(each.plain)["invitation"] >= SURE for each in filter(None, split(reply)))
+    return any(reply_intents(each.plain)["invitation"] >= COMMITMENT for each in filter(None, split(reply)))
 
 
 def _dated(statement: Statement, message: Message) -> str:

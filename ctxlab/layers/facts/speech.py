@@ -21,7 +21,7 @@ _QUOTED = re.compile(
     r'''"""(?s:.*?)(?:"""|\Z)|"[^"]{1,2000}"|“[^“”]{1,2000}”|「[^「」]{1,2000}」|`[^`\n]{1,200}`'''
     r"|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,400}['’](?!\w)"
 )
-_TAGGED = re.compile(r"^[ \t]*<([\w-]{1,40})[^<>\n]{0,200}>.*?(?:</\1>|\Z)", re.MULTILINE | re.DOTALL)
+TAGGED = re.compile(r"^[ \t]*<([\w-]{1,40})[^<>\n]{0,200}>.*?(?:</\1>|\Z)", re.MULTILINE | re.DOTALL)
 _BLANKS = re.compile("_{2,}")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)、])\s+")
 _COLON = re.compile(r":(?=\s|$)|：")
@@ -33,7 +33,7 @@ _FIRST_PERSON = re.compile(r"(?:I|my|we|our)\b", re.IGNORECASE)
 # A clause that opens with "but I" stays: "I love nuts" must not stand without "but I can't eat them".
 _SPLICE = re.compile(
     r"(?<=,) (?=(?:(?:so|and) )?(?:I|my|we|considering)\b"
-    r"|(?:(?:so|and|but) )?(?:can|could|how|what|which|should|do you|is there)\b)"
+    r"|(?:(?:so|and|but) )?(?:can|could|how|what|should|do you|is there)\b)"
 )
 
 
@@ -68,7 +68,7 @@ class Speech:
 
 def split(text: str) -> Iterator[Sentence | None]:
     """The sentences of a message's prose, with None for each block of code, data or quotation."""
-    text = _TAGGED.sub("\n> …\n\n", text[:MAX_CHARS]) if "<" in text[:MAX_CHARS] else text[:MAX_CHARS]
+    text = TAGGED.sub("\n> …\n\n", text[:MAX_CHARS])
     blanked = _QUOTED.sub(lambda quoted: f'"{"_" * (len(quoted[0]) - 2)}"', text)
     for kind, start, end in blocks(text):
         if kind not in ("prose", "item", "heading"):
@@ -88,7 +88,7 @@ def _parts(sentence: str) -> list[str]:
     """A run-on such as "I'm vegan, can you suggest a place?" is two sentences."""
     if not _FIRST_PERSON.match(sentence) or (len(sentence) < _RUN_ON and not sentence.endswith("?")):
         return [sentence]
-    return [part.rstrip(",") for part in _SPLICE.split(sentence)]
+    return [part.rstrip(",").removeprefix("and ").removeprefix("so ") for part in _SPLICE.split(sentence)]
 
 
 def own_words(text: str) -> Speech:
@@ -104,7 +104,7 @@ def own_words(text: str) -> Speech:
         if odds["disown"] > FRAME:
             speech.own, speech.disowns = [], place == 0
         elif odds["pretend"] > FRAME or _presents(sentence):
-            speech.pretends = odds["pretend"] > odds["frame"] and odds["pretend"] > FRAME
+            speech.pretends = odds["pretend"] > 1 - FRAME
             if following is None or sentence.quotes:
                 speech.material = True
                 continue

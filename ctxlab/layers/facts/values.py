@@ -19,22 +19,10 @@ _NTH = r"\d\d?(?:st|nd|rd|th)"
 _HOUR = rf"(?:\d\d?|{SMALL})"
 _READING = r"(?: ?\([^()]{0,20}\d{4}[^()]{0,10}\))?"  # as added by dates.annotate
 
-# Counts with the same name answer the same question.
-_UNITS = {
-    name: unit
-    for unit, names in {
-        "people": "people person persons guests guest passengers passenger travellers travelers ofus 人 个人 位 口人",
-        "adults": "adult adults 个大人 个成人",
-        "children": "child children kid kids 个孩子 个小孩",
-        "tickets": "ticket tickets seat seats 张 张票",
-        "rooms": "room rooms 间 间房 个房间",
-        "length": "night nights day days week weeks month months hour hours minutes "
-        "晚 个晚上 天 夜 周 个月 小时 个小时 分钟",
-        "stars": "star stars 星 星级",
-        "rating": "分",
-    }.items()
-    for name in names.split()
-}
+_UNITS = "people|persons?|guests?|adults?|children|kids?|tickets?|seats?|rooms?|stars?|words|pages"
+_LENGTHS = "nights?|days?|weeks?|months?|hours?|minutes"
+_ZH_UNITS = "[个口]?人|位|张票?|个?[间房]|星级?|岁|字"
+_ZH_LENGTHS = "晚|个晚上|天|夜|周|个月|个?小时|分钟"
 
 _ENGLISH = rf"""
     (?P<email>(?<![\w.+-])[\w.+-]{{1,64}}@[\w-]{{1,63}}(?:\.[\w-]{{1,63}}){{1,4}})
@@ -61,8 +49,7 @@ _ENGLISH = rf"""
         |(?:(?<=morning )|(?<=afternoon )|(?<=evening ))\d\d?
         |(?<=\bat )\d\d?(?=$| (?:on|tomorrow|tonight|today|instead|please)\b))
         (?: ?[ap]\.?m\b| o['"]?clock)?(?: in the {PART_OF_DAY})?(?!\w))
-    |(?P<count>\b(?:{_DIGITS}|{_WORDS})[- ]?
-    (?P<unit>{"|".join(filter(str.isascii, _UNITS)).replace("ofus", "of us")})\b)
+    |(?P<count>\b(?:{_DIGITS}|{_WORDS})[- ]?(?:{_UNITS})\b)|(?P<length>\b(?:{_DIGITS}|{_WORDS})[- ]?(?:{_LENGTHS})\b)
     |(?P<id>(?:(?<![\w.,])(?:\+\d{{1,3}}[ -]?)?(?:\(\d{{2,4}}\) ?|\d{{2,5}}[ -])\d{{3,4}}[ -]?\d{{3,4}}|\+\d{{7,15}}
         |\#\w[\w-]{{2,40}}|\b(?=[\w-]{{0,20}}\d)[a-z][\w-]{{2,40}}|\b\d{{1,20}}-?[a-z]{{1,9}}-?\d[\w-]{{0,30}}
         |\b\d{{1,12}}(?:-\d{{1,12}}){{2,5}}|\b0\d{{3,30}}|\b\d{{7,30}})\b)
@@ -80,17 +67,11 @@ _CHINESE = rf"""
         |{_ZH}个?(?:天|周|月|年)[前后]){_READING})
     |(?P<time_>{CHINESE_PART_OF_DAY}? ?\d\d?[:：]\d\d|(?:{CHINESE_PART_OF_DAY} ?{_ZH}|\d\d?|十[一二]?
     |[两三四五六七八九])点(?:半|钟|整|{_ZH}分?)?)
-    |(?P<count_>(?<![第这那每]){_ZH_RANGE} ?
-    (?P<unit_>{"|".join(sorted((u for u in _UNITS if not u.isascii()), key=len)[::-1])})(?![均置]))
+    |(?<![第这那每])(?:(?P<count_>{_ZH_RANGE} ?(?:{_ZH_UNITS})(?![均置]))|(?P<length_>{_ZH_RANGE} ?(?:{_ZH_LENGTHS})))
 """
 _VALUES = Pattern(_ENGLISH, re.ASCII)
 _MIXED_VALUES = Pattern(
     rf"{_CHINESE}|(?P<number_>{_DIGITS}[万千]\d?|[一二两三四五六七八九十]{{1,3}}[百千万]{_HAN}{{0,6}})|{_ENGLISH}",
-    re.ASCII,
-)
-_HINT = Pattern(
-    rf"""[\d@#天晚早周期拜月年{_HAN[1:-1]}]|day|night|morrow|noon|\b(?:{SMALL}|\w+t(?:y|een)|hundred|thousand|last|next|this|ago|week|month|year
-    |{MONTH})\b""",
     re.ASCII,
 )
 
@@ -99,21 +80,14 @@ class Typed(NamedTuple):
     start: int
     end: int
     text: str
-    shape: str  # money, date, time, id, email, number, or what is counted
+    shape: str  # money, date, time, id, email, number, count or length
 
 
 @lru_cache(maxsize=512)
 def typed_values(text: str) -> tuple[Typed, ...]:
     """The typed values of a clause, in order."""
-    if not _HINT.search_lower(text.lower()):
-        return ()
-    found = []
-    for match in (_VALUES if text.isascii() else _MIXED_VALUES).finditer(text):
-        shape = str(match.lastgroup)
-        if shape.startswith("count"):
-            shape = _UNITS[match[shape.replace("count", "unit")].lower().replace(" ", "")]
-        found.append(Typed(*match.span(), match[0], shape.rstrip("_")))
-    return tuple(found)
+    found = (_VALUES if text.isascii() else _MIXED_VALUES).compiled.finditer(text)
+    return tuple(Typed(*match.span(), match[0], str(match.lastgroup).rstrip("_")) for match in found)
 
 
 _GLUE = Pattern(

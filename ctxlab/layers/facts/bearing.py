@@ -1,0 +1,93 @@
+"""Whether later words may bear on a card. The answer errs towards yes, which costs only a quotation."""
+
+import re
+
+from ctxlab.layers.facts.cards import STANDING, Card, Statement
+from ctxlab.layers.facts.matching import comparable, content, family, keywords, of_a_size
+from ctxlab.layers.facts.values import typed_values
+from ctxlab.layers.facts.wording import CHINESE_RELATIVE, RELATIVE, canonical, relative, speaks_of
+from ctxlab.text.words import has_chinese, stem, words
+
+JUST = 2  # messages from one turn of a speaker's to the next
+MAY_CHANGE, CHANGES = 0.1, 0.5  # a note's confidence is the probability that it tells of a change
+UNRELATED, ALIKE, NAMED = range(3)  # how firmly a note bears on a card
+
+_TOPICS = {"home": "home", "address": "home", "delivery address": "home", "employer": "work", "job": "work"}
+_TOPICS |= {"school": "school", "name": "name", "allergy": "health", "diet": "health"}
+_NEGATION = re.compile(r"n't\b|\b(?:no|not|never|stop|drop|forget|skip|avoid|hate|dislike)\b|[不别]|取消|讨厌", re.I)
+_PRONOUN = re.compile(r"\b(?:he|she|his|her)\b|[他她](?!们)", re.IGNORECASE)
+_THIRD_PERSON = re.compile(rf"(?:my|our) {RELATIVE}s?\b|我?的?{CHINESE_RELATIVE}|{_PRONOUN.pattern}", re.IGNORECASE)
+_SELF = re.compile(r"\b(?:I|we|me|us)\b|我", re.IGNORECASE)
+_PROPER = re.compile(r"(?<=\w )[a-z]?[A-Z][a-z]|^[A-Z]\w+ (?:is|has|will)\b")
+
+
+def bearing(card: Card, note: Statement) -> int:
+    if card.ended or card.kind == "event" or not _concerns(card, note):
+        return UNRELATED
+    if card.verbatim:
+        return _on_sentence(card, note)
+    head = max(words(card.attribute.partition(" for ")[0])[::-1], key=len, default="")
+    named = stem(head) in keywords(note.value) or canonical(card.attribute) in map(canonical, words(note.value))
+    firmness = _on_typed_value(card, note, named) if card.shape else _on_name(card, note, named)
+    # "Sorry, I meant York" and "it's cancelled" can only mean what was just said.
+    just_said = note.confidence >= CHANGES and note.source - card.source <= JUST and not note.topic
+    return firmness or (ALIKE if just_said and not (card.shape and typed_values(note.value)) else UNRELATED)
+
+
+def lifts(card: Card, note: Statement) -> bool:
+    """Whether a note says the opposite of a rule about the very same thing, and nothing more."""
+    opposite = bool(_NEGATION.search(card.value)) != bool(_NEGATION.search(note.value))
+    return note.kind == "rule" and card.verbatim and opposite and keywords(card.value) == keywords(note.value)
+
+
+def _on_typed_value(card: Card, note: Statement, named: bool) -> int:
+    values = [each for each in typed_values(note.value) if comparable(each.shape, card.shape)]
+    others = [each for each in values if not content(each.text) <= content(card.value)]
+    if (others or note.confidence >= CHANGES) and (named or len(others) < len(values)):
+        return NAMED
+    if note.topic and note.confidence >= CHANGES and family(card.shape) == "when":
+        return UNRELATED  # it dates a move or a new job
+    if family(card.shape) == "number":
+        others = [each for each in others if each.shape != "number" or of_a_size(card.value, each.text)]
+    # Another day or phone number of the speaker's is worth seeing, however it is said.
+    told = family(card.shape) != "number" and _SELF.search(note.value) and not note.value.endswith(("?", "？"))
+    contact = canonical(card.attribute) in ("phone number", "email")
+    return ALIKE if others and (note.confidence >= MAY_CHANGE or told or contact) else UNRELATED
+
+
+def _on_name(card: Card, note: Statement, named: bool) -> int:
+    text, changes, topic = note.value, note.confidence >= MAY_CHANGE, _TOPICS.get(canonical(card.attribute))
+    if content(card.value) <= content(text) and not changes:
+        return UNRELATED  # it repeats the value
+    if note.topic == topic or (changes and not keywords(card.value).isdisjoint(keywords(text))):
+        return NAMED
+    if named and (changes or has_chinese(text) or _PROPER.search(text)):
+        return NAMED
+    elsewhere = (topic and note.topic) or (topic and typed_values(text))
+    return ALIKE if note.confidence >= CHANGES and not elsewhere and _PROPER.search(text) else UNRELATED
+
+
+def _on_sentence(card: Card, note: Statement) -> int:
+    mine, theirs = keywords(card.value), keywords(note.value)
+    shared = len(mine & theirs)
+    if note.action == "set":  # another rule, preference or decision
+        rivals = card.kind == note.kind == "decision" or {card.kind, note.kind} <= set(STANDING)
+        restates = shared == min(len(mine), len(theirs)) and not _NEGATION.search(f"{card.value} {note.value}")
+        return NAMED if rivals and not restates and 2 * shared >= max(len(mine), len(theirs), 1) else UNRELATED
+    if shared and (note.kind == "rule" or (2 * shared >= len(mine) and note.confidence >= MAY_CHANGE)):
+        return NAMED
+    just_said = note.source - card.source <= JUST and card.kind not in STANDING
+    return ALIKE if note.confidence >= CHANGES and just_said else UNRELATED
+
+
+def _concerns(card: Card, note: Statement) -> bool:
+    """Whether the note speaks of the person whose card it is."""
+    if card.subject == note.subject:
+        if not (other := _THIRD_PERSON.match(note.value)):
+            return True
+        # "My boss moved the deadline" and "my wife got a job, so we moved" concern the speaker too.
+        return (note.confidence >= CHANGES and not note.topic) or bool(_SELF.search(note.value, other.end()))
+    if card.verbatim or not speaks_of(note.subject, card.subject):
+        return False
+    person = relative(re.split("'s |的", card.subject)[-1])
+    return person in map(relative, words(note.value)) or bool(_PRONOUN.search(note.value))
