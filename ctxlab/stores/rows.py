@@ -60,21 +60,19 @@ class Rows:
     def set_chat(self, head: Head, **columns: str) -> None:
         self.connection.execute(_update_chat(), {"chat": self.key, **head._asdict(), **columns})
 
-    def messages(self, since: int = 0) -> list[Message]:
-        said = self.select(messages, messages.c.position >= since, columns=["data"])
-        read = self.select(readings, readings.c.position >= since, columns=["tokens", "redacted"])
-        return [
-            Message.of(data, index, text=redacted and json.loads(redacted), tokens=tokens)
-            for index, (data, (tokens, redacted)) in enumerate(zip(_parsed(said), read, strict=True), since)
-        ]
+    def messages(self) -> list[Message]:
+        return self._messages(0, self.select(readings, columns=["tokens", "redacted"]))
 
     def readings(self, since: int) -> list[Reading]:
         """Without their ledger entries."""
-        read = self.select(readings, readings.c.position >= since, columns=["moves", "dialogue"])
-        dialogues = {text: Dialogue.model_validate_json(text) for text in {text for _, text in read}}
+        read = self.select(readings, readings.c.position >= since, columns=["tokens", "redacted", "moves", "dialogue"])
+        # Few of these differ, so each is parsed once.
+        parsed_moves, parsed_dialogue = cache(json.loads), cache(Dialogue.model_validate_json)
         return [
-            Reading(message, dialogues[row[1]], [Transition(message.index, *move) for move in moves])
-            for message, moves, row in zip(self.messages(since), _parsed(read), read, strict=True)
+            Reading(
+                message, parsed_dialogue(dialogue), [Transition(message.index, *move) for move in parsed_moves(moves)]
+            )
+            for message, (_, _, moves, dialogue) in zip(self._messages(since, read), read, strict=True)
         ]
 
     def add_readings(self, added: Sequence[Reading]) -> None:
@@ -133,6 +131,14 @@ class Rows:
 
     def clear(self, table: Table, *conditions: Any) -> None:
         self.connection.execute(delete(table).where(table.c.chat == self.key, *conditions))
+
+    def _messages(self, since: int, read: Sequence[Any]) -> list[Message]:
+        """`read` holds their rows of `readings`, starting with the tokens and the redacted text."""
+        said = _parsed(self.select(messages, messages.c.position >= since, columns=["data"]))
+        return [
+            Message.of(data, index, text=row[1] and json.loads(row[1]), tokens=row[0])
+            for index, (data, row) in enumerate(zip(said, read, strict=True), since)
+        ]
 
     def _append(self, table: Table, revision: int, rows: Sequence[dict[str, Any]]) -> None:
         self.insert(table, [{"revision": revision, "number": number, **row} for number, row in enumerate(rows)])

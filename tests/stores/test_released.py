@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from sqlalchemy import MetaData, NullPool, create_engine
 
 from ctxlab import Chat, stores
 from tests.fakes.chats import chatter, count_pieces, user, whole
@@ -15,9 +16,24 @@ FIXTURE = Path(__file__).parents[1] / "fixtures" / "stores" / "v0.3.0.db"
 HISTORIES = {"notes": "7b4266b6269ef7c3", "written": "e46b05f09186058a"}  # digests, taken with 0.3.0
 
 
+def copy_to_postgres(path, url):
+    source = create_engine(f"sqlite:///{path}", poolclass=NullPool)
+    target = create_engine(url.replace("postgresql:", "postgresql+psycopg:"), poolclass=NullPool)
+    with source.connect() as old, target.begin() as new:
+        (tables := MetaData()).reflect(old)
+        for table in tables.tables.values():
+            for column in table.columns:
+                column.type = column.type.as_generic()
+            table.create(new)
+            if rows := old.execute(table.select()).mappings().all():
+                new.execute(table.insert(), rows)
+
+
 @pytest.fixture
-def released(tmp_path):
+def released(tmp_path, database):
     path = shutil.copy(FIXTURE, tmp_path)
+    if "://" in str(database):
+        copy_to_postgres(path, path := database)
     assert stores.chats(path) == {"notes": 286, "written": 156}
     return lambda id: Chat(store=path, id=id, tokenizer=count_pieces)
 
