@@ -12,6 +12,7 @@ from rich.text import Text
 
 from ctxlab.lab.language import say
 from ctxlab.lab.metrics.names import LABELS, SHARES
+from ctxlab.policy import Policy
 
 HEADINGS = {
     **LABELS,
@@ -70,6 +71,8 @@ def label(name: object) -> str:
     """A column's name as a heading: `first_token_s` is "First token (s)"."""
     if name in HEADINGS:
         return say(HEADINGS[str(name)])
+    if name in Policy.model_fields and "_" in str(name):  # as it is typed
+        return str(name)
     words = re.sub(r"_(s|ms|mb)$", lambda unit: f" ({unit[1].replace('mb', 'MB')})", printable(name)).replace("_", " ")
     return say(words if words == "n" else words[:1].upper() + words[1:])
 
@@ -112,6 +115,8 @@ def _precision(values: pd.Series, whole_if_possible: bool) -> str:
     present = values.dropna().abs()
     if not is_float_dtype(values) or present.empty or (whole_if_possible and (present % 1 == 0).all()):
         return "z,.0f"
+    if whole_if_possible and present.max() <= 1 and (present.round(2) == present).all():  # settings, as a rule
+        return "z.2f"
     size = present[present > 0].median()
     return "z,.0f" if size >= 100 else "z,.1f" if size >= 10 else "z,.2f" if size > 1 else "z,.3f"
 
@@ -121,7 +126,7 @@ def _text(value: Any) -> str:
         return ", ".join(map(_text, value))
     if pd.isna(value):
         return ""
-    return ("yes" if value else "no") if isinstance(value, bool) else printable(value)
+    return say("yes" if value else "no") if isinstance(value, bool) else printable(value)
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
