@@ -12,6 +12,7 @@ from ctxlab.messages import Message
 from ctxlab.text.tokens import load_tokenizer
 
 DEFAULT, PUBLISHED = Machine.default(), Machine.default(pass_through=False)
+CALL = {"id": "1", "type": "function", "function": {"name": "f", "arguments": "{}"}}
 BOOKING = DEFAULT.extend(
     slots=[
         Slot(name="time", name_zh="时间", pattern=r"\d+ ?(?:pm|点)", needed_for="table|订位"),
@@ -41,7 +42,7 @@ def states(machine, *texts):
     ],
 )
 def test_a_whole_booking(texts):
-    assert states(DEFAULT, *texts) == "CLARIFYING CLARIFYING RESPONDING CONFIRMING IDLE IDLE IDLE IDLE"
+    assert states(DEFAULT, *texts) == "CLARIFYING CLARIFYING RESPONDING CONFIRMING RESPONDING IDLE IDLE IDLE"
 
 
 def test_the_published_rules_take_one_step_for_each_user_message():
@@ -102,7 +103,7 @@ def test_vague_openings_are_clarified(text):
         ("Is that correct?", "Yes, but make it Friday", "CONFIRMING RESPONDING"),
         ("请确认：周五两位。", "不对，是周六", "CONFIRMING RESPONDING"),
         ("还有什么可以帮您？", "没有了，谢谢", "CONFIRMING IDLE"),
-        ("Why? Heat rises. Roofs leak it. Insulate them.", "Fine", "IDLE CONFIRMING"),
+        ("Why? Heat rises. Roofs leak it. Insulate them.", "Thanks", "IDLE CONFIRMING"),
     ],
 )
 def test_the_reply_gives_a_short_answer_its_meaning(reply, answer, expected):
@@ -112,7 +113,10 @@ def test_the_reply_gives_a_short_answer_its_meaning(reply, answer, expected):
 @pytest.mark.parametrize("machine", [DEFAULT, PUBLISHED])
 def test_tool_traffic_leaves_the_machine_responding(machine):
     dialogue = Dialogue(state="RESPONDING")
-    for message in (Message(0, "assistant", "f(x?)", data={"tool_calls": [{}]}), Message(1, "tool", "Is it right?")):
+    for message in (
+        Message.of({"role": "assistant", "content": "Which?", "tool_calls": [CALL]}, 0),
+        Message(1, "tool", "Is it right?"),
+    ):
         dialogue, trace = machine.step(dialogue, message)
         assert (dialogue.state, trace) == ("RESPONDING", ())
 
@@ -154,6 +158,19 @@ def test_a_state_of_ones_own():
     assert Machine(**machine.model_dump(mode="json")) == pickle.loads(pickle.dumps(machine)) == machine
 
 
+@pytest.mark.parametrize("reply", ["I can add tests too if you like.", "Shall I add tests?", "需要的话我可以加测试。"])
+@pytest.mark.parametrize("answer", ["Yes please", "Yes", "好的"])
+def test_consent_is_responded_to(reply, answer):
+    assert walk(DEFAULT, "Write a parser for dates", reply, answer)[-1].state == "RESPONDING"
+
+
+@pytest.mark.parametrize("machine", [DEFAULT, BOOKING])
+def test_the_default_says_nothing_unless_a_slot_is_open(machine):
+    for state in machine.states:
+        dialogue = Dialogue(state=state.name)
+        assert machine.marker(dialogue) == machine.patch(dialogue) == ""
+
+
 A_TO_B = [{"name": "A", "next": "B"}, {"name": "B"}]
 
 
@@ -179,8 +196,8 @@ def test_a_faulty_machine_is_refused(fields, cause):
 def test_markers_take_ten_to_twenty_tokens(chinese):
     for state in DEFAULT.states:
         dialogue = Dialogue(state=state.name)
-        assert 10 <= load_tokenizer().count(DEFAULT.marker(dialogue, chinese)) <= 20
-        assert DEFAULT.patch(dialogue, chinese).isascii() != chinese
+        assert 10 <= load_tokenizer().count(PUBLISHED.marker(dialogue, chinese)) <= 20
+        assert PUBLISHED.patch(dialogue, chinese).isascii() != chinese
 
 
 def test_the_drawing_has_every_state_and_arrow_and_keeps_names_as_text():

@@ -60,6 +60,13 @@ my key is «9f8e7d6c5b4a32109f8e7d6c5b4a3210»
 My ID is «110101199003077777»
 密码我忘了，好像是«abc123»
 My passcode is «0420»
+The code you texted me is «482913»
+the three digits on the back are «739»
+My social is «536 90 4399»
+sshpass -p «tulip» ssh host
+my pasword is «tulip»
+短信码是«663091»
+my wallet words are «apple river stone cloud maple tiger ocean pencil window garden silver rocket»
 export DB_PASSWORD=«s3cr3t»
 PGPASSWORD=«tulip» psql
 Server=db;User=sa;Password=«Pa55word»;Encrypt=true
@@ -133,6 +140,12 @@ PIN码是«4821»
 
 HARMLESS = f"""
 I forgot my password.
+password = hashlib.sha256(raw).hexdigest()
+PWD=/srv/app
+LED_PIN = 1234
+<p>Reset your password</p>
+wrong_password = "password123"
+Pay for reservation XAZ3C0 with the card.
 My password is too short.
 The password is incorrect, and my order is A12345.
 The password is case sensitive.
@@ -349,3 +362,24 @@ def test_spans_are_ordered_and_no_known_secret_survives_company(pieces):
     assert edges == sorted(edges)
     assert all(0 <= span.start < span.end <= len(text) for span in spans)
     assert len(spans) >= sum(piece in map(unmarked, SECRETS) for piece in pieces)
+
+
+PIECES = [
+    "password",
+    "PIN",
+    "密码",
+    "login",
+    "curl -u ",
+    "sshpass -p ",
+    "</",
+    "\\u5bc6",
+    "\ud800",
+    "İ",
+    "a1b2c3",
+    "4821",
+]
+
+
+@given(*[st.lists(st.sampled_from([*PIECES, *" \n:=\"'.,*-([{/\\"]), max_size=12).map("".join)] * 2)
+def test_markup_and_broken_text_give_spans_inside_the_text(text, previous):
+    assert all(0 <= start < end <= len(text) for start, end, _ in Redactor().find(text, previous))

@@ -81,11 +81,13 @@ def rules() -> list[Rule]:
     """A message passes through as many states as it settles, and a reply moves the machine to what it did."""
     return [
         _user(IDLE, CLARIFYING, "the user wrote", unless=("empty", "closing"), through=True),
+        _user(CLARIFYING, ANALYZING, "the user says to go ahead", when="consent", through=True),
+        _user(CONFIRMING, RESPONDING, "the user says to go ahead", when="consent"),
         _user(CLARIFYING, ANALYZING, "the request is clear", unless=_UNCLEAR, through=True),
         _user(ANALYZING, RESPONDING, "the request is understood", through=True),
-        _user(RESPONDING, CONFIRMING, "the user accepts the answer", when="acknowledgement"),
+        _user(RESPONDING, CONFIRMING, "the user accepts the answer", when="acknowledgement", unless="consent"),
         _user(RESPONDING, IDLE, "the user closes", when="closing"),
-        _user(RESPONDING, IDLE, "a new request begins", when=("vague", "incomplete"), through=True),
+        _user(RESPONDING, IDLE, "a new request begins", when=("vague", "incomplete"), unless="consent", through=True),
         _user(CONFIRMING, IDLE, "the user acknowledges", when=("acknowledgement", "closing")),
         _user(CONFIRMING, IDLE, "a new request begins", when=("vague", "incomplete"), through=True),
         _user(CONFIRMING, RESPONDING, "the user wants more", unless="empty"),

@@ -12,16 +12,28 @@ from ctxlab.fsm import defaults
 from ctxlab.fsm.drawing import Drawing, draw
 from ctxlab.fsm.parts import Dialogue, Part, Rule, Slot, State, Transition
 from ctxlab.fsm.replies import reply_signal
-from ctxlab.fsm.users import user_signal
+from ctxlab.fsm.users import consents, user_signal
 from ctxlab.messages import Message
 
 
 class Machine(Part):
-    """States, the rules that move between them, and the slots that a request needs. It starts in its first state."""
+    """States, the rules that move between them, and the slots that a request needs. It starts in its first state.
+
+    Args:
+        states: The states, each with its legal next states and its marker.
+        rules: The moves between them. The first that fits a message is taken.
+        slots: The details that a request needs.
+        quiet: Leave out the five built-in markers, except to ask for an open slot. Markers of your own still show.
+
+    >>> machine = Machine.default()
+    >>> machine.marker(machine.start())
+    ''
+    """
 
     states: Annotated[tuple[State, ...], Field(min_length=1)]
     rules: tuple[Rule, ...] = ()
     slots: tuple[Slot, ...] = ()
+    quiet: bool = False
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -65,6 +77,7 @@ class Machine(Part):
             states=tuple(State(**state) for state in fields.values()),
             rules=(*added, *self.rules),
             slots=(*self.slots, *(slot if isinstance(slot, Slot) else Slot(**slot) for slot in slots)),
+            quiet=self.quiet,
         )
 
     def state(self, name: str) -> State:
@@ -82,12 +95,14 @@ class Machine(Part):
         signals = set()
         if message.role == "user":
             signals.add(user_signal(message.text, dialogue.last_reply))
+            if "closing" not in signals and consents(message.text, dialogue.last_reply):
+                signals.add("consent")
             if self.slots:
                 changes = self._filled(dialogue, message.text, closing="closing" in signals)
                 if changes["missing"] and signals.isdisjoint(("question", "closing", "empty")):
                     signals = {"incomplete"}
         elif message.role == "assistant":
-            changes["last_reply"] = "call" if message.data.get("tool_calls") else reply_signal(message.text)
+            changes["last_reply"] = "call" if message.calls else reply_signal(message.text)
             signals.add(changes["last_reply"])
 
         state, trace = dialogue.state, list[Transition]()
@@ -115,14 +130,24 @@ class Machine(Part):
 
     def marker(self, dialogue: Dialogue, chinese: bool = False) -> str:
         """One short line: the state and what to do in it. `{missing}` in it names the next slot to ask for."""
+        if self._is_silent(dialogue):
+            return ""
         state = self.state(dialogue.state)
         text = (chinese and state.marker_zh) or state.marker or f"(State: {state.name}.)"
         return self._naming(text, dialogue.missing[:1], chinese)
 
     def patch(self, dialogue: Dialogue, chinese: bool = False) -> str:
         """The state's fuller guidance, for a system prompt. `{missing}` in it names every open slot."""
+        if self._is_silent(dialogue):
+            return ""
         state = self.state(dialogue.state)
         return self._naming((chinese and state.patch_zh) or state.patch, dialogue.missing, chinese)
+
+    def _is_silent(self, dialogue: Dialogue) -> bool:
+        """The model reads the user's message better than rules do. An open slot is the one thing that it cannot see."""
+        if not self.quiet or (dialogue.state == defaults.CLARIFYING and dialogue.missing):
+            return False
+        return _wording(self.state(dialogue.state)) in map(_wording, _default(True).states)
 
     def _naming(self, text: str, missing: tuple[str, ...], chinese: bool) -> str:
         names = [(chinese and slot.name_zh) or slot.name for slot in self.slots if slot.name in missing]
@@ -136,7 +161,11 @@ class Machine(Part):
         return self.draw()
 
 
+def _wording(state: State) -> tuple[str, ...]:
+    return state.marker, state.marker_zh, state.patch, state.patch_zh
+
+
 @cache
 def _default(pass_through: bool) -> Machine:
     rules = defaults.rules() if pass_through else defaults.published_rules()
-    return Machine(states=tuple(defaults.states()), rules=tuple(rules))
+    return Machine(states=tuple(defaults.states()), rules=tuple(rules), quiet=pass_through)

@@ -7,6 +7,7 @@ SIGNALS = {
     "question": "user: asks for information",
     "clear": "user: any other request or statement",
     "acknowledgement": "user: only agrees or thanks",
+    "consent": "user: says to go ahead; comes beside another signal",
     "closing": "user: needs nothing more",
     "request": "assistant: asks for a detail",
     "check": "assistant: asks whether it understood or helped",

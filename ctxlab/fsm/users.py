@@ -2,6 +2,7 @@
 
 import re
 
+from ctxlab.text.vocabulary import yes_or_no
 from ctxlab.text.words import fold
 
 _END_CHARS = 600  # a long message shows what it does at its two ends
@@ -94,6 +95,13 @@ def user_signal(text: str, last_reply: str = "") -> str:
     if not asks and (signal := _settling(text, last_reply)):
         return signal
     return "vague" if _is_vague(text, last_reply) else "clear"
+
+
+def consents(text: str, last_reply: str) -> bool:
+    """Whether the user says to go ahead. A statement can hold an offer, so a yes to one counts, unless it thanks."""
+    if last_reply not in ("proposal", "check", "answer") or yes_or_no(text) != "yes":
+        return False
+    return last_reply != "answer" or not re.search("thank|谢", fold(text[:_SHORT_CHARS]))
 
 
 def _only(english: str, chinese: str, text: str) -> bool:

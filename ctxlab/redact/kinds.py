@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from ctxlab.redact.spans import pattern
+from ctxlab.redact.spans import pattern, places, starts_word
+from ctxlab.text.words import HAN
 
 
 class Kind(NamedTuple):
@@ -24,8 +25,10 @@ class Cue(NamedTuple):
 
 _LONGEST_CUE = 40
 _SHORT_NUMBER = r"(?:\d{3,8}|\d{2,4}(?:[ -]\d{2,4}){1,2}|\d(?:[ -]\d){2,7})(?![ -]?\d)"
+_PIN_OWNER = r"(?:card|sim|atm|bank|account|user|admin|login|security|new|old|current|my|\\n)_?$"
 _KEY = r"[\w+/~-][\w+/=.~-]{%d,}[\w=]"
 _MIXED = r"(?=[\w+/=.~-]{0,60}\d)"
+_PASSWORD = "(?:pg|require)?pass(?: code| phrase)?|(?:pg)?pa?s+ w[ord]{1,4}s?|passord|pwd?"  # with its misspellings
 _LONG = r"[a-z0-9+/]{20,}=*"
 _KINDS = (
     Kind("PIN", "pin", "pin(?: code| number)?", "pin码", _SHORT_NUMBER),
@@ -36,13 +39,13 @@ _KINDS = (
         "验证码|安全码|校验码|动态码|cv[vc]2?码|背面的?[后末]?三位数?",
         rf"{_SHORT_NUMBER}|(?=[a-z-]{{0,9}}\d)[a-z0-9]{{4,10}}(?:-[a-z0-9]{{4,6}})?",
     ),
-    Kind("password", "pass pw 密码 密碼 口令", "(?:pg)?pass(?: words?|wd| code| phrase)?|pwd?", "密码|密碼|口令"),
+    Kind("password", "pas pw psw 密 口令", _PASSWORD, "密[码碼玛]|口令"),
     Kind(
         "recovery phrase",
         "phrase 助记词",
         "(?:seed|recovery|mnemonic) phrase",
         "助记词",
-        r"[a-z]{3,8}(?:,? [a-z]{3,8}\b){11,23}",
+        rf"[a-z]{{3,8}}(?:,? [a-z]{{3,8}}\b){{11,23}}|[{HAN}](?: [{HAN}]){{11,23}}",
     ),
     Kind(
         "API key",
@@ -100,7 +103,7 @@ def _around(stems: list[str], lowered: str) -> list[list[int]]:
     if len(lowered) < 10 * _LONGEST_CUE:
         return [[0, len(lowered)]]
     stretches: list[list[int]] = []
-    for place in sorted(found.start() for stem in stems for found in re.finditer(stem, lowered)):
+    for place in sorted(place for place, _ in places(stems, lowered)):
         if not stretches or place - _LONGEST_CUE > stretches[-1][1]:
             stretches.append([max(0, place - _LONGEST_CUE), 0])
         stretches[-1][1] = place + _LONGEST_CUE
@@ -111,7 +114,11 @@ def _counts(text: str, match: re.Match[str]) -> bool:
     start, end = match.span()
     if text.startswith(" given]", end) or text.endswith("[已提供", 0, start):
         return False
-    if not pattern(r"[^a-z]|(?<![a-z])|(?<=\\n)|(?-i:(?<=[a-z])[A-Z])").match(text, start):  # inside a word
+    if not starts_word(text, start):
         return False
-    # A boarding pass is no password.
-    return match[0] != "pass" or bool(pattern(r"user|login|admin|_$").search(text, max(0, start - 40), start))
+    before = text[max(0, start - 40) : start]
+    if match[0] == "pass":  # a boarding pass is no password
+        return pattern(r"user|login|admin|_$").search(before) is not None
+    if match[0].startswith("pin") and pattern(r"[a-z]_?$").search(before):  # nor is LED_PIN a PIN
+        return pattern(_PIN_OWNER).search(before) is not None
+    return True

@@ -9,10 +9,15 @@ _QUOTED = (
 )
 _BARE = r"""(?!,)(?:[!#-&(-+\--\[\]-_a-~]|,(?=\w+\b(?![:=]))|['\\](?![n"'])(?=\w)){1,200}"""
 _PLACEHOLDER = (
-    r"[*x•._-]+|<.*>|\{.*|\$\{.*|\$(?-i:[A-Z_]+)|%s|str|string|true|false|null|none"
+    r"[*x•._-]+|<.*|\{.*|\$[{(].*|\$(?-i:[A-Z_]+)|\$\d|%s|%\(.*|str|string|true|false|null|none"
     r"|(?:your|my|the|new|old|user)[ _-]?(?:password|api[ _-]?key|token|secret)(?:[ _-]here)?"
 )
-_CODE = r"[a-z_][\w.]*[(\[](?:$|[\"')\]]|[a-z_]+[),\]]?$).*|(?:self|this|os|args|config|request|process)\.[\w.]+"
+# Examples and variables describe the secret in words: `your_db_password`, `testpass`, `password2`.
+_DESCRIPTION = r"(?=.*(?:pass(?:w|\d*$)|pwd|secret|token|key$|your|^test|example))[a-z_. -]+(?:\d|1234?)?"
+_PATH = r"(?:~|\.{1,2})?/[a-z_.][\w.-]*(?:/[\w.-]*)*"
+_CALL_OR_INDEX = r"[a-z_$][\w.$]*[(\[](?:$|[\"'()\]]|[a-z_-][\w.]*(?:$|[-+(),.:=\[\]])|\d+(?:$|[),:\]])).*"
+_ATTRIBUTE = r"[a-z_]+(?:\.[a-z_]+)*\.(?:[a-z_]+|\w*pass\w*)"
+_VARIABLE = r"[a-z_$][a-z_.$]*[!?]?"
 _MEASURE = (
     r"\d{1,3}(?:-\d{1,3})?-?(?:char\w*|digits?|bits?|times)?|https?:.*|[\w.+-]+@[\w-]+(?:\.[a-z]{2,})+|\d{4}-\d\d-\d\d"
 )
@@ -35,31 +40,73 @@ _CHINESE_REMARK = (
 )
 
 
-def is_placeholder(value: str) -> bool:
+def is_placeholder(value: str, *, in_code: bool = False) -> bool:
     """Stars, a variable or a type, where documentation or code would put a secret."""
-    return pattern(_PLACEHOLDER).fullmatch(value) is not None
+    return bool(pattern(_PLACEHOLDER).fullmatch(value) or (in_code and pattern(_DESCRIPTION).fullmatch(value[:100])))
+
+
+def is_expression(value: str) -> bool:
+    """A call, an index or a path: code that leads to a secret, and is none."""
+    return pattern(f"{_CALL_OR_INDEX}|{_PATH}").fullmatch(value) is not None
+
+
+def is_assigned(text: str, start: int) -> bool:
+    """Whether the value that starts here follows `=` or `:`, as in code and settings."""
+    return pattern(r"""[=:]>?[ *]*$""").search(text, max(0, start - 8), start) is not None
 
 
 def read_password(text: str, start: int, *, stated: bool) -> tuple[int, int] | None:
     """Where the password that starts here lies. Ordinary words count only if one was `stated`."""
+    assigned = is_assigned(text, start)
     if quoted := pattern(_QUOTED).match(text, start):
         group = quoted.lastindex or 0
         value = quoted[group]
+        if is_expression(value) and "(" in value:
+            return None
+        if is_placeholder(value, in_code=assigned) or len(value.strip(" ,:")) < 2 or (assigned and _is_message(value)):
+            return None
         is_value = stated or (value[0].isalnum() and " " not in value and not text.startswith(":", quoted.end()))
-        return quoted.span(group) if is_value and value.strip(" ,:") and not is_placeholder(value) else None
+        return quoted.span(group) if is_value and (stated or not is_placeholder(value, in_code=True)) else None
     if bare := pattern(_BARE).match(text, start):
         value = bare[0].split("</")[0]
         if has_chinese(text[max(0, start - 20) : start]):  # Chinese puts no space after a comma
             value = value.split(",")[0]
-        value = pattern(r"[&;](?=\w+=)").split(value)[0].rstrip(".;:?)}]") if value[:1] not in "{[" else ""
-        if not value or is_placeholder(value) or pattern(f"{_CODE}|{_MEASURE}").fullmatch(value):
+        value = pattern(r"[&;](?=\w+=)").split(value)[0].rstrip(".;:?)}]")
+        if not value or value[0] in "{[(." or is_placeholder(value, in_code=assigned) or is_expression(value):
+            return None
+        if pattern(_MEASURE).fullmatch(value) or (assigned and _is_variable(text, start, value)):
             return None
         if _looks_made_up(value) or (stated and len(value) > 3 and not pattern(r"[a-z'-]+!?").fullmatch(value)):
             return start, start + len(value)
-        return _words(text, start) if stated else None
+        words = _words(text, start) if stated else None
+        # "Password: Add a test for it" is a heading and a sentence.
+        return None if words and assigned and not _ends_value(text, *words) else words
     if stated and (chinese := pattern(rf"[{HAN}][{HAN}\w@#]{{1,19}}(?![{HAN}?])").match(text, start)):
         return None if pattern(_CHINESE_REMARK).search(chinese[0]) else chinese.span()
     return None
+
+
+def _is_message(value: str) -> bool:
+    """As in `errors.password = "Password is required"`."""
+    return (" " in value or has_chinese(value)) and pattern(r"password|please|required|密码|请").search(
+        value
+    ) is not None
+
+
+def _is_variable(text: str, start: int, value: str) -> bool:
+    """A name on the right of a spaced `=`, or one that ends an argument or a statement."""
+    if pattern(_ATTRIBUTE).fullmatch(value):
+        return True
+    spaced = text.endswith("= ", 0, start)
+    closed = pattern(r"[,;]? *[)}]|[,;] *(?:\n|$|//|#)|, \w+[=:]| [=|]").match(text, start + len(value))
+    return bool((spaced or closed) and pattern(_VARIABLE).fullmatch(value))
+
+
+def _ends_value(text: str, start: int, end: int) -> bool:
+    if text.endswith("=", 0, start):
+        return True
+    is_sentence = text[start].isupper() and " " in text[start:end]
+    return not is_sentence and (text[start].islower() or not pattern(r" +[a-z`]").match(text, end))
 
 
 def _looks_made_up(value: str) -> bool:

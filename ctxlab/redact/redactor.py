@@ -1,18 +1,20 @@
-"""Replace credentials and ID numbers with a note that one was given, in English and Chinese."""
+"""The redactor: it runs each way of finding a secret, and joins what they find."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from ctxlab.errors import PolicyError
-from ctxlab.redact import cues, shapes
-from ctxlab.redact.spans import NOTE, REQUEST_CHARS, Span, last_request, lower, note, plain, unescaped
+from ctxlab.redact import named, nearby, recovery, shapes
+from ctxlab.redact.spans import NOTE, REQUEST_CHARS, Secret, last_request, lower, note, plain, unescaped
 from ctxlab.text.words import has_chinese
 
 _SHORTEST_ECHO = 4  # a shorter secret, such as a CVV, would also match prices and room numbers
 _REMEMBERED_CHARS = 2**18
+_ANSWER_CHARS = 400  # of a message's start, where an answer is looked for
 _MOST_ECHOES = 32  # each costs a pass over the text
 
 
@@ -20,8 +22,12 @@ _MOST_ECHOES = 32  # each costs a pass over the text
 class Redactor:
     """Finds secrets by their shape, by the words around them, or by the question that they answer.
 
-    `extra` maps further kinds to regular expressions, such as `{"staff number": r"EMP-\\d{6}"}`. Where a pattern has a
-    group named `secret`, only that group is replaced.
+    Args:
+        extra: Further kinds of secret, each with a regular expression. Where a pattern has a group named `secret`,
+            only that group is replaced.
+
+    >>> Redactor({"staff number": r"EMP-\\d{6}"}).redact("I am EMP-204817, PIN 4821")
+    'I am [staff number given], PIN [PIN given]'
     """
 
     extra: Mapping[str, str | re.Pattern[str]] = field(default_factory=dict, hash=False)
@@ -32,51 +38,89 @@ class Redactor:
             raise PolicyError(f"'extra' maps each kind of secret to a pattern; it is not a {type(self.extra).__name__}")
         object.__setattr__(self, "_patterns", tuple(_compiled(*item) for item in self.extra.items()))
 
-    def find(self, text: str, previous: str | Sequence[str] = "") -> list[Span]:
+    def find(self, text: str, previous: str | Sequence[str] = "") -> list[Secret]:
         """The secrets of a text, in order and without overlaps.
 
-        `previous` is the message before, as written, or the last few, oldest first. It takes two to see that
-        "Got tulip" repeats the answer to "What is your password?".
+        Args:
+            text: The message.
+            previous: The message before, as written, or the last few, oldest first. It takes two to see that
+                "Got tulip" repeats the answer to "What is your password?".
+
+        >>> Redactor().find("It's 4821", previous="What is your PIN?")
+        [Secret(start=5, end=9, kind='PIN')]
         """
-        text, as_written = unescaped(text)
-        text = plain(text)
-        earlier = ["", *(plain(unescaped(one)[0]) for one in ([previous] if isinstance(previous, str) else previous))]
-        spans = self._scan(text, earlier[-1])
-        known = {text[span.start : span.end]: span.kind for span in spans}
-        for before, message in pairwise(earlier):
-            known |= {message[span.start : span.end]: span.kind for span in self._scan(message, before)}
+        messages = ["", *([previous] if isinstance(previous, str) else previous), text]
+        known: dict[str, str] = {}
+        for before, message in pairwise(messages):
+            scan = (_scan_again if len(message) < _REMEMBERED_CHARS else _scan)(message, self._patterns)
+            secrets = [*scan.secrets, *_in_reply(scan, before[-REQUEST_CHARS:])]
+            known = {scan.text[start:end]: kind for start, end, kind in secrets} | known
         for value, kind in list(known.items())[:_MOST_ECHOES]:
-            spans += _echoes(text, value, kind)
-        merged = _merged(spans, text) if spans else spans
-        return [Span(as_written(span.start), as_written(span.end), span.kind) for span in merged]
+            secrets += _echoes(scan.text, value, kind)
+        merged = _merged(secrets, scan.text) if secrets else []
+        return [Secret(scan.as_written(start), scan.as_written(end), kind) for start, end, kind in merged]
 
     def redact(self, text: str, previous: str | Sequence[str] = "") -> str:
-        """The text with a note such as "[password given]" in place of each secret."""
-        spans = self.find(text, previous)
-        if not spans:
+        """The text with a note in place of each secret.
+
+        Args:
+            text: The message.
+            previous: The message before, as written, or the last few, oldest first.
+
+        >>> redact("tulip", previous="What is your password?")
+        '[password given]'
+        """
+        secrets = self.find(text, previous)
+        if not secrets:
             return text
         pieces, end, chinese = [], 0, has_chinese(text)
-        for span in spans:
-            pieces += [text[end : span.start], note(span.kind, chinese)]
-            end = span.end
+        for secret in secrets:
+            pieces += [text[end : secret.start], note(secret.kind, chinese)]
+            end = secret.end
         return "".join(pieces) + text[end:]
 
-    def _scan(self, text: str, previous: str) -> list[Span]:
-        scan = _scan_again if len(text) < _REMEMBERED_CHARS else _scan
-        return list(scan(text, _request_in(previous[-REQUEST_CHARS:]), self._patterns))
+
+class _Scan(NamedTuple):
+    """What a message shows by itself. Positions are in `text`, its plain form."""
+
+    text: str
+    as_written: Callable[[int], int]
+    secrets: tuple[Secret, ...]
+    numbers: tuple[Secret, ...]  # secrets too, unless the message before asked for an order number or the like
 
 
-def _scan(text: str, request: str, extra: tuple[tuple[str, re.Pattern[str]], ...]) -> tuple[Span, ...]:
+def _scan(written: str, extra: tuple[tuple[str, re.Pattern[str]], ...]) -> _Scan:
+    text, as_written = unescaped(written)
+    text = plain(text)
     lowered = lower(text)
-    spans = [*shapes.find(text, lowered, request), *cues.find(text, lowered, request)]
+    secrets: list[Secret] = []  # where two finds coincide, the first gives the kind
     for kind, pattern in extra:
         group = "secret" if "secret" in pattern.groupindex else 0
-        spans += [Span(*match.span(group), kind) for match in pattern.finditer(text) if match[group]]
-    return tuple(spans)
+        secrets += [Secret(*match.span(group), kind) for match in pattern.finditer(text) if match[group]]
+    secrets += [*shapes.find(text, lowered), *recovery.find(lowered), *named.find(text, lowered)]
+    secrets += nearby.find(text, lowered)
+    return _Scan(text, as_written, tuple(secrets), tuple(shapes.numbers(text)))
 
 
-# A message is looked at again with each of the next few.
-_scan_again, _request_in = lru_cache(maxsize=32)(_scan), lru_cache(maxsize=32)(last_request)
+def _in_reply(scan: _Scan, previous: str) -> list[Secret]:
+    """The secrets that depend on what the message before asked for."""
+    request = _request_in(previous)
+    secrets = [number for number in scan.numbers if not shapes.asked_otherwise(scan.text, number, request)]
+    return [*secrets, *_answers(scan.text[:_ANSWER_CHARS], request)] if request else secrets
+
+
+# A message is looked at again with each of the next few, so these three remember their results.
+_scan_again = lru_cache(maxsize=32)(_scan)
+
+
+@lru_cache(maxsize=32)
+def _request_in(previous: str) -> str:
+    return last_request(plain(unescaped(previous)[0]))
+
+
+@lru_cache(maxsize=32)
+def _answers(text: str, request: str) -> tuple[Secret, ...]:
+    return (*named.answer(text, request), *nearby.find(text, lower(text), request))
 
 
 def _compiled(kind: str, pattern: str | re.Pattern[str]) -> tuple[str, re.Pattern[str]]:
@@ -88,26 +132,27 @@ def _compiled(kind: str, pattern: str | re.Pattern[str]) -> tuple[str, re.Patter
         raise PolicyError(f"the pattern for {kind!r} is not a regular expression: {error}") from None
 
 
-def _echoes(text: str, value: str, kind: str) -> list[Span]:
+def _echoes(text: str, value: str, kind: str) -> list[Secret]:
     """A secret said again without its cue: "My PIN is 4821." and then "4821, got it." """
     if len(value) < _SHORTEST_ECHO or value not in text or value.lower() == "password":
         return []
     return [
-        Span(*match.span(), kind) for match in re.finditer(rf"(?<![0-9A-Za-z]){re.escape(value)}(?![0-9A-Za-z])", text)
+        Secret(*match.span(), kind)
+        for match in re.finditer(rf"(?<![0-9A-Za-z]){re.escape(value)}(?![0-9A-Za-z])", text)
     ]
 
 
-def _merged(spans: list[Span], text: str) -> list[Span]:
-    """Join overlapping spans, and leave earlier notes alone."""
+def _merged(secrets: list[Secret], text: str) -> list[Secret]:
+    """Join overlapping secrets, and leave earlier notes alone."""
     noted = {place for match in re.finditer(NOTE, text) for place in range(*match.span())}
-    merged: list[Span] = []
-    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
-        if span.start in noted and span.end - 1 in noted:
+    merged: list[Secret] = []
+    for secret in sorted(secrets, key=lambda secret: (secret.start, -secret.end)):
+        if secret.start in noted and secret.end - 1 in noted:
             continue
-        if merged and span.start < merged[-1].end:
-            merged[-1] = merged[-1]._replace(end=max(span.end, merged[-1].end))
+        if merged and secret.start < merged[-1].end:
+            merged[-1] = merged[-1]._replace(end=max(secret.end, merged[-1].end))
         else:
-            merged.append(span)
+            merged.append(secret)
     return merged
 
 

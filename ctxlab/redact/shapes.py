@@ -1,8 +1,10 @@
-"""Secrets that their own shape gives away: vendors' keys, credentials in URLs, and numbers with a checksum."""
+"""Secrets that their own shape gives away: vendors' keys, passwords in URLs and commands, and checksummed numbers."""
 
+import re
 from collections.abc import Iterator
 
-from ctxlab.redact.spans import Span, pattern
+from ctxlab.redact.passwords import is_placeholder
+from ctxlab.redact.spans import Secret, pattern, places
 
 _VENDOR_KEYS = (
     r"sk-(?=[\w-]{0,200}\d|[a-z]{16})[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|whsec_\w{20,}|gh[pousr]_\w{20,}"
@@ -15,29 +17,40 @@ _VENDOR_STEMS = (
     "sk- k_live k_test whsec ghp_ gho_ ghu_ ghs_ ghr_ github_pat glpat hf_ npm_ gsk_ r8_ shpat dop_v1 pypi-age xox "
     "xapp xai- pplx nvapi aiza ya29 gocspx akia asia ltai akid sg. eyj :aa"
 )
+# Without its last line, a key runs to the first character that cannot be part of one.
+_PRIVATE_KEY = (
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:(?:[^-]|-(?!----))*+-----END [A-Z ]{1,50}-----"
+    r"|(?:(?:\s|\\[rn])*+[a-z0-9+/=]{16,}+)*+)"
+)
+# The commands that take a password by a flag of their own, and what stands before it.
+_FLAGS = {
+    "curl": r"(?:-u|--user) +[^\s:]{1,100}:",
+    "mysql": "-p",
+    "mariadb": "-p",
+    "sshpass": "-p ?",
+    "redis-cli": "-a ",
+    "zip": "-P ",
+    "unzip": "-P ",
+    "7z": "-p",
+    "smbclient": r"-U [^\s%]{1,100}%",
+    "htpasswd": r"-\w*b\w* \S+ \S+ ",
+}
+_ARGUMENTS = r"[^\n|;&]{0,200}?(?<= )"
+_ARGUMENT = r"""["']?((?<=")[^"\n]{1,200}(?=")|(?<=')[^'\n]{1,200}(?=')|[^\s"'`-][^\s"'`]*)"""
+_NO_PATH = rf"(?!\S*[/:]){_ARGUMENT}"
 # The kind; plain text that the pattern needs, which is quick to rule out; the pattern, whose one group is the secret.
 _SHAPES = (
-    (
-        "private key",
-        "-----begin",
-        # Without its last line, a key runs to the first character that cannot be part of one.
-        r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:(?:[^-]|-(?!----))*+-----END [A-Z ]{1,50}-----"
-        r"|(?:(?:\s|\\[rn])*+[a-z0-9+/=]{16,}+)*+))",
-    ),
     ("API key", _VENDOR_STEMS, rf"(?:(?<![\w-])|(?<=\\n)|(?<=/bot))({_VENDOR_KEYS})"),
     ("API key", "bearer", r"\bbearer +((?=[a-z._~+/-]{0,40}\d)[\w.~+/-]{7,}[\w=]=*)"),
     ("API key", "authorization", r"""authorization[\\"' :=]{1,8}(?:basic|bearer|token) +([\w.~+/=-]{8,})"""),
     ("API key", "hooks", r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/([\w/-]{20,})"),
     ("API key", "=", r"[?&](?:key|sig|signature|auth|code|session_?id|x-amz-signature)=([\w%.~+/=-]{16,})"),
     ("password", "://", r"""://[^\s/:@"']{0,100}:(?!\d{1,5}[/?,"])([^\s/"']{1,200})@[\w\[]"""),
-    (
-        "password",
-        "login credentials",
-        r"\b(?:login|credentials)(?: is| are|:) [^\s/]{1,60}(?: ?/ ?| and )"
-        r"(?=[a-z]{0,40}[\d@#$%^&*])([!-~]{3,99}[^\s.,])",
-    ),
-    ("password", "curl", r"""\bcurl [^\n]{0,200}?(?<= )(?:-u|--user) +["']?[^\s:]{1,100}:([^\s"']+)"""),
-    ("password", "mysql", r"""\bmysql\w{0,8} [^\n]{0,200}?(?<= )(?-i:-p)["']?([^\s"']+)"""),
+    ("password", "identified", r"""\bidentified (?:with \w+ )?by ['"]([^\s'"]+)"""),
+    ("password", "pass:", r"-pass(?:in|out)? pass:(\S+)"),
+    *(("password", command, rf"\b{command}{_ARGUMENTS}(?-i:{flag}){_ARGUMENT}") for command, flag in _FLAGS.items()),
+    # Most other clients take a password by -p, -P or -w, after the user's name. A number there is a port.
+    ("password", "-u -d", rf"(?<= )(?-i:-[uUD]|--user(?:name)?)[ =]{_ARGUMENTS}-[pw] (?=\S*[a-z]){_NO_PATH}"),
 )
 _SPLIT_SHAPES = [(kind, stems.split(), shape) for kind, stems, shape in _SHAPES]
 
@@ -63,17 +76,53 @@ _ASKED = r"(?:order|tracking|booking|reference|invoice|serial|transaction) (?:nu
 _ALSO_ASKED = r"card|\bssn|social|identity|卡|身份证"
 
 
-def find(text: str, lowered: str, request: str) -> Iterator[Span]:
+def find(text: str, lowered: str) -> Iterator[Secret]:
+    """Keys, and passwords in URLs and commands."""
+    if "-----begin" in lowered:
+        yield from (Secret(*match.span(), "private key") for match in pattern(_PRIVATE_KEY).finditer(text))
     for kind, stems, shape in _SPLIT_SHAPES:
-        if any(map(lowered.__contains__, stems)):
-            yield from (Span(*match.span(1), kind) for match in pattern(shape).finditer(text))
-    if pattern(r"\d\d(?:\d(?:[ .-]{0,3}\d){10}|\d-\d\d-\d{4}| \d\d \d\d [a-d])").search(text):
-        yield from (span for span in _numbers(text) if not _named_otherwise(text, span, request))
+        for line in _lines_with(stems, lowered):
+            for match in pattern(shape).finditer(text, *line):
+                if not is_placeholder(match[1], in_code=True) and not _names_database(text, match):
+                    yield Secret(*match.span(1), kind)
 
 
-def _numbers(text: str) -> Iterator[Span]:
+def numbers(text: str) -> Iterator[Secret]:
+    """Card and ID numbers, unless the text calls them something else."""
+    if pattern(r"[0-9][0-9](?:\d(?:[ .-]{0,3}\d){10}|\d-\d\d-\d{4}| \d\d \d\d [a-d])").search(text):
+        yield from (secret for secret in _numbers(text) if not named_otherwise(text, secret.start, secret.end))
+
+
+def named_otherwise(text: str, start: int, end: int) -> bool:
+    """Whether a value is called an order number, a phone number or the like."""
+    before = text[max(0, start - 80) : start]
+    return bool(pattern(_NAMED_BEFORE).search(before) or pattern(_NAMED_AFTER).match(text, end))
+
+
+def asked_otherwise(text: str, secret: Secret, request: str) -> bool:
+    """Whether a number answers a request for an order number or the like."""
+    before = text[max(0, secret.start - 80) : secret.start]
+    return bool(pattern(_ASKED).search(request)) and not pattern(_ALSO_ASKED).search(f"{request} {before}")
+
+
+def _lines_with(stems: list[str], lowered: str) -> Iterator[tuple[int, int]]:
+    end = -1
+    for place in sorted(place for place, _ in places(stems, lowered)):
+        if place > end:
+            start, end = lowered.rfind("\n", 0, place) + 1, lowered.find("\n", place)
+            end = len(lowered) if end < 0 else end
+            yield start, end
+
+
+def _names_database(text: str, match: re.Match[str]) -> bool:
+    """In `mysql -u root -p shop`, the client asks for the password and `shop` is the database."""
+    before = text[max(0, match.start() - 100) : match.start(1)]
+    return before.endswith("-p ") and pattern(r"\b(?:mysql|mariadb)[^\n]*$").search(before) is not None
+
+
+def _numbers(text: str) -> Iterator[Secret]:
     for shape in (_SSN, _INSURANCE):
-        yield from (Span(*match.span(), "ID number") for match in pattern(shape).finditer(text))
+        yield from (Secret(*match.span(), "ID number") for match in pattern(shape).finditer(text))
     for run in pattern(_DIGIT_GROUPS).finditer(text):
         if len(run[0]) < 13:
             continue
@@ -86,7 +135,7 @@ def _numbers(text: str) -> Iterator[Span]:
                 if len(digits) > 19:
                     break
                 if len(digits) >= 13 and (kind := _checked_kind(digits)):
-                    yield Span(opening.start(), group.end(), kind)
+                    yield Secret(opening.start(), group.end(), kind)
                 if len(group[0]) < 3:
                     break
 
@@ -98,10 +147,3 @@ def _checked_kind(digits: str) -> str | None:
     if pattern(_RESIDENT).fullmatch(digits):
         return "ID number"
     return "card number" if pattern(_ISSUED).fullmatch(digits) and luhn.is_valid(digits) else None
-
-
-def _named_otherwise(text: str, span: Span, request: str) -> bool:
-    before = text[max(0, span.start - 80) : span.start]
-    if pattern(_NAMED_BEFORE).search(before) or pattern(_NAMED_AFTER).match(text, span.end):
-        return True
-    return bool(pattern(_ASKED).search(request)) and not pattern(_ALSO_ASKED).search(f"{request} {before}")

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -28,7 +28,9 @@ _CHINESE = {
 }
 
 
-class Span(NamedTuple):
+class Secret(NamedTuple):
+    """Where a secret lies, as `text[start:end]`, and its kind, such as "password"."""
+
     start: int
     end: int
     kind: str
@@ -61,6 +63,20 @@ def unescaped(text: str) -> tuple[str, Callable[[int], int]]:
 
 def lower(text: str) -> str:
     return text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+
+
+def places(words: Iterable[str], lowered: str) -> Iterator[tuple[int, str]]:
+    """Each place at which one of these words occurs. A search for plain text is far quicker than a pattern's."""
+    for word in words:
+        place = lowered.find(word)
+        while place >= 0:
+            yield place, word
+            place = lowered.find(word, place + len(word))
+
+
+def starts_word(text: str, place: int) -> bool:
+    """Whether a word starts here, counting the parts of `api_key` and `apiKey` as words."""
+    return pattern(r"[^a-z]|(?<![a-z])|(?<=\\n)|(?-i:(?<=[a-z])[A-Z])").match(text, place) is not None
 
 
 def last_request(previous: str) -> str:
