@@ -37,8 +37,10 @@ _ENGLISH_HINTS = [hint for hint in _KIND_OF if hint.isascii()]
 
 # Groups of digits, or a run of the characters that passwords and keys are made of.
 _VALUE = r"(?<![\w$€£¥#.])\d{2,6}(?: \d{2,6})+(?![\w%]|[-.,:/]\d)|[\w!@#$%^&*+~.-]+"
-_MEASURED = r"v?\d+(?:\.\d+)+.*|(?:.*-)?20\d\d-\d\d?-\d\d?.*|(?:19|20)\d\d-20\d\d|19\d\d-\d\d-\d\d"
+_MEASURED = (
+    r"v?\d+(?:\.\d+)+.*|(?:.*-)?20\d\d-\d\d?-\d\d?.*|(?:19|20)\d\d-20\d\d|19\d\d-\d\d-\d\d"
     r"|[$#]?[\d.-]+(?:[%+]|-?[a-z]{1,3}|-[a-z-]+)|[$#-][\d.]+|0x[\da-f]{1,8}"
+)
 _ADDRESS = r".*@[\w-]+(?:\.[a-z]{2,})+|[\w.-]+(?:\.[a-z_]{2,})+|.*[@-]v?\d+\.[\dx].*|--?[a-z].*"
 # Ids that an agent needs: credit_card_4421486, a booking's XAZ3C0.
 _RECORD_ID = r"[a-z]+(?:_[a-z]+)+_\d+|[a-z]+_\d{5,}|(?-i:[A-Z0-9]{5,6}|[A-Z_]+_\d+)"
