@@ -100,14 +100,22 @@ TABLES = {
 }
 
 
-def _filled(match):
-    name, table = TABLES[match[1]]
-    path = RESULTS / f"{name}.json.gz"
-    body = table(ctxlab.load(path)) if path.exists() else "It has not been run on this version."
-    return f"<!-- {match[1]} -->\n{body}\n<!-- end -->"
+def fill_tables(page, body):
+    """Replace what stands between `<!-- NAME -->` and `<!-- end -->` in a page with `body(NAME)`."""
+
+    def filled(match):
+        return f"<!-- {match[1]} -->\n{body(match[1])}\n<!-- end -->"
+
+    text = (ROOT / page).read_text("utf-8")
+    (ROOT / page).write_text(re.sub(r"<!-- (\w+) -->.*?<!-- end -->", filled, text, flags=re.DOTALL), "utf-8")
+
+
+def _recorded(name):
+    result, table = TABLES[name]
+    path = RESULTS / f"{result}.json.gz"
+    return table(ctxlab.load(path)) if path.exists() else "It has not been run on this version."
 
 
 if __name__ == "__main__":
-    for page in (ROOT / name for name in PAGES):
-        text = re.sub(r"<!-- (\w+) -->.*?<!-- end -->", _filled, page.read_text("utf-8"), flags=re.DOTALL)
-        page.write_text(text, "utf-8")
+    for page in PAGES:
+        fill_tables(page, _recorded)
