@@ -1,6 +1,7 @@
-"""ctxlab against LangChain, LangMem, LlamaIndex and Mem0 on LoCoMo's last five conversations, as one table.
+"""ctxlab against LangChain, LangMem, LlamaIndex and Mem0, on the held-out chats of LoCoMo and of BEAM.
 
-    python benchmarks/peers.py locomo10.json                      # every stage but tuning
+    python benchmarks/peers.py locomo10.json                      # every stage on LoCoMo but tuning
+    python -m benchmarks.peers DATA --stages beam                 # DATA as in benchmarks.assistants
     python benchmarks/peers.py locomo10.json --stages tuning      # the settings tried, on the first five
     python benchmarks/peers.py --stages                           # the table, from the recorded rows
 
@@ -26,7 +27,7 @@ from ctxlab.lab.data import Sample, load
 from ctxlab.lab.strategies import Loss, Strategy, resolve
 from ctxlab.messages import MessageDict
 
-BUDGET = 2048
+BUDGET, BEAM_BUDGET = 2048, 4096
 OPENING = 120  # messages, or a little over two budgets: each summary is a model call
 LIBRARIES = ("langchain", "langchain-core", "langmem", "llama-index-core", "mem0ai", "qdrant-client")
 MODEL_FREE = ("default", "trim_messages", "llamaindex", "mem0")
@@ -47,6 +48,7 @@ STAGES = {
     "whole_answers": MODEL_FREE,
     "opening_answers": (*MODEL_FREE, *SUMMARISING),
     "tuning": TRIED,
+    "beam": (*MODEL_FREE, "bm25", "user_dense"),
 }
 
 
@@ -82,6 +84,9 @@ class Timed(Strategy):
     def prompt(self, question: MessageDict) -> list[MessageDict]:
         return self.running.prompt(question)
 
+    def stable(self, prompt: Sequence[MessageDict]) -> int:
+        return self.running.stable(prompt)
+
     def why(self, index: int) -> Loss:
         return self.running.why(index)
 
@@ -97,7 +102,17 @@ def opening(sample: Sample) -> Sample:
     return sample.model_copy(update={"messages": sample.messages[:OPENING], "questions": questions, "values": ()})
 
 
+def measure_beam(name: str, data: str) -> Comparison:
+    from benchmarks.assistants import beam  # found only when this is run with -m
+
+    result = ctxlab.compare(beam(data, "held"), name, model=None, window=BEAM_BUDGET, progress=False, cache=False)
+    result.meta["versions"] |= {library: version(library) for library in LIBRARIES}
+    return Comparison(result.rows, result.meta | {"command": "python -m benchmarks.peers DATA --stages beam"})
+
+
 def measure(stage: str, name: str, args: argparse.Namespace) -> Comparison:
+    if stage == "beam":
+        return measure_beam(name, args.data)
     samples = load(args.data, part="first" if stage == "tuning" else "second")
     if short := stage.startswith("opening"):
         samples = list(map(opening, samples))
@@ -126,7 +141,8 @@ def record(result: Comparison, name: str, path: Path) -> None:
 
 
 def shown(estimate: stats.Estimate, spec: str) -> str:
-    return f"{estimate.mean:{spec}} ({estimate.low:{spec}} to {estimate.high:{spec}})" if estimate.n else "not run"
+    interval = "" if pd.isna(estimate.low) else f" ({estimate.low:{spec}} to {estimate.high:{spec}})"
+    return f"{estimate.mean:{spec}}{interval}" if estimate.n else "not run"
 
 
 def line(name: str, prompts: Comparison, answers: Comparison | None) -> dict[str, str]:
@@ -144,6 +160,16 @@ def line(name: str, prompts: Comparison, answers: Comparison | None) -> dict[str
         own, model = (replays[f"{kind}_ms_per_100_turns"].median() / 100 for kind in ("cpu", "summary"))
         cells["ms per turn"] = f"{own:.1f}" + (f" + {model:,.0f} in the model" if model else "")
     return cells
+
+
+def beam_line(name: str, result: Comparison) -> dict[str, str]:
+    rows, cells = result.rows[result.rows["strategy"] == name], {"Strategy": f"`{name}`"}
+    for kind in ("asked", "standing", "code", "advice"):
+        own = rows[rows["kind"] == kind]
+        cells[f"{kind.capitalize()} ({len(own)})"] = shown(
+            stats.mean(own["evidence_recall"], own["conversation"]), ".2f"
+        )
+    return cells | {"Prompt tokens": f"{rows['prompt_tokens'].mean():,.0f}"}
 
 
 def markdown(lines: Sequence[dict[str, str]]) -> str:
@@ -170,7 +196,8 @@ def report(folder: Path) -> Iterator[str]:
     tried = (
         [line(name, saved["tuning"], None) for name in sorted(saved["tuning"].strategies)] if "tuning" in saved else []
     )
-    yield from map(markdown, filter(None, (lines, gaps, tried)))
+    on_beam = [beam_line(name, saved["beam"]) for name in saved["beam"].strategies] if "beam" in saved else []
+    yield from map(markdown, filter(None, (on_beam, lines, gaps, tried)))
     for stage, result in sorted(saved.items()):
         yield f"{stage}: {result.estimate(result.subject).n} questions, {result.meta['settings']['model']} as reader"
     for result in list(saved.values())[:1]:
@@ -181,7 +208,7 @@ def report(folder: Path) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", nargs="?", help="LoCoMo's locomo10.json")
-    parser.add_argument("--stages", nargs="*", choices=STAGES, default=list(STAGES)[:-1])
+    parser.add_argument("--stages", nargs="*", choices=STAGES, default=list(STAGES)[:-2])
     parser.add_argument("--only", nargs="+", help="run these strategies, and keep the others' recorded rows")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
     parser.add_argument("--summarizer", default="HuggingFaceTB/SmolLM2-360M-Instruct")

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxlab import CtxlabError
-from ctxlab.lab.data import Sample, dataset, holds, load, locomo, normal, sample_questions, tasks
+from ctxlab.lab.data import Sample, dataset, downloads, holds, load, normal, sample_questions, tasks
 
 LOCOMO = {
     "sample_id": "pair",
@@ -81,22 +81,26 @@ def publisher():
         server.shutdown()
 
 
+def published(monkeypatch, folder, url, sha256):
+    monkeypatch.setattr(downloads, "HF_HOME", folder)
+    monkeypatch.setitem(downloads.PUBLISHED, "locomo", downloads.Published(url, sha256))
+
+
 def test_locomo_is_downloaded_once_and_again_if_damaged(publisher, tmp_path, monkeypatch):
-    download, checksum = locomo.download, hashlib.sha256(publisher.body).hexdigest()
-    monkeypatch.setattr(locomo, "download", lambda: download(tmp_path, publisher.url, checksum))
+    published(monkeypatch, tmp_path, publisher.url, hashlib.sha256(publisher.body).hexdigest())
     assert load("locomo") == load("locomo")
     assert publisher.requests == 1
-    (tmp_path / "locomo10.json").write_bytes(publisher.body[:50])
+    next((tmp_path / "ctxlab").iterdir()).write_bytes(publisher.body[:50])
     assert load("locomo")[0].id == "pair"
     assert publisher.requests == 2
 
 
-def test_a_download_that_differs_or_fails_is_not_kept(publisher, tmp_path):
-    with pytest.raises(CtxlabError, match="checksum"):
-        locomo.download(tmp_path, publisher.url)
-    with pytest.raises(CtxlabError, match="404"):
-        locomo.download(tmp_path, f"{publisher.url}/gone")
-    assert not list(tmp_path.iterdir())
+@pytest.mark.parametrize(("ending", "cause"), [("", "checksum"), ("/gone", "404")])
+def test_a_download_that_differs_or_fails_is_not_kept(publisher, tmp_path, monkeypatch, ending, cause):
+    published(monkeypatch, tmp_path, publisher.url + ending, "0")
+    with pytest.raises(CtxlabError, match=cause):
+        load("locomo")
+    assert not list((tmp_path / "ctxlab").iterdir())
 
 
 def test_longmemeval_sessions_are_put_in_order_of_time(saved):

@@ -81,7 +81,7 @@ def test_a_preset_reaches_the_default(preset):
 @pytest.fixture(scope="module")
 def cheaper():
     options = {"policy": Policy(embedder="none"), "window": 4000, "goal": "cost", "margin": 0.3, "trials": 4}
-    return run(load("assistant", part=4), prices=3, **options)
+    return run(load("assistant", part=4), prices=(3, 3, 3), **options)
 
 
 def test_the_cost_goal_finds_a_smaller_bill_on_other_chats(cheaper, tmp_path):

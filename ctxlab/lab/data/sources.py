@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from ctxlab.errors import InputError
 from ctxlab.lab.data import agents, beam, locomo, longmemeval, prefeval, probes, tasks
+from ctxlab.lab.data.downloads import PUBLISHED, download
 from ctxlab.lab.data.samples import Sample
 from ctxlab.transcripts import read
 from ctxlab.transcripts.files import MAX_FILE_BYTES, load_records, parse_records
@@ -49,10 +50,16 @@ _TASK_READERS = (tasks.read_sgd, tasks.read_crosswoz, tasks.read_multiwoz)
 def load(source: Any = "test", *, part: Part = None, chains: bool = True, seed: int = 0) -> list[Sample]:
     """Labelled conversations.
 
-    source: "dev" or "test" (the bundled set), "locomo" (downloaded), a path, a `datasets.Dataset`, or samples.
-        Transcripts without labels get generated probes, drawn with `seed`.
-    part: which conversations: a slice, "5:10", a count from the start, "first" or "second" (the halves).
-    chains: join task dialogues (those of `part`) into conversations of about 6,000 tokens.
+    Args:
+        source: A bundled set ("dev", "test", "assistant", "agent"), one to download ("locomo", "longmemeval",
+            "tau-bench"), a file or folder, a `datasets.Dataset`, or samples. Transcripts without labels label
+            themselves.
+        part: Which conversations: a slice, "5:10", a count from the start, or the "first" or "second" half.
+        chains: Whether to join task dialogues (those of `part`) into conversations of about 6,000 tokens.
+        seed: Of the questions that are generated.
+
+    >>> [len(sample.questions) for sample in load("assistant", part=2)]
+    [9, 9]
     """
     if isinstance(source, Sample | Iterator):
         source = [source] if isinstance(source, Sample) else list(source)
@@ -70,7 +77,11 @@ def load(source: Any = "test", *, part: Part = None, chains: bool = True, seed: 
 
 
 def dataset(source: Any = "test", **options: Any) -> Any:
-    """`load`, as a `datasets.Dataset` with one row per conversation."""
+    """`load`, with the same arguments, as a `datasets.Dataset` with one row per conversation.
+
+    >>> len(dataset("dev", part=3))
+    3
+    """
     from datasets import Dataset
 
     return Dataset.from_list([sample.model_dump(mode="json") for sample in load(source, **options)])
@@ -119,7 +130,7 @@ def _records(source: Any) -> list[Any]:
         return [source] if isinstance(source, Mapping) else list(source) if isinstance(source, Iterable) else []
     if source in BUNDLED:
         return parse_records(files("ctxlab.lab.data").joinpath(f"bundled/{source}.jsonl").read_text(encoding="utf-8"))
-    path = locomo.download() if source == "locomo" else Path(source).expanduser()
+    path = download(str(source)) if source in PUBLISHED else Path(source).expanduser()
     if not path.is_file() or path.suffix.lower() not in (".json", ".jsonl", ".ndjson", ".zip"):
         return []
     records = _zipped(path) if path.suffix.lower() == ".zip" else load_records(path)

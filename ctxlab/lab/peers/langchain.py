@@ -121,6 +121,10 @@ class _Summarising(_Messages):
     def reserved(self) -> int:
         return self.summary_tokens + _HEADING_TOKENS
 
+    def stable(self, prompt: Sequence[MessageDict]) -> int:
+        """Between two summaries it only appends."""
+        return len(prompt)
+
     def counts(self) -> dict[str, int]:
         return {"summary_calls": self.writer.calls, "summary_ms": round(1000 * self.writer.seconds)}
 
