@@ -142,6 +142,8 @@ HARMLESS = f"""
 I forgot my password.
 password = hashlib.sha256(raw).hexdigest()
 PWD=/srv/app
+mongodb://username:password@localhost:27017/shop
+找一家提供wifi、价格是500-600元的酒店
 LED_PIN = 1234
 <p>Reset your password</p>
 wrong_password = "password123"

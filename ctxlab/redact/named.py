@@ -49,7 +49,7 @@ def answer(text: str, request: str) -> Iterator[Secret]:
         if pattern(r"(?:\band\b|[和、及])[^,.]{0,12}$").search(request, 0, cue.start):
             continue  # asked for two things, people answer in the same order
         direct = pattern(_DIRECT).search(request)
-        if (alone or direct) and (secret := _value(text, start, cue.kind, stated=bool(direct and alone))):
+        if secret := _value(text, start, cue.kind, stated=bool(direct and alone)):
             yield secret
 
 

@@ -39,11 +39,11 @@ _ENGLISH_HINTS = [hint for hint in _KIND_OF if hint.isascii()]
 _VALUE = r"(?<![\w$€£¥#.])\d{2,6}(?: \d{2,6})+(?![\w%]|[-.,:/]\d)|[\w!@#$%^&*+~.-]+"
 _MEASURED = (
     r"v?\d+(?:\.\d+)+.*|(?:.*-)?20\d\d-\d\d?-\d\d?.*|(?:19|20)\d\d-20\d\d|19\d\d-\d\d-\d\d"
-    r"|[$#]?[\d.-]+(?:[%+]|-?[a-z]{1,3}|-[a-z-]+)|[$#-][\d.]+|0x[\da-f]{1,8}"
+    r"|[$#]?[\d.-]+(?:[%+]|-?[a-z]{1,3}|-[a-z-]+)|[$#-][\d.]+|0x[\da-f]{1,8}|\d*00-\d*00"
 )
 _ADDRESS = r".*@[\w-]+(?:\.[a-z]{2,})+|[\w.-]+(?:\.[a-z_]{2,})+|.*[@-]v?\d+\.[\dx].*|--?[a-z].*"
 # Ids that an agent needs: credit_card_4421486, a booking's XAZ3C0.
-_RECORD_ID = r"[a-z]+(?:_[a-z]+)+_\d+|[a-z]+_\d{5,}|(?-i:[A-Z0-9]{5,6}|[A-Z_]+_\d+)"
+_RECORD_ID = r"[a-z]+(?:_[a-z0-9]+){2,}|[a-z]+_\d{5,}|(?-i:[A-Z0-9]{5,6}|[A-Z_]+_\d+)"
 _PHONE = r"1[3-9]\d{9}|0\d{2,3}[- ]?\d{7,8}|\d{3}[- ]\d{3}[- ]\d{4}"
 _LINE_BREAK = re.compile(r"\n|\\n")
 
@@ -129,6 +129,8 @@ def _is_code(text: str, start: int, end: int) -> bool:
     """Whether a value is called, indexed or assigned to, or is part of a path or a longer number."""
     if text.endswith(" = ", 0, start):  # unquoted, so a constant or a variable, unless a secret's name says otherwise
         return True
+    if text[start:end].isdigit() and pattern(r"(?:=|\w\([\w, ]*)$").search(text, max(0, start - 30), start):
+        return True  # a number given as an argument
     if pattern(r"[(\[]|/\S| ?=|(?<=\d)[,:]\d{2,3}\b").match(text, end):
         return True
     return pattern(r"(?:\d[,:]|[€£¥]|/[\w.-]*/|[ '\"=]/)$").search(text, max(0, start - 30), start) is not None

@@ -14,6 +14,7 @@ _PLACEHOLDER = (
 )
 # Examples and variables describe the secret in words: `your_db_password`, `testpass`, `password2`.
 _DESCRIPTION = r"(?=.*(?:pass(?:w|\d*$)|pwd|secret|token|key$|your|^test|example))[a-z_. -]+(?:\d|1234?)?"
+_HOST = r"@(?:<|[\w-]+[:.]\w)"  # what follows the password in a URL
 _PATH = r"(?:~|\.{1,2})?/[a-z_.][\w.-]*(?:/[\w.-]*)*"
 _CALL_OR_INDEX = r"[a-z_$][\w.$]*[(\[](?:$|[\"'()\]]|[a-z_-][\w.]*(?:$|[-+(),.:=\[\]])|\d+(?:$|[),:\]])).*"
 _ATTRIBUTE = r"[a-z_]+(?:\.[a-z_]+)*\.(?:[a-z_]+|\w*pass\w*)"
@@ -72,7 +73,13 @@ def read_password(text: str, start: int, *, stated: bool) -> tuple[int, int] | N
         if has_chinese(text[max(0, start - 20) : start]):  # Chinese puts no space after a comma
             value = value.split(",")[0]
         value = pattern(r"[&;](?=\w+=)").split(value)[0].rstrip(".;:?)}]")
-        if not value or value[0] in "{[(." or is_placeholder(value, in_code=assigned) or is_expression(value):
+        if (
+            not value
+            or value[0] in "{[(.)]}"
+            or pattern(_HOST).match(value)
+            or is_placeholder(value, in_code=assigned)
+            or is_expression(value)
+        ):
             return None
         if pattern(_MEASURE).fullmatch(value) or (assigned and _is_variable(text, start, value)):
             return None
