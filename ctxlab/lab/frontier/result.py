@@ -59,7 +59,7 @@ class Frontier(Sweep):
     def latex(self) -> str:
         """A two-column `table*` for booktabs: a row for each strategy, and three columns for each budget.
 
-        They are quality with half the width of its interval, prompt tokens, and cost. Each budget's best is in bold.
+        They are quality with its interval, prompt tokens, and cost. Each budget's best is in bold.
         """
         points, metric, cost = self._points, self.metric, self._cost
         windows = sorted(points["window"].dropna().unique())
@@ -70,13 +70,10 @@ class Frontier(Sweep):
                 return ["--"] * 3
             score = f"{100 * row[metric]:.1f}"
             score = rf"\textbf{{{score}}}" if row[metric] == best.get(row["window"]) else score
-            half = 50 * (row[f"{metric}_high"] - row[f"{metric}_low"])
+            low, high = (100 * row[f"{metric}_{end}"] for end in ("low", "high"))
+            interval = "" if pd.isna(low) else rf" {{\scriptsize[{low:.0f}, {high:.0f}]}}"
             paid = "--" if pd.isna(row[cost]) else format(row[cost], ",.3f" if cost == "cost_per_chat" else ",.0f")
-            return [
-                score + ("" if pd.isna(half) else rf"{{\scriptsize$\pm${half:.1f}}}"),
-                f"{row['prompt_tokens']:,.0f}",
-                paid,
-            ]
+            return [score + interval, f"{row['prompt_tokens']:,.0f}", paid]
 
         body = []
         for name, own in points.groupby("strategy", sort=False):
@@ -86,7 +83,7 @@ class Frontier(Sweep):
         heads = ["Strategy", *["Quality", "Tokens", "Cost" if cost == "cost_per_chat" else "Billed"] * len(windows)]
         rules = " ".join(rf"\cmidrule(lr){{{3 * place + 2}-{3 * place + 4}}}" for place in range(len(windows)))
         caption = (
-            rf"{LABELS[metric]} (\%, $\pm$ half of the 95\% interval), mean prompt tokens and {LABELS[cost].lower()}, "
+            rf"{LABELS[metric]} (\%, with its 95\% interval), mean prompt tokens and {LABELS[cost].lower()}, "
             "by budget."
         )
         spanning, heading, *rows = (" & ".join(line) + r" \\" for line in (spans, heads, *body))

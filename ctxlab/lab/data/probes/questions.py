@@ -63,7 +63,7 @@ _DEFINITION = re.compile(
 )
 _FIRST_LINES = 5
 _ADVICE_WORDS = 60  # a shorter reply is an acknowledgement
-_PHRASES_TRIED = 3
+_PHRASES_TRIED, _REQUESTS_TRIED = 3, 1000  # each phrase is sought in every request
 _MOST_MENTIONS = 4
 _SHORT_MESSAGE = 300  # characters; of a longer one, only the sentence is needed
 
@@ -146,7 +146,7 @@ def code_orders(
     """Orders that name a function whose last definition is an old one of the assistant's. They need its first lines."""
     latest: dict[str, Quote] = {}
     for index, message in enumerate(messages):
-        text = content_text(message)
+        text = content_text(message)[:MAX_CHARS]
         for start, end in code_ranges(text):
             for found in _DEFINITION.finditer(text, start, end):
                 last = _end_of_first_lines(text, found.start(), end)
@@ -184,7 +184,7 @@ def advice_questions(
     folded = list(map(fold, requests.values()))
     old = _old_messages(messages, long_ago)
     named: list[tuple[str, Quote]] = []
-    for index in requests:
+    for index in list(requests)[:: 1 + len(requests) // _REQUESTS_TRIED]:
         if index + 1 >= old or messages[index + 1]["role"] != "assistant":
             continue
         reply = prose(content_text(messages[index + 1]))
