@@ -213,3 +213,16 @@ def test_the_recall_switch_is_not_taken_for_the_measure():
     assert result.best == {"recall": True}
     assert result.difference(result.best, {"recall": False}).mean > 0
     assert "recall_by_recall_on" in result.figures()
+
+
+@pytest.mark.parametrize(
+    ("grid", "policy", "says"),
+    [
+        ({"debounce": [2.0, 0.5]}, {}, "Keep debounce 0.5: recall is"),
+        ({"recall": [False, True]}, {"recall": False}, "Change recall False to recall True: recall rises"),
+        ({"debounce": [2.0, 1.0]}, {}, "The policy now has debounce 0.5; add that"),
+    ],
+)
+def test_the_finding_says_whether_to_change_the_starting_policy(grid, policy, says):
+    start = Policy(embedder="none", facts=False, summaries=False, **policy)
+    assert says in run(grid, load("dev", part=4), policy=start).finding()

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ctxlab.lab.language import say
 from ctxlab.lab.metrics import DEFINITIONS, cost_sentence
-from ctxlab.lab.results.tables import _LATEX, percentages
+from ctxlab.lab.results.tables import latex_text, percentages
 from ctxlab.lab.sweep import Sweep
 from ctxlab.lab.sweep.measures import LABELS
 
@@ -78,7 +78,7 @@ class Frontier(Sweep):
         body = []
         for name, own in points.groupby("strategy", sort=False):
             groups = (own[(own["window"] == window) | own["window"].isna()] for window in windows)
-            body.append([str(name).translate(_LATEX), *(cell for group in groups for cell in cells(group))])
+            body.append([latex_text(str(name)), *(cell for group in groups for cell in cells(group))])
         spans = ["", *(rf"\multicolumn{{3}}{{c}}{{{window:,.0f} tokens}}" for window in windows)]
         heads = ["Strategy", *["Quality", "Tokens", "Cost" if cost == "cost_per_chat" else "Billed"] * len(windows)]
         rules = " ".join(rf"\cmidrule(lr){{{3 * place + 2}-{3 * place + 4}}}" for place in range(len(windows)))

@@ -153,13 +153,13 @@ class Sweep(Result):
         return [say("{failed} of {cells} cells failed.", failed=failed, cells=len(self._table))] if failed else []
 
     def _shown(self, score: Any) -> str:
-        return format(score, ".2f" if self.metric == "f1" else ".0%")
+        return format(score, ".0%")
 
     def finding(self) -> str:
         if self.metric not in self._table:
             return " ".join([say("No cell could be scored."), *self._failures()])
         ranked = self._ranked
-        sentences = self._extremes()
+        sentences = [*self._against_start(), *self._extremes(), *self._start_unmeasured()]
         if "window" in self.axes and len(self.axes) > 1 and ranked["window"].nunique() > 1:
             sentences += [self._best_at(cells) for _, cells in ranked.groupby("window")]
         if len(self._tied(ranked)) < len(ranked) and len(self.axes) > 1:
@@ -170,15 +170,46 @@ class Sweep(Result):
         if "value_kept" in ranked and not (kept := ranked["value_kept"]).equals(ranked[self.metric]):
             figures = {"least": kept.min(), "most": kept.max(), "cell": self._name(kept.round(_DIGITS).idxmax())}
             if kept.max() > kept.min():
-                sentences.append(say("Values kept unasked run from {least:.0%} to {most:.0%}, with {cell}.", **figures))
+                sentences.append(
+                    say("Values kept unasked run from {least:.0%} to {most:.0%}; the most are with {cell}.", **figures)
+                )
         if len(ranked) > 2:
             sentences.append(
                 say(
-                    "The best of {cells} cells is flattered by being picked, so check it on other data.",
+                    "The best of {cells} settings owes something to luck, so check it on other chats.",
                     cells=len(ranked),
                 )
             )
         return " ".join(sentences + self._failures())
+
+    @property
+    def _start(self) -> dict[str, Any]:
+        """The starting policy's value on each axis. Empty unless every axis is one of its settings."""
+        base, grid = self.meta["base"], self.meta["settings"]["grid"]
+        if not isinstance(base, dict) or any(axis not in base or axis in ("window", "reply") for axis in grid):
+            return {}
+        return {axis: base[axis] for axis in grid}
+
+    def _start_cell(self) -> Any:
+        return next((cell for cell in self._ranked.index if self._values(cell) == self._start), None)
+
+    def _against_start(self) -> list[str]:
+        """The decision: whether any cell is clearly better than the policy that the sweep started from."""
+        ranked, start = self._ranked, self._start_cell()
+        if start is None or len(ranked) == 1:
+            return []
+        scores, best = ranked[self.metric], ranked.index[0]
+        figures = {"start": self._name(start), "best": self._name(best), "label": say(LABELS[self.metric]).lower()}
+        figures |= {"own": self._shown(scores[start]), "top": self._shown(scores[best])}
+        if best != start and self.difference(self.best, self._start).low > 0:
+            return [say("Change {start} to {best}: {label} rises from {own} to {top}.", **figures)]
+        return [say("Keep {start}: {label} is {own}, and no other setting tried is clearly better.", **figures)]
+
+    def _start_unmeasured(self) -> list[str]:
+        if not self._start or self._start_cell() is not None:
+            return []
+        start = ", ".join(f"{axis} {value}" for axis, value in self._start.items())
+        return [say("The policy now has {start}; add that to the grid to see whether a change pays.", start=start)]
 
     def _extremes(self) -> list[str]:
         ranked, metric, tied = self._ranked, self.metric, self._tied(self._ranked)
@@ -190,10 +221,7 @@ class Sweep(Result):
         if len(tied) == len(ranked):
             return [say("{label} is {top} in every cell that was scored; the other measures favour {best}.", **figures)]
         gap = stats.paired(self._scored, "cell", best, worst, metric, ["probe", "item"])
-        if gap.low > 0:
-            sentences = [say("{label} is highest, at {top}, with {best}.", **figures)]
-        else:
-            sentences = [say("No cell is clearly better: {label} runs from {bottom} to {top}, with {best}.", **figures)]
+        sentences = [say("{label} is highest, at {top}, with {best}.", **figures)]
         if others := tied[1:]:
             named = "; ".join(map(self._name, others[:_NAMED_TIES])) + "; …" * (len(others) > _NAMED_TIES)
             sentences.append(
@@ -203,7 +231,9 @@ class Sweep(Result):
                     named=named,
                 )
             )
-        return [*sentences, say("The lowest is with {worst}, a gap of {gap}.", gap=self._shown(gap), **figures)]
+        if gap.low > 0:
+            return [*sentences, say("It is clearly lower, at {bottom}, with {worst}.", **figures)]
+        return [*sentences, say("Even the lowest, {bottom} with {worst}, is not clearly worse.", **figures)]
 
     def _best_at(self, cells: pd.DataFrame) -> str:
         figures = {"window": cells["window"].iloc[0], "best": self._name(cells.index[0], without="window")}
@@ -253,7 +283,9 @@ class Sweep(Result):
             return
         marks = {self.best[axis]: [say("best")]} if self.metric in self._table else {}
         if isinstance(base, dict) and axis in base:
-            marks.setdefault(base[axis], []).append(say("start"))
+            marks.setdefault(base[axis], []).append(
+                say("default") if self.meta["settings"].get("policy") is None else say("start")
+            )
         for line, (place, names) in enumerate(marks.items()):
             axes = figure.axes[0]
             axes.axvline(place, color=plots.INK, linestyle=":", linewidth=1, zorder=1)

@@ -37,7 +37,8 @@ class Tuning(Outcome):
         return prose.method(self)
 
     def table(self) -> pd.DataFrame:
-        return percentages(super().table(), "recall")
+        table = super().table()
+        return percentages(table.assign(data=table["data"].map(say)) if "data" in table else table, "recall")
 
     def tables(self) -> dict[str, pd.DataFrame]:
         base, changed = self.meta["base"], self.meta["changes"][self.candidate]
