@@ -10,12 +10,12 @@ from markupsafe import Markup, escape
 from ctxlab.lab.results import tables
 from ctxlab.lab.results.markup import template
 from ctxlab.lab.results.terms import terms_in
-from ctxlab.text.words import sentences
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_ROWS = 30
+_SENTENCE = re.compile(r".*?(?:。|[.!?](?=\s)|\n)")
 # A number with its interval or unit, which a line must not break.
 _QUANTITY = re.compile(r"[-+]?\d[\d,.]*%?(?: \[[-+\d.,% ]{1,30}\]| (?:ms|s|MB|GB|tokens|points)\b)")
 
@@ -65,7 +65,7 @@ class Display:
 def split_headline(finding: str) -> tuple[str, str]:
     """The first sentence, and the rest."""
     finding = tables.printable(finding).strip()
-    headline = next(iter(sentences(finding)), "")
+    headline = first[0] if (first := _SENTENCE.match(finding)) else finding
     return headline, finding.removeprefix(headline).strip()
 
 

@@ -26,7 +26,7 @@ STRATEGIES = {
     "service": "A published design for customer service: recent messages, facts and summaries, with no search.",
     "layered": "The chat after ctxlab has fitted it into a small window.",
     "tuned": "The settings that a search found best on these chats.",
-    "rejected candidate": "The best settings that the search found. They did not hold up on other chats.",
+    "rejected candidate": "The best settings that the search found. They were not clearly better on other chats.",
     "trim_messages": "LangChain's function that keeps the latest messages.",
     "langchain_summary": "LangChain's summarising middleware.",
     "langmem": "LangMem's running summary.",

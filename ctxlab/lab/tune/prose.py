@@ -8,6 +8,8 @@ from ctxlab.lab.metrics import DEFINITIONS, cost_sentence
 from ctxlab.lab.sweep.measures import RECALL
 from ctxlab.lab.tune.outcome import FULL, LIMITS, START, Outcome
 
+_NOTABLY_CHEAPER = 0.9
+
 
 def recommendation(result: Outcome) -> str:
     """What to do, in one sentence."""
@@ -27,24 +29,24 @@ def recommendation(result: Outcome) -> str:
     if result.forced:
         return say(
             "Deploy {file}: it meets the limits, which the {start} does not, and recalls {after:.0%} against "
-            "{before:.0%} on held-out data.",
+            "{before:.0%} on unseen data.",
             **figures,
         )
     if result.accepted and result.goal == "cost":
         return say(
-            "Deploy {file}: it cuts the bill by {saved:.0%}, and recalls {after:.0%} on held-out data against "
+            "Deploy {file}: it cuts the bill by {saved:.0%}, and recalls {after:.0%} on unseen data against "
             "{before:.0%} for the {start}.",
             saved=1 - after["billed_per_turn"] / before["billed_per_turn"],
             **figures,
         )
     if result.accepted:
         return say(
-            "Deploy {file}: it recalls {after:.0%} on held-out data, against {before:.0%} for the {start}.", **figures
+            "Deploy {file}: it recalls {after:.0%} on unseen data, against {before:.0%} for the {start}.", **figures
         )
     if result.vetoed:
         return say("Keep the {start}: the reader did not confirm the best candidate.", start=start)
     return say(
-        "Keep the {start}: the best candidate did not hold up on held-out data, where it recalls {after:.0%} against "
+        "Keep the {start}: on unseen data the best candidate is not clearly better, and recalls {after:.0%} against "
         "{before:.0%}.",
         **figures,
     )
@@ -66,7 +68,7 @@ def finding(result: Outcome) -> str:
         )
     if result.reader_gain is not None:
         sentences.append(say("The reader's score changes by {gain:+.2f}.", gain=result.reader_gain))
-    sentences += _costs(result) if result.accepted else []
+    sentences += _costs(result) if result.accepted else _saving_passed_over(result)
     sentences.append(_beside_full_history(result))
     tried, barred = len(result.trials) - 1, int((~result.trials["within_limits"]).sum())
     sentences.append(say("{tried} policies were tried.", tried=tried))
@@ -105,6 +107,15 @@ def _costs(result: Outcome) -> list[str]:
         if settings[name] and after[cost] > settings[name]:
             sentences.append(say("On the held-out half it passes {limit}, so set that a little lower.", limit=name))
     return sentences
+
+
+def _saving_passed_over(result: Outcome) -> list[str]:
+    """A search for quality rejects a candidate that is only cheaper, which the reader may want all the same."""
+    if result.goal == "cost" or result.gain is None or result.gain.mean < 0 or "billed_per_turn" not in result.table():
+        return []
+    before, after = result.table()["billed_per_turn"].iloc[:2]
+    phrase = say("The candidate is billed {saved:.0%} less, though; set the goal to cost to look for such savings.")
+    return [phrase.format(saved=1 - after / before)] if after < _NOTABLY_CHEAPER * before else []
 
 
 def _beside_full_history(result: Outcome) -> str:

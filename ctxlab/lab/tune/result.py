@@ -47,9 +47,11 @@ class Tuning(Outcome):
             for name, to in changed.items()
             if to != base[name]
         ]
+        front = self.front
+        idle = [name for name in front if name != "recall" and name in base and (front[name] == base[name]).all()]
         return {
             say("What the candidate changes"): pd.DataFrame(fields),
-            say("The Pareto front, on the search half"): percentages(self.front, "recall"),
+            say("The Pareto front, on the search half"): percentages(front.drop(columns=idle), "recall"),
             say("Which fields mattered"): percentages(self.importance, "importance"),
         }
 
@@ -63,7 +65,8 @@ class Tuning(Outcome):
         figures = {f"recall_by_{cost}": plots.styled(self._scatter)(tried, cost) for cost in drawn}
         if self.gain is not None:
             title = say("Recall on held-out probes")
-            figures["held_out"] = plots.bars(self.table()[:2], "strategy", "recall", title=title, percent=True)
+            held_out = {"held_out": plots.bars(self.table()[:2], "strategy", "recall", title=title, percent=True)}
+            figures = figures | held_out if self.goal == "cost" else held_out | figures  # what decided comes first
         if len(self.importance):
             title = say("Which fields mattered to recall")
             figures["importance"] = plots.bars(self.importance, "field", "importance", title=title, percent=True)
