@@ -23,6 +23,7 @@ _COSTS = (
 )
 _QUALITIES = ("recall", "value_kept", "evidence_recall", "evidence_kept", "turn_score", "next_step", "recent_whole")
 _TIE_COSTS = ("billed_per_turn", "prefill_per_turn", "prompt_tokens")  # a time would differ from run to run
+_NAMED_COSTS = ("prefill_per_turn", "billed_per_turn")
 _DIGITS = 9  # scores that differ only beyond these are equal
 _NAMED_TIES = 4
 _BACKGROUND = ("background", "debounce", "max_wait", "commit_check")
@@ -173,6 +174,7 @@ class Sweep(Result):
                 sentences.append(
                     say("Values kept unasked run from {least:.0%} to {most:.0%}; the most are with {cell}.", **figures)
                 )
+        sentences += [self._cheapest(cost) for cost in _NAMED_COSTS if cost in ranked and ranked[cost].nunique() > 1]
         if len(ranked) > 2:
             sentences.append(
                 say(
@@ -234,6 +236,12 @@ class Sweep(Result):
         if gap.low > 0:
             return [*sentences, say("It is clearly lower, at {bottom}, with {worst}.", **figures)]
         return [*sentences, say("Even the lowest, {bottom} with {worst}, is not clearly worse.", **figures)]
+
+    def _cheapest(self, cost: str) -> str:
+        costs = self._ranked[cost].round(_DIGITS)
+        figures = {"least": costs.min(), "most": costs.max(), "cell": self._name(costs.idxmin())}
+        phrase = say("{label} run from {least:,.0f} to {most:,.0f}; the fewest are with {cell}.")
+        return phrase.format(label=say(LABELS[cost]), **figures)
 
     def _best_at(self, cells: pd.DataFrame) -> str:
         figures = {"window": cells["window"].iloc[0], "best": self._name(cells.index[0], without="window")}
