@@ -22,7 +22,16 @@ Weight = Annotated[float, Field(ge=0)]
 
 
 class Policy(BaseModel):
-    """How a chat spends its token budget. docs/policy.md describes each field."""
+    """How a chat spends its token budget. It is immutable, and docs/policy.md describes every field.
+
+    window, reply: the model's window, and the tokens of it that are kept for the reply.
+    system_share, facts_share, summaries_share, recent_share, recall_share: each layer's part of the rest.
+    compact_at: the part of the window at which old turns are folded into summaries.
+    embedder: "auto", "none" (recall by words, with no download), or a sentence model's name or folder.
+
+    >>> Policy(window=8192, reply=512).budget
+    7680
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -121,14 +130,29 @@ class Policy(BaseModel):
         return {layer: getattr(self, f"{layer}_share") for layer in LAYERS}
 
     def allowance(self, layer: str) -> int:
-        """A layer's share in tokens, before any lending."""
+        """The share of a `layer` in tokens, before any lending.
+
+        >>> Policy(window=1000, reply=0).allowance("facts")
+        100
+        """
         return int(getattr(self, f"{layer}_share") * self.budget)
 
     def replace(self, **changes: Any) -> Self:
+        """A copy with `changes` to some fields, checked like a new policy.
+
+        >>> Policy().replace(compact_at=0.8)
+        Policy(window=4096, compact_at=0.8)
+        """
         return type(self)(**{**self.model_dump(), **changes})
 
     def with_shares(self, **shares: float) -> Self:
-        """Set some layers' shares. The others divide the rest in their present proportions."""
+        """Set some layers' shares. The others divide the rest in their present proportions.
+
+        shares: a part of the budget for any of system, facts, summaries, recent and recall.
+
+        >>> Policy().with_shares(facts=0.55).recall_share
+        0.35
+        """
         for layer in shares.keys() - set(LAYERS):
             raise PolicyError(unknown("layer", layer, LAYERS))
         others = {layer: share for layer, share in self.shares.items() if layer not in shares}
@@ -138,13 +162,22 @@ class Policy(BaseModel):
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
-        """`default`, or one of the two published designs: `on_device` and `service`."""
+        """The policy with a `name`: "default", or a published design, "on_device" or "service".
+
+        changes: fields to set on top of it.
+
+        >>> Policy.preset("service", window=4096).compact_at
+        0.6
+        """
         if name not in PRESETS:
             raise PolicyError(unknown("preset", name, PRESETS))
         return cls(**{**PRESETS[name], **changes})
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write every field, so that the file means the same when a default changes."""
+        """Write every field to a TOML file at `path`, so that it means the same when a default changes.
+
+        >>> Policy(window=8192).save("policy.toml")  # doctest: +SKIP
+        """
         try:
             Path(path).write_text(tomli_w.dumps({"format": FORMAT, **self.model_dump()}), encoding="utf-8")
         except OSError as error:
@@ -152,6 +185,10 @@ class Policy(BaseModel):
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
+        """Read the TOML file at `path`, as `save` or `ctxlab tune` wrote it. Missing fields get their defaults.
+
+        >>> policy = Policy.load("policy.toml")  # doctest: +SKIP
+        """
         try:
             if Path(path).stat().st_size > MAX_FILE_BYTES:
                 raise PolicyError(f"a policy file is at most {MAX_FILE_BYTES:,} bytes")

@@ -141,6 +141,7 @@ FAULTS = {
     "returned nothing": lambda messages: "  ",
     "echoed": lambda messages: "\n".join(message.text for message in messages),
     "not in its source": lambda messages: "The parcel weighs 9999 kg.",
+    "returned an error": lambda messages: "Error: unable to summarise. parcel weighs kg, parcel weighs kg, fine",
     "something else": lambda messages: "rate limit exceeded, try again later",
 }
 

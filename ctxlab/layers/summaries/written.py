@@ -1,6 +1,7 @@
 """Calls a user's summarizer or extractor, and lets only sound results into memory."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -17,6 +18,12 @@ from ctxlab.text.words import terms, words
 logger = logging.getLogger("ctxlab")
 Result = TypeVar("Result")
 
+# An error or a refusal announces itself in its first words, whatever topics it goes on to list.
+_REFUSAL = re.compile(
+    r"\W*(?:\w*(?:error|exception)\b|traceback|warning\b|failed\b|(?:I(?:['’]m| am) )?(?:sorry|unable)\b|I apologi[sz]e"
+    r"|(?:I |we )?(?:can(?:not|['’]t)|could(?: not|n['’]t))\b|as an AI\b|错误|失败|很?抱歉|对不起|我?无法|我不能)",
+    re.IGNORECASE,
+)
 _ECHO = 0.8  # the share of its source's words above which a summary is a copy
 _OVERLAP = 0.25  # the share of its terms below which a summary is about something else, such as an error
 
@@ -87,6 +94,8 @@ class ModelCalls:
         said, known = terms(" ".join(note.text for note in notes)), set(terms(source))
         if not said:
             self._fail("summarizer", "returned nothing")
+        elif _REFUSAL.match(written) and not _opens_like(written, source):
+            self._fail("summarizer", "returned an error")
         elif len(words(written)) > max(40, _ECHO * len(words(source))) or written.strip() == source.strip():
             self._fail("summarizer", "echoed its input")
         elif invented := unsupported(written, source):
@@ -100,6 +109,11 @@ class ModelCalls:
     def _fail(self, who: str, what: str) -> None:
         self.failures += 1
         logger.warning("The %s %s; the model-free result is used.", who, what)
+
+
+def _opens_like(written: str, source: str) -> bool:
+    """A summary may begin with an error that the chat itself reported."""
+    return " ".join(words(written)[:4]) in " ".join(words(source))
 
 
 def _bare(messages: Sequence[Message]) -> list[Message]:
