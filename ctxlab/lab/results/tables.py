@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
+from pandas.api.types import is_bool, is_bool_dtype, is_float_dtype, is_numeric_dtype
 from rich import box
 from rich.table import Table
 from rich.text import Text
@@ -126,7 +126,7 @@ def _text(value: Any) -> str:
         return ", ".join(map(_text, value))
     if pd.isna(value):
         return ""
-    return say("yes" if value else "no") if isinstance(value, bool) else printable(value)
+    return say("yes" if value else "no") if is_bool(value) else printable(value)
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
