@@ -1,11 +1,13 @@
 """The append-only log of a chat, with what is kept up to date message by message."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctxlab.content import encrypted_size
 from ctxlab.layers.facts import Ledger
 from ctxlab.layers.recall.retriever import Retriever
+from ctxlab.layers.steps import is_output
 from ctxlab.messages import SYSTEM_ROLES, Message, answered_by, content_text, thinking_text
 from ctxlab.text.words import has_chinese
 
@@ -35,6 +37,7 @@ class Log:
         self.messages: list[Message] = []
         self.start = 0  # system messages that open a chat are part of its system prompt
         self.turns: list[int] = []  # the index of each message that a user wrote
+        self.outputs: list[int] = []  # the index of each message that a program wrote
         self.names: dict[str, int] = {}  # of the people who have spoken, with each one's first message
         self.totals = [0]  # tokens before each message
         self._units: list[Unit | None] = []  # a unit stands at the place of its last message
@@ -66,6 +69,8 @@ class Log:
             self.start += 1
             return
         self._join(message)
+        if is_output(message, self.messages[-2] if message.index else None):
+            self.outputs.append(message.index)
         if message.role == "user":
             self.turns.append(message.index)
             self._chinese_lead += 1 if has_chinese(message.text) else -1
@@ -94,6 +99,7 @@ class Log:
             for call in message.calls if unit else ():
                 self._awaited[call.id].pop()
         self.start = min(self.start, size)
+        del self.outputs[bisect_left(self.outputs, size) :]
 
     def _join(self, message: Message) -> None:
         """Make a new message a unit, or the end of the unit whose call it answers."""

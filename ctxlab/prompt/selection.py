@@ -9,7 +9,6 @@ from ctxlab.layers.log import Log
 from ctxlab.layers.recall.need import Need, need_of, query_of
 from ctxlab.layers.recall.passages import BEST, Hit, MinorHit, Ranking
 from ctxlab.layers.recall.working_set import lines_by_name, working_lines
-from ctxlab.layers.steps import is_output
 from ctxlab.messages import Message
 from ctxlab.prompt import recalled
 from ctxlab.prompt.budget import Budget
@@ -34,11 +33,10 @@ _LEAST_USE = 5e-5  # per token: the least chance of being used for which an old 
 
 def working_room(log: Log, budget: Budget) -> int:
     """The tokens for an agent's working set. 0 for a chat that has not been taking steps."""
-    if not (budget.policy.recall and budget.policy.recall_share):
+    stepping = len(log.outputs) >= _AGENT_STEPS and log.outputs[-_AGENT_STEPS] > len(log.messages) - _AGENT_MESSAGES
+    if not (stepping and budget.policy.recall):
         return 0
-    last = log.messages[-_AGENT_MESSAGES:]
-    stepping = sum(map(is_output, last[1:], last)) >= _AGENT_STEPS
-    return min(int(_WORKING_SHARE * budget.room), _WORKING_TOKENS, budget.allowance("recall")) * stepping
+    return min(int(_WORKING_SHARE * budget.room), _WORKING_TOKENS, budget.allowance("recall"))
 
 
 class Selection:

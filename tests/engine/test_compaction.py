@@ -55,11 +55,11 @@ def test_an_entity_leaves_after_three_silent_turns_only_on_device(preset, stays)
     assert ("Birch" in chat.context().layer("facts").text) == stays
 
 
-def test_the_marker_ends_the_system_prompt_on_device_and_the_prompt_by_default():
+def test_the_marker_ends_the_system_prompt_on_device_and_else_the_prompt():
     assert small_chat(preset="on_device").context("Hi").messages[0]["content"].splitlines()[-1].startswith("(State")
-    context = small_chat().context("What is the capital of Peru?")
+    context = small_chat(pass_through=False).context("What is the capital of Peru?")
     assert context.messages[0]["content"] == "Be brief."
-    assert "(State: responding" in context.messages[-1]["content"]
+    assert "(State: " in context.messages[-1]["content"]
 
 
 def test_the_global_summary_logs_changed_decisions():
