@@ -1,6 +1,6 @@
 """Whether prompts tell the truth, and keep what was meant to last. No model reads them.
 
-    python -m benchmarks.facts DATA cases --cases test-1     # written cases, buried in real chats
+    python -m benchmarks.facts DATA cases                    # written cases, buried in real chats
     python -m benchmarks.facts DATA multiwoz beam filler     # real chats alone
     python -m benchmarks.facts DATA speed
 
@@ -82,7 +82,7 @@ def lasting(cases, filler, chinese):
 
 
 def changed(script, filler, chinese):
-    """One case in a chat of its own. Yields the prompt and facts for an idle input, and for one about its first turn."""
+    """One case in a chat of its own. Yields the prompt and facts for an idle input, and for one on its first turn."""
     chat, (first, *rest) = Chat(POLICY), exchanges(script)
     chat.extend([*first, *filler.turns(BETWEEN, chinese), *(message for turn in rest for message in turn)])
     chat.extend(filler.turns(SHORT, chinese))
@@ -204,7 +204,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)
-    parser.add_argument("--cases", default="test-1", help="a file of data/labels/facts, without .toml")
+    parser.add_argument("--cases", default="test-2", help="a file of data/labels/facts, without .toml")
     parser.add_argument("--misses", action="store_true", help="print each case that goes wrong")
     parsed = parser.parse_args()
     for measure in parsed.measures:

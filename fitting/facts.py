@@ -21,12 +21,12 @@ from ctxlab.lab.data import load
 from ctxlab.layers.facts import speech
 from ctxlab.layers.facts.claims import claims
 from ctxlab.layers.facts.intents import WEIGHTS, features
-from ctxlab.text.words import sentences
+from ctxlab.text.words import STOP_WORDS, sentences, words
 from fitting.linear import fit, save
 
 WRITTEN = Path(__file__).parents[1] / "data/labels/facts"
-PER_SOURCE = 1600  # real sentences
-WRITTEN_WEIGHT = 0.7  # each written sentence comes in several wordings
+PER_SOURCE = 1400  # real sentences
+WRITTEN_WEIGHT = 0.8  # each written sentence comes in several wordings
 SURE = 0.5  # a real sentence gets a rare class only at this probability
 ORDINARY = ("task", "other")
 CHATTY = ("locomo",)  # people talking to each other give no orders
@@ -37,7 +37,7 @@ HINTS = {
     "rule": r"^always|^never",
     "manner": r"^(?:do not|don't|use|no|only|keep|be|avoid|answer|respond)\b|^请?(?:不要|使用|只)",
     "frame": r"following|below|sentence|text|this|suppose|imagine|given|[:：]|以下|下面|句|假设|这",
-    "preference": r"prefer|\blove|(?<!would )(?<!'d )\blike|enjoy|\bfan\b|hate|favou?rite|passion|priorit|avoid|喜欢|爱|讨厌",
+    "preference": r"prefer|\blove|(?<!would )(?<!'d )\blike|enjoy|\bfan\b|hate|favou?rite|priorit|喜欢|爱|讨厌",
     "decision": r"decid|chose|go(?:ing)? with|决定|就",
     "change": r"actual|instead|chang|\bnow\b|\bnew\b|mov(?:ed|ing)|start|join|switch|exten|[ie][nd]?creas|reduc|resched"
     r"|sorry|lost|改|换|搬",
@@ -67,13 +67,26 @@ def inside(wrapper, *parts):
     return text[0].upper() + text[1:]
 
 
+def topical(line):
+    """The words of a sentence's second half that say what it is about."""
+    said = words(line)
+    return [word for word in said[max(2, len(said) // 2) :] if word not in STOP_WORDS and len(word.encode()) > 4]
+
+
+def swapped(line, pool, draw):
+    """The sentence about something else, so that its class is learnt from its form."""
+    return line.replace(draw.choice(found), draw.choice(pool)) if (found := topical(line)) else line
+
+
 def varied(classes, around, draw):
     """Each sentence as written, and in wordings that keep its class or change it in a known way."""
+    pool = [word for lines in classes.values() for line in lines for word in topical(line)]
     for label, lines in classes.items():
         for line in lines:
             yield line, label
             opened = inside(draw.choice(around["opening"]), line)
             yield draw.choice([opened, opened.lower(), line.lower()]), label
+            yield swapped(line, pool, draw), label
             order = label in ("rule", "manner", "task", "frame") and line[-1] in ".。"
             if order and not line.startswith(("I ", "I'", "我", "Here", "This", "这")):
                 yield inside(draw.choice(around["polite"]), line), label
@@ -82,7 +95,8 @@ def varied(classes, around, draw):
         for wrapper in draw.sample(around["lasting"], 3):
             yield inside(wrapper, line), "rule"
         yield inside(draw.choice(around["once"]), line), "task"
-        yield inside(draw.choice(around["joined"]), draw.choice(tasks), line), "task"
+        for task in draw.sample(tasks, 2):
+            yield inside(draw.choice(around["joined"]), task, line), "task"
         yield inside(draw.choice(["{}: {}", *around["joined"]]), line, draw.choice(tasks)), "task"
         yield inside(draw.choice(around["joined"]), line, draw.choice(classes["manner"])), "manner"
     for line in tasks:
@@ -94,7 +108,8 @@ def varied(classes, around, draw):
             "preference",
         )
     for line in classes.get("frame", ()):
-        yield line.rstrip(".。:：?？") + ":", "frame"
+        if draw.random() < 0.5:
+            yield line.rstrip(".。:：?？") + ":", "frame"
 
 
 def examples(table, fold=None):
@@ -162,7 +177,7 @@ def guessed(model, texts, ordinary, rare):
             yield text, "task" if "task" in odds and QUESTION.search(text) else max(ordinary, key=odds.get)
 
 
-def fitted(known, real=(), keep=8000):
+def fitted(known, real=(), keep=10_000):
     texts, labels = zip(*known, *real, strict=True)
     weights = [WRITTEN_WEIGHT] * len(known) + [1.0] * len(real)
     return fit(list(map(features, texts)), labels, sample_weight=weights, c=30.0, keep=keep)
@@ -188,7 +203,7 @@ def fit_topics(chats):
 
 
 def fit_replies(chats):
-    known, draw, real = examples("assistant") * 2, random.Random(0), []
+    known, draw, real = examples("assistant") * 4, random.Random(0), []
     first = fitted(known)
     for name, (messages, _) in chats.items():
         serving = name in ("sgd", "multiwoz", "multiwoz-zh", "tau")

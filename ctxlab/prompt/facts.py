@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ctxlab.layers.facts import KINDS, Card
-from ctxlab.layers.facts.cards import WEAK
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import FactLine, Memory
 from ctxlab.layers.summaries.notes import Note
@@ -15,7 +14,7 @@ from ctxlab.text.words import fold, squeeze
 
 _PASSING = ("detail", "request", "event")  # kinds that a summary tells more densely, and in order
 _RANKED_CARDS = 400  # far more than a front holds
-_SURE = 0.7  # that a sentence is a rule, a preference or a promise
+_SURE, _SURE_PREFERENCE = 0.55, 0.7  # small talk is more often taken for a preference than for any other kind
 
 
 def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) -> tuple[FactLine, ...]:
@@ -32,7 +31,7 @@ def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) 
 
 def _priority(card: Card) -> tuple[bool, bool, int, int]:
     """Pinned cards first, then the sure ones, by kind and then the most recent. Rules bear on every input, and lead."""
-    unsure = card.confidence < (_SURE if card.verbatim else WEAK)
+    unsure = card.confidence < (_SURE_PREFERENCE if card.kind == "preference" else _SURE)
     kind = KINDS.index(card.kind) if card.kind in KINDS else 0
     return not card.pinned, unsure, kind, -(card.source if card.verbatim else card.mentioned)
 

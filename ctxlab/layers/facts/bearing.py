@@ -13,7 +13,7 @@ MAY_CHANGE, CHANGES = 0.1, 0.5  # a note's confidence is the probability that it
 UNRELATED, ALIKE, NAMED = range(3)  # how firmly a note bears on a card
 
 _TOPICS = {"home": "home", "address": "home", "delivery address": "home", "employer": "work", "job": "work"}
-_TOPICS |= {"school": "school", "name": "name", "allergy": "health", "diet": "health"}
+_TOPICS |= {"school": "school", "name": "name", "allergy": "health"}
 _NEGATION = re.compile(r"n't\b|\b(?:no|not|never|stop|drop|forget|skip|avoid|hate|dislike)\b|[不别]|取消|讨厌", re.I)
 _PRONOUN = re.compile(r"\b(?:he|she|his|her)\b|[他她](?!们)", re.IGNORECASE)
 _THIRD_PERSON = re.compile(rf"(?:my|our) {RELATIVE}s?\b|我?的?{CHINESE_RELATIVE}|{_PRONOUN.pattern}", re.IGNORECASE)
@@ -30,7 +30,7 @@ def bearing(card: Card, note: Statement) -> int:
     named = stem(head) in keywords(note.value) or canonical(card.attribute) in map(canonical, words(note.value))
     firmness = _on_typed_value(card, note, named) if card.shape else _on_name(card, note, named)
     # "Sorry, I meant York" and "it's cancelled" can only mean what was just said.
-    just_said = note.confidence >= CHANGES and note.source - card.source <= JUST and not note.topic
+    just_said = note.confidence >= CHANGES and note.source - card.source <= JUST and not _placed(note)
     return firmness or (ALIKE if just_said and not (card.shape and typed_values(note.value)) else UNRELATED)
 
 
@@ -40,31 +40,40 @@ def lifts(card: Card, note: Statement) -> bool:
     return note.kind == "rule" and card.verbatim and opposite and keywords(card.value) == keywords(note.value)
 
 
+def _placed(note: Statement) -> bool:
+    """Whether a note surely speaks of a home, a job or another of the known topics."""
+    return bool(note.topic) and "other" not in note.topic
+
+
 def _on_typed_value(card: Card, note: Statement, named: bool) -> int:
     values = [each for each in typed_values(note.value) if comparable(each.shape, card.shape)]
     others = [each for each in values if not content(each.text) <= content(card.value)]
     if (others or note.confidence >= CHANGES) and (named or len(others) < len(values)):
         return NAMED
-    if note.topic and note.confidence >= CHANGES and family(card.shape) == "when":
+    if _placed(note) and note.confidence >= CHANGES and family(card.shape) == "when":
         return UNRELATED  # it dates a move or a new job
     if family(card.shape) == "number":
         others = [each for each in others if each.shape != "number" or of_a_size(card.value, each.text)]
     # Another day or phone number of the speaker's is worth seeing, however it is said.
     told = family(card.shape) != "number" and _SELF.search(note.value) and not note.value.endswith(("?", "？"))
-    contact = canonical(card.attribute) in ("phone number", "email")
-    return ALIKE if others and (note.confidence >= MAY_CHANGE or told or contact) else UNRELATED
+    unique = canonical(card.attribute) in ("phone number", "email", "age")
+    return ALIKE if others and (note.confidence >= MAY_CHANGE or told or unique) else UNRELATED
 
 
 def _on_name(card: Card, note: Statement, named: bool) -> int:
     text, changes, topic = note.value, note.confidence >= MAY_CHANGE, _TOPICS.get(canonical(card.attribute))
     if content(card.value) <= content(text) and not changes:
         return UNRELATED  # it repeats the value
-    if note.topic == topic or (changes and not keywords(card.value).isdisjoint(keywords(text))):
+    if topic in note.topic.split() or (changes and not keywords(card.value).isdisjoint(keywords(text))):
         return NAMED
     if named and (changes or has_chinese(text) or _PROPER.search(text)):
         return NAMED
-    elsewhere = (topic and note.topic) or (topic and typed_values(text))
-    return ALIKE if note.confidence >= CHANGES and not elsewhere and _PROPER.search(text) else UNRELATED
+    elsewhere = topic and (_placed(note) or not (note.topic or _SELF.search(text)))
+    return (
+        ALIKE
+        if note.confidence >= (CHANGES if topic else CHANGES / 2) and not elsewhere and _PROPER.search(text)
+        else UNRELATED
+    )
 
 
 def _on_sentence(card: Card, note: Statement) -> int:
@@ -86,7 +95,7 @@ def _concerns(card: Card, note: Statement) -> bool:
         if not (other := _THIRD_PERSON.match(note.value)):
             return True
         # "My boss moved the deadline" and "my wife got a job, so we moved" concern the speaker too.
-        return (note.confidence >= CHANGES and not note.topic) or bool(_SELF.search(note.value, other.end()))
+        return (note.confidence >= CHANGES and not _placed(note)) or bool(_SELF.search(note.value, other.end()))
     if card.verbatim or not speaks_of(note.subject, card.subject):
         return False
     person = relative(re.split("'s |的", card.subject)[-1])

@@ -42,7 +42,7 @@ class Statement:
         corrects: Whether the speaker marked it as a change.
         replaces: The old value, if the speaker named it.
         shape: The type of the value: money, date, time, number, id, email, count or length.
-        topic: The part of life that a note speaks of, such as "home" or "work".
+        topic: The parts of life that a note may speak of, such as "home work".
         verbatim: Whether the value is a whole sentence, to be shown as a quotation.
 
     >>> Statement("seat", "12A", kind="identifier", source=4).value

@@ -1,6 +1,7 @@
 """The Chinese patterns: 我住在南山区, 预算是五千, 改成周四, 不是周一，是周二."""
 
 import re
+from dataclasses import replace
 
 from ctxlab.layers.facts.cards import Statement
 from ctxlab.layers.facts.pattern import Pattern
@@ -85,10 +86,5 @@ def _predicated(attribute: str, match: re.Match[str], subject: str) -> list[Stat
         return []  # 我叫外卖
     if attribute == "工作单位" and tags == ["ns"]:
         return []  # 我在上海工作 names a place
-    return [
-        Statement(
-            attribute, each, subject, action="retract" if match["denied"] else "set", holds="many" if many else "one"
-        )
-        for each in (re.split("[和、]", value) if many else [value])
-        if each
-    ]
+    claim = Statement(attribute, value, subject, action="retract" if match["denied"] else "set")
+    return [replace(claim, value=each, holds="many") for each in re.findall("[^和、]+", value)] if many else [claim]

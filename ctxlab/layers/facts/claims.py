@@ -3,7 +3,6 @@
 A clause makes a claim only if a pattern covers all of it. Whatever is less plain is left to be quoted.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from ctxlab.layers.facts import chinese, english
@@ -38,7 +37,7 @@ def claims(sentence: str, speaker: str) -> tuple[list[Statement], str]:
         return [], sentence
     if len(unread) == 1 and len(unread[0]) <= _MAX_REASON and found[-1].corrects and not typed_values(unread[0]):
         found[-1] = replace(found[-1], reason=language.BECAUSE.remove(unread.pop()))
-    return list(_completed(found, speaker)), language.COMMA.join(unread)
+    return [_completed(one, speaker) for one in found if len(one.value) <= MAX_VALUE], language.COMMA.join(unread)
 
 
 def answer(text: str, question: str, speaker: str) -> list[Statement]:
@@ -52,10 +51,7 @@ def answer(text: str, question: str, speaker: str) -> list[Statement]:
     return [replace(one, quote=text) for one in claims(opening + value, speaker)[0]]
 
 
-def _completed(found: list[Statement], speaker: str) -> Iterator[Statement]:
-    for one in found:
-        if len(one.value) > MAX_VALUE:
-            continue
-        subject = speaker if one.subject == USER else label(speaker, relative(one.subject))
-        shape = shape_of(one.value)
-        yield replace(one, subject=subject, shape=shape, kind=kind_of(one.attribute, shape))
+def _completed(claim: Statement, speaker: str) -> Statement:
+    subject = speaker if claim.subject == USER else label(speaker, relative(claim.subject))
+    shape = shape_of(claim.value)
+    return replace(claim, subject=subject, shape=shape, kind=kind_of(claim.attribute, shape))

@@ -1,6 +1,7 @@
 """The English patterns: "I live in Leeds", "my budget is $500", "make it 4,000", "Tuesday, not Monday"."""
 
 import re
+from dataclasses import replace
 
 from ctxlab.layers.facts.cards import Statement
 from ctxlab.layers.facts.pattern import Pattern
@@ -42,7 +43,6 @@ _PREDICATE = Pattern(
     [ ](?P<value>.+?)(?: any ?more)?"""
 )
 _AGE = Pattern(rf"{_WHO} (?P<value>\d\d?) years old")
-_FROM = Pattern(r"i(?:'m| am) from (?P<value>.+)")
 _OWNER = rf"(?:my (?P<relative>{RELATIVE})'s |(?P<own>my |our )|the )?(?:new |current )?"
 _OWNED = Pattern(
     rf"""{_OWNER}(?P<attribute>{_WORDS}(?: for (?:the|my|our) {_WORDS})?)(?: is| are|:){_STILL}
@@ -86,8 +86,6 @@ def read(clause: str, carried: str | None) -> list[Statement]:
         return _predicated(match, subject) if subject else []
     if (match := _AGE.fullmatch(clause)) and not clause.startswith(" "):
         return [Statement("age", match["value"], _subject(match))]
-    if (match := _FROM.fullmatch(clause)) and _is_name(match["value"]):
-        return [Statement("hometown", match["value"], holds="unsure")]
     if (match := _LIMIT.fullmatch(clause)) and shape_of(value := match["a"] or match["b"]) == "money":
         return [Statement("budget", value)]
     if (match := _OWNED.fullmatch(clause) or _MOVED.fullmatch(clause)) and (owned := _owned(match)):
@@ -132,17 +130,8 @@ def _predicated(match: re.Match[str], subject: str) -> list[Statement]:
         valid = value.startswith(("a ", "an ")) and _is_noun(value.partition(" ")[2])
     else:  # someone who types no capitals gives a name none
         valid = _is_name(value) or (match[0].startswith("i ") and value.islower() and _is_noun(value))
-    return [
-        Statement(
-            attribute,
-            each,
-            subject,
-            action="retract" if match["denied"] else "set",
-            holds="many" if attribute == "allergy" else "one",
-        )
-        for each in values
-        if valid
-    ]
+    claim = Statement(attribute, value, subject, holds="many" if attribute == "allergy" else "one")
+    return [replace(claim, value=each, action="retract" if match["denied"] else "set") for each in values if valid]
 
 
 def _owned(match: re.Match[str]) -> Statement | None:

@@ -18,7 +18,7 @@ A person's sentence is one of:
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
-from itertools import combinations_with_replacement
+from itertools import combinations
 from pathlib import Path
 
 from ctxlab.text.classifier import load_classifier, ngrams
@@ -30,13 +30,15 @@ _WORD = re.compile(r"[A-Za-z]+(?:'[a-z]+)?")
 _GRAMMAR = STOP_WORDS | {"always", "never", "every", "whenever", "unless", "must", "instead", "rather", "please"}
 _SUFFIX = re.compile(r"(?<=...)(?:ing|ed|ly|er|(?<!s)s)$")
 _CONTENT_TAGS = tuple("nvaijlbsez")  # jieba's nouns, verbs, adjectives, idioms and foreign words
-_LENGTHS = (2, 4, 8, 16)
-# Closed classes of words. Which of them a sentence has, and which it lacks, says much about how long it is meant to hold.
+_LENGTHS, _PAIRED = (2, 4, 8, 16), 5
+# Closed classes of words. Those that a sentence has and lacks say much about how long it is meant to hold.
 _MARKERS = {
     "self": r"\b(?:i|we)\b|我",
+    "me": r"\b(?:me|my)\b|[给跟对叫问帮]我|我的",
     "you": r"\byour?\b|[你您]",
-    "ever": r"\b(?:always|n?ever|when?ever|anytime|future|forward|henceforth|throughout|default|unless|from (?:now|here)"
-    r"|(?:every|each|any|next|all) times?|rest of|remainder)\b|[以今往此]后|从[今现]|每[次当]|一律|永远|始终|一直|全程|默认|下[次回]",
+    "ever": r"\b(?:always|n?ever|when?ever|anytime|future|forward|henceforth|throughout|default|unless|rest of"
+    r"|remainder|from (?:now|here)|(?:every|each|any|next|all) times?)\b"
+    r"|[以今往此]后|从[今现]|每[次当]|一律|永远|始终|一直|全程|默认|下[次回]",
     "all": r"\b(?:every|each|all|any(?! ?more)|no)(?:thing)?\b|每|所有|任何|都|凡|统一|全部",
     "if": r"\b(?:if|when|before|after|until|once|while|where)\b|如果|要是|的话|[时前后][，要先都记]|时候|就",
     "not": r"n't\b|\b(?:not?|never|stop|quit|avoid|without|less|fewer)\b|[不别禁少勿]",
@@ -48,6 +50,9 @@ _MARKERS = {
     "one": r"\b(?:an?|some|two|three|five|ten)\b|\d|[一两三五十几]?[个首篇段份封]|一下",
     "now": r"\b(?:now|again|any ?more|longer|instead|back|yet|actually)\b|现在|已经|[又再改换]|了$",
     "past": r"\b(?:\w{2,}[a-df-z]ed|was|were|got|took|had|left|went|made)\b|'ve\b|[了过刚]",
+    "taste": r"\b(?:prefer\w*|(?:dis)?like|love|enjoy|hate|fan|stand|refuse|rather|best)\b|喜欢|爱|讨厌|烦|不[了惯]",
+    "told": r"\b(?:says?|said|wrote|told|tells|sent|according|suppos\w+|imagine|hypothetical\w*|example|pretend)\b"
+    r"|[他她里]说|假[设如装]|比[如方]|例[子句如]",
     "ask": r"[?？吗呢]$|^(?:what|how|why|who|which)\b|什么|怎么",
 }
 
@@ -63,13 +68,15 @@ def features(sentence: str) -> set[str]:
 def _outline(text: str, first: str, length: int) -> set[str]:
     """Each marker as present or absent, with the way the sentence opens; and each pair of those present."""
     marks = [name for name, pattern in _MARKERS.items() if re.search(pattern, text)]
-    found = {f"<{one} {other}>" for one, other in combinations_with_replacement(marks, 2)}
+    # A long sentence has most markers, and their pairs would outweigh its words.
+    found = {f"<{one} {other}>" for one, other in combinations(marks, 2) if len(marks) <= _PAIRED}
+    found |= {f"<has {name}>" for name in marks}
     found |= {f"<{first}: {name}>" for name in marks} | {f"<no {name}>" for name in _MARKERS if name not in marks}
     return found | {f"<{first}: all of {' '.join(marks)}>", f"<length {sum(length > limit for limit in _LENGTHS)}>"}
 
 
 def _classes(said: Sequence[str]) -> set[str]:
-    table, found = _word_classes(), set()
+    table, found = _word_classes(), set[str]()
     for place, word in enumerate(said):
         if word not in _GRAMMAR and (row := table.get(word)):
             before = "^" if not place else said[place - 1] if said[place - 1] in _GRAMMAR else ""

@@ -12,7 +12,8 @@ _PLAIN = re.compile(rf"\D*{_NUMBER.pattern}(?! ?(?:[km]\b|thousand|million|grand
 _EMPTY = frozenset(("a", "an", "the", "my", "our", "some", "dollars", "的", "了", "元", "块", "块钱"))
 # Words that give or lift a rule, whatever the rule is about.
 _RULING = """always never please use keep stop drop forget skip need longer anymore rule fine ok okay like prefer love
-    hate enjoy dislike strongly avoid ask include 以后 今后 现在 不用 不要 不必 不再 每次 一律 取消 喜欢 讨厌 不 再 别 用 写"""
+    hate enjoy dislike strongly avoid ask include
+    以后 今后 现在 不用 不要 不必 不再 每次 一律 取消 喜欢 讨厌 不 再 别 用 写"""
 _RULING_STEMS = frozenset(map(stem, _RULING.split()))
 
 

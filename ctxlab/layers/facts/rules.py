@@ -20,8 +20,7 @@ from ctxlab.text.vocabulary import CHINESE_WEEKDAY, WEEKDAY
 from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, squeeze
 
 # The probabilities from which a sentence counts as such.
-RULE, PREFERENCE, LIFT, SURE, TOPIC = 0.35, 0.45, 0.3, 0.7, 0.12
-COMMITMENT = 0.5
+RULE, PREFERENCE, LIFT, COMMITMENT, TOPIC, SURE = 0.35, 0.4, 0.25, 0.4, 0.08, 0.7
 _SUSPECT = 0.15  # that a neighbouring sentence presents other people's words
 _ERASED = "[…]"  # what `forget` leaves
 _SHORT_MESSAGE = 240  # characters; in doubt, a message up to this long is quoted whole
@@ -41,14 +40,9 @@ class RuleExtractor:
 
     def extract(self, message: Message, previous: Message | None) -> Sequence[Statement]:
         """What `message` states. `previous` is the message before it, or None."""
-        if is_output(message, previous):
+        if is_output(message, previous) or not (message.from_person or message.role == "assistant"):
             return []
-        if message.from_person:
-            found = _Reader(message, previous).statements()
-        elif message.role == "assistant":
-            found = _commitments(message)
-        else:
-            return []
+        found = _Reader(message, previous).statements() if message.from_person else _commitments(message)
         time = message.time.isoformat() if message.time else None
         return [replace(one, value=_dated(one, message), source=message.index, time=time) for one in found]
 
@@ -75,7 +69,7 @@ class _Reader:
             return
         for sentence in self.speech.own:
             found, unread = claims(sentence.plain, self.speaker)
-            if found and unread and _foreign(intents(unread)) > FRAME:
+            if found and unread and _foreign(intents(unread.capitalize())) > FRAME:
                 continue  # "I work at Cedar, just kidding"
             yield from (self._weighed(one, sentence, unread) for one in found)
             kept = self._lasting(sentence, unread)
@@ -108,9 +102,11 @@ class _Reader:
             return []
         odds = intents(unread)
         rule = self._rule(sentence, odds) if self.instructs else 0
+        # People who talk to each other say "I love it" of many things, and a question states no taste.
+        taste = 1 if unread.endswith("?") else PREFERENCE if self.instructs else 0.85
         for kind, probability, least in (
             ("rule", rule, RULE if rule > odds["preference"] else 1),
-            ("preference", odds["preference"] + rule, PREFERENCE),
+            ("preference", odds["preference"] + rule, taste),
             ("decision", odds["decision"], SURE),
             ("todo", odds["todo"], SURE),
         ):
@@ -135,28 +131,29 @@ class _Reader:
         """The sentence, if it could bear on a card. `alone` says that nothing else was made of it."""
         odds = intents(unread)
         change = odds["change"] + odds["lift"]
-        topic, probability = max(topics(unread).items(), key=lambda pair: (pair[0] != "other", pair[1]))
-        topic = topic if probability >= (SURE if odds["task"] > SURE else TOPIC) else ""
-        if sentence.quotes or not (topic or change >= MAY_CHANGE or typed_values(unread) or _tells(sentence)):
+        likely = [name for name, chance in topics(unread).items() if chance >= (0.5 if name == "other" else TOPIC)]
+        only_asks = odds["task"] > 0.5 and change < MAY_CHANGE and unread.endswith(("?", "？"))
+        topic = "" if only_asks or likely == ["other"] else " ".join(likely)
+        tells = sentence.intent != "task" and SPEAKS_OF_SELF.search(unread)
+        if sentence.quotes or not (topic or tells or change >= MAY_CHANGE or typed_values(unread)):
             return
         note = Statement("", sentence.text, self.speaker, "detail", round(0.99 * change, 2), action="note", topic=topic)
         if not alone or _ERASED in sentence.text:
             yield note
         elif odds["lift"] >= LIFT and self.instructs:
             yield replace(note, attribute="rule", kind="rule", verbatim=True)
-        elif topic and odds["change"] >= SURE and SPEAKS_OF_SELF.search(unread):
-            yield _event(note)
+        elif topic and "other" not in topic and odds["change"] >= SURE and SPEAKS_OF_SELF.search(unread):
+            did = _DID.fullmatch(note.value)  # "I moved last week" reads as "User moved last week"
+            said = did[1] if did and not SPEAKS_OF_SELF.search(did[1]) else ""
+            event = replace(note, attribute="event", kind="event", verbatim=not said)
+            yield replace(event, value=said, quote=note.value) if said else event
         else:
             yield note
 
 
 def _is_task(sentence: Sentence) -> bool:
-    return sentence.intents["task"] > 0.5 and sentence.intents["rule"] + sentence.intents["manner"] < RULE
-
-
-def _tells(sentence: Sentence) -> bool:
-    """Whether it tells something of the speaker's own."""
-    return sentence.intent != "task" and bool(SPEAKS_OF_SELF.search(sentence.plain))
+    odds = sentence.intents
+    return odds["task"] + odds["frame"] > RULE and odds["rule"] + odds["manner"] < RULE
 
 
 def _foreign(odds: Mapping[str, float]) -> float:
@@ -169,17 +166,8 @@ def _verbatim(kind: str, text: str, speaker: str, probability: float) -> Stateme
     return Statement(kind, text, speaker, kind, confidence, quote=text, holds="many", verbatim=True)
 
 
-def _event(note: Statement) -> Statement:
-    """A note that becomes a card of its own if it bears on no other."""
-    did = _DID.fullmatch(note.value)
-    if did and not SPEAKS_OF_SELF.search(did[1]):
-        return replace(note, attribute="event", kind="event", value=did[1], quote=note.value)
-    return replace(note, attribute="event", kind="event", verbatim=True)
-
-
 def _commitments(message: Message) -> Iterator[Statement]:
-    text = message.text
-    if len(text) > _SHORT_REPLY or "```" in text or message.calls:
+    if len(text := message.text) > _SHORT_REPLY or "```" in text or message.calls:
         return  # beside a command or a call, "I'll cancel it" tells of the next step
     for sentence in islice(filter(None, split(text)), _REPLY_SENTENCES):
         probability = reply_intents(sentence.plain)["commitment"]
@@ -189,9 +177,8 @@ def _commitments(message: Message) -> Iterator[Statement]:
 
 def _invites(reply: str) -> bool:
     """Whether the assistant has just asked for a text to work on."""
-    if len(reply) > _SHORT_MESSAGE:
-        return False
-    return any(reply_intents(each.plain)["invitation"] >= COMMITMENT for each in filter(None, split(reply)))
+    said = filter(None, split(reply)) if len(reply) <= _SHORT_MESSAGE else ()
+    return any(reply_intents(each.plain)["invitation"] > 0.5 for each in said)
 
 
 def _dated(statement: Statement, message: Message) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from ctxlab.layers.facts.intents import intents
+from ctxlab.layers.facts.intents import intents, says_for_ever
 from ctxlab.text.blocks import blocks
 from ctxlab.text.words import sentences
 
@@ -16,6 +16,7 @@ MAX_SENTENCES = 40  # a message with more is a document, and only its first line
 FRAME = 0.4  # the probability from which a sentence is taken to present other people's words
 _LEAST_MATERIAL = 12  # characters
 _RUN_ON = 120  # characters
+_BARE = 24  # bytes; a longer "..., just kidding" holds the joke itself
 
 _QUOTED = re.compile(
     r'''"""(?s:.*?)(?:"""|\Z)|"[^"]{1,2000}"|“[^“”]{1,2000}”|「[^「」]{1,2000}」|`[^`\n]{1,200}`'''
@@ -41,6 +42,7 @@ class Sentence(NamedTuple):
     text: str  # as written
     plain: str  # with whatever it quotes blanked out
     listed: bool = False
+    heads: bool = False  # it is the whole first paragraph, and more follows
 
     @property
     def intents(self) -> Mapping[str, float]:
@@ -81,7 +83,8 @@ def split(text: str) -> Iterator[Sentence | None]:
                 start = blanked.index(part, start) + len(part)
                 fits = len(part) <= MAX_SENTENCE and part.strip('_"')
                 written = text[start - len(part) : start]
-                yield Sentence(written, _BLANKS.sub("_", part), kind == "item") if fits else None
+                heads = end < len(text) and part == blanked[:end].strip()
+                yield Sentence(written, _BLANKS.sub("_", part), kind == "item", heads) if fits else None
 
 
 def _parts(sentence: str) -> list[str]:
@@ -95,14 +98,14 @@ def own_words(text: str) -> Speech:
     """Reads on until a sentence presents other people's words. Those run to the end, unless they are set apart."""
     found, speech = list(islice(split(text), MAX_SENTENCES + 1)), Speech()
     if len(found) > MAX_SENTENCES:
-        found = [*islice(split(text[:MAX_SENTENCE].partition("\n")[0]), 3), None]
+        found = [*islice(split(text[:MAX_CHARS].partition("\n")[0]), 2), None]
     speech.material = None in found
     for place, (sentence, following) in enumerate(pairwise([*found, Sentence("", "")])):
         if sentence is None:
             continue
         odds = sentence.intents
         if odds["disown"] > FRAME:
-            speech.own, speech.disowns = [], place == 0
+            speech.own, speech.disowns = [], place == 0 and len(sentence.text.encode()) <= _BARE
         elif odds["pretend"] > FRAME or _presents(sentence):
             speech.pretends = odds["pretend"] > 1 - FRAME
             if following is None or sentence.quotes:
@@ -110,7 +113,8 @@ def own_words(text: str) -> Speech:
                 continue
             after = _COLON.split(sentence.text)[1:] + [each.text for each in found[place + 1 :] if each]
             if sum(map(len, after)) < _LEAST_MATERIAL // (1 if text.isascii() else 2) and not speech.material:
-                speech.own = []  # "Is that correct?" comes after the words that it is about
+                # "Is that correct?" comes after the words that it is about.
+                speech.own = [each for each in speech.own if says_for_ever(each.plain)]
             speech.material = True
             break
         else:
@@ -122,6 +126,7 @@ def _presents(sentence: Sentence) -> bool:
     if _LETTER.match(sentence.plain):
         return True
     if colon := _COLON.search(sentence.plain):
-        head = intents(sentence.plain[: colon.start()] + ":")
-        return head["frame"] + head["pretend"] + head["task"] > 0.5
-    return sentence.intents["frame"] + sentence.intents["pretend"] > FRAME
+        odds = intents(head := sentence.plain[: colon.start()] + ":")
+        return odds["frame"] + odds["pretend"] + odds["task"] > 0.5 and not says_for_ever(head)
+    least = FRAME / 4 if sentence.heads and sentence.intent == "task" else FRAME
+    return sentence.intents["frame"] + sentence.intents["pretend"] > least

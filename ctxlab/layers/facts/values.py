@@ -5,18 +5,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ctxlab.layers.facts.pattern import Pattern
-from ctxlab.text.vocabulary import CHINESE_PART_OF_DAY, MONTH, PART_OF_DAY, WEEKDAY
+from ctxlab.text.vocabulary import CHINESE_PART_OF_DAY, CHINESE_WEEKDAY, MONTH, PART_OF_DAY, RELATIVE_DATE, WEEKDAY
 
-SMALL = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_SMALL = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _DIGITS = r"\d{1,12}(?:,\d{3}){0,4}(?:\.\d{1,6})?"
-_WORDS = rf"""(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[- ](?:{SMALL}))?|
-    (?:thir|four|fif|six|seven|eigh|nine)teen|{SMALL})"""
+_WORDS = rf"""(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[- ](?:{_SMALL}))?|
+    (?:thir|four|fif|six|seven|eigh|nine)teen|{_SMALL})"""
 _SCALED = rf"""(?:{_DIGITS}(?:k\b|m\b| (?:thousand|million))?|(?:{_WORDS}|a(?= hundred| thousand))
     (?: hundred| thousand| million){{0,2}})"""
 _HAN = "[零一二两三四五六七八九十百千万]"
 _ZH = rf"(?:{_DIGITS} ?(?:[万千][\d一二三四五六七八九]?千?|[kw](?![a-z]))?|{_HAN}{{1,8}})"
-_NTH = r"\d\d?(?:st|nd|rd|th)"
-_HOUR = rf"(?:\d\d?|{SMALL})"
+_MERIDIEM = r" ?[ap]\.?m\b| o'clock"
 _READING = r"(?: ?\([^()]{0,20}\d{4}[^()]{0,10}\))?"  # as added by dates.annotate
 
 _UNITS = "people|persons?|guests?|adults?|children|kids?|tickets?|seats?|rooms?|stars?|words|pages"
@@ -32,23 +31,9 @@ _ENGLISH = rf"""
     |(?P<date>\b(?:\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?/\d\d?(?:/\d{{2,4}})?
         |(?:{WEEKDAY},? )?(?:(?:the )?\d\d?(?:st|nd|rd|th)?(?:-\d\d?)? (?:of )?{MONTH}
         |{MONTH}\.? (?:the )?\d\d?(?:st|nd|rd|th)?(?:-\d\d?)?(?![:\d]))(?:,? \d{{4}})?
-        |{MONTH} \d{{4}}|(?:the )?{_NTH} of (?:this|next) month|the {_NTH}
-        (?! (?!at|and|to|for|in|instead|please|or|not)[a-z])
-        |(?:the )?day (?:after tomorrow|before yesterday)|today|tonight|tomorrow|yesterday
-        |(?:the )?(?:end|start|beginning) of (?:(?:the|this|next) (?:week|month|year)|{MONTH})
-        |{WEEKDAY} (?:this|next) week|(?:last|next|this(?: coming| past)?) (?:weekend|week|month|year|{WEEKDAY}
-        |{PART_OF_DAY}
-        |spring|summer|autumn|fall|winter|(?-i:(?=[A-Z])){MONTH})|{WEEKDAY}
-        |(?:\d{{1,3}}|{SMALL}|an?|a few|a couple of) (?:day|weekend|week|month|year)s? (?:ago|from now)
-        |in (?:\d{{1,3}}|{SMALL}|a) (?:day|week|month)s?
-        |(?:(?<=\bin )|(?<=\bby )|(?<=\buntil )|(?<=\bsince ))(?:{MONTH}|(?:19|20)\d\d)
-        |(?<=\bto )(?-i:(?=[A-Z])){MONTH})\b{_READING})
-    |(?P<time>\b(?:{PART_OF_DAY} (?=\d))?(?:between \d\d?(?::\d\d)?(?: ?[ap]m)? and |\d\d?(?::\d\d)?-)?(?:(?:half
-    |(?:a )?quarter) (?:past|to) {_HOUR}|\d\d?:\d\d|noon|midnight
-        |{_HOUR}(?:\.\d\d)?(?= ?[ap]\.?m\b| o['"]?clock| in the {PART_OF_DAY})
-        |(?:(?<=morning )|(?<=afternoon )|(?<=evening ))\d\d?
-        |(?<=\bat )\d\d?(?=$| (?:on|tomorrow|tonight|today|instead|please)\b))
-        (?: ?[ap]\.?m\b| o['"]?clock)?(?: in the {PART_OF_DAY})?(?!\w))
+        |{MONTH} \d{{4}}|the \d\d?(?:st|nd|rd|th)|(?:the )?day (?:after tomorrow|before yesterday)
+        |(?:last|next|this) (?:{WEEKDAY}|{MONTH})|{RELATIVE_DATE}|{WEEKDAY}|(?<=\b(?:in|by|at|to) ){MONTH})\b{_READING})
+    |(?P<time>\b(?:\d\d?:\d\d(?:{_MERIDIEM})?|(?:\d\d?|{_SMALL})(?:\.\d\d)?(?:{_MERIDIEM})|noon|midnight)(?!\w))
     |(?P<count>\b(?:{_DIGITS}|{_WORDS})[- ]?(?:{_UNITS})\b)|(?P<length>\b(?:{_DIGITS}|{_WORDS})[- ]?(?:{_LENGTHS})\b)
     |(?P<id>(?:(?<![\w.,])(?:\+\d{{1,3}}[ -]?)?(?:\(\d{{2,4}}\) ?|\d{{2,5}}[ -])\d{{3,4}}[ -]?\d{{3,4}}|\+\d{{7,15}}
         |\#\w[\w-]{{2,40}}|\b(?=[\w-]{{0,20}}\d)[a-z][\w-]{{2,40}}|\b\d{{1,20}}-?[a-z]{{1,9}}-?\d[\w-]{{0,30}}
@@ -58,13 +43,9 @@ _ENGLISH = rf"""
 _ZH_RANGE = rf"{_ZH}(?:(?:元|块|小时|天)? ?[-~到至] ?{_ZH})?"
 _CHINESE = rf"""
     (?P<money_>{_ZH_RANGE}多? ?(?:元|块钱|(?<!一)块|美元|美金|欧元|英镑|日元|港币|人民币))
-    |(?P<date_>(?:(?:\d{{4}}年|[今明去]年)?{_ZH}月(?:{_ZH}[日号]|份|[底初])?|\d{{4}}年|大?[前后]天(?!气)
-    |[今明昨][天晚]|明早
-        |(?:(?<![晚早马])上上?|(?<!一)下下?|[这本])个?(?:(?:周|星期|礼拜)(?![边围])[一二三四五六日天末]?|月
-        (?:{_ZH}[日号]|[底初])?)
-        |(?:周|星期|礼拜)[一二三四五六日天末](?!次)|[今明去前]年(?:年?[底初])?|[月年][底初]|\d\d?号
-        (?![线楼门院房床位])
-        |{_ZH}个?(?:天|周|月|年)[前后]){_READING})
+    |(?P<date_>(?:(?:\d{{4}}年|[今明去]年)?{_ZH}月(?:{_ZH}[日号]|份|[底初])?|\d{{4}}年|[月年][底初]
+        |(?:上上?|下下?|[这本])个?(?:{CHINESE_WEEKDAY}|周末|月{_ZH}[日号])|{CHINESE_WEEKDAY}|周末|{RELATIVE_DATE}
+        |\d\d?号(?![线楼门院房床位])){_READING})
     |(?P<time_>{CHINESE_PART_OF_DAY}? ?\d\d?[:：]\d\d|(?:{CHINESE_PART_OF_DAY} ?{_ZH}|\d\d?|十[一二]?
     |[两三四五六七八九])点(?:半|钟|整|{_ZH}分?)?)
     |(?<![第这那每])(?:(?P<count_>{_ZH_RANGE} ?(?:{_ZH_UNITS})(?![均置]))|(?P<length_>{_ZH_RANGE} ?(?:{_ZH_LENGTHS})))
@@ -91,12 +72,9 @@ def typed_values(text: str) -> tuple[Typed, ...]:
 
 
 _GLUE = Pattern(
-    rf"""\b(?:on|at|in|by|for|from|to|until|till|before|after|around|about|roughly|approximately|under|over|below|up
-    |max
-    |most|least|only|just|due|and|or|so|the|an?|per|each|total|tops|between|no|not|more|less|than|{PART_OF_DAY}|day
-    |week|month
-    |year|person|head)\b|[\s,/~-]|左右|以[内上下前后]|之[内前后间]|[前后的在到]|大概|大约|最多|不超过|{CHINESE_PART_OF_DAY}
-    |每.""",
+    rf"""\b(?:on|at|in|by|for|from|to|until|till|before|after|around|about|roughly|approximately|under|over|below|up|max
+    |most|least|only|just|due|and|or|so|the|an?|per|each|total|tops|{PART_OF_DAY}|day|week|month|year|person|head)\b
+    |[\s,/~-]|左右|以[内上下前后]|之[内前后间]|[前后的在到]|大概|大约|最多|不超过|{CHINESE_PART_OF_DAY}|每.""",
     re.ASCII,
 )
 

@@ -14,7 +14,6 @@ age, 年龄, 年纪
 employer, company, workplace, 工作单位, 公司, 单位
 job, occupation, profession, job title, 职业, 工作
 home, 住处, 居住地
-hometown, home town, 老家, 家乡
 school, university, 学校
 address, 地址, 住址
 delivery address, shipping address, 收货地址, 收件地址, 配送地址
@@ -26,14 +25,6 @@ order number, order id, order no, order, 订单号, 订单编号, 订单号码, 
 birthday, date of birth, 生日
 deadline, due date, 截止日期, 截止时间
 allergy, allergies, 过敏
-likes, 喜欢
-dislikes, 不喜欢
-diet, 饮食
-people, party size, 人数
-destination, 目的地
-origin, 出发地
-date, 日期
-time, 时间
 """
 _CANONICAL = {name: row.partition(",")[0] for row in _SYNONYMS.strip().splitlines() for name in row.split(", ")}
 
@@ -42,7 +33,6 @@ _CANONICAL = {name: row.partition(",")[0] for row in _SYNONYMS.strip().splitline
 _PHRASES = {
     "employer": "works at {}",
     "home": "lives in {}",
-    "hometown": "is from {}",
     "school": "studies at {}",
     "allergy": "is allergic to {}",
     "event": "{}",
