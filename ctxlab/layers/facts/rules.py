@@ -132,7 +132,8 @@ class _Reader:
         odds = intents(unread)
         change = odds["change"] + odds["lift"]
         likely = [name for name, chance in topics(unread).items() if chance >= (0.5 if name == "other" else TOPIC)]
-        only_asks = odds["task"] > 0.5 and change < MAY_CHANGE and unread.endswith(("?", "？"))
+        asks = odds["task"] > 0.5 and unread.endswith(("?", "？"))
+        only_asks = change < MAY_CHANGE and (asks or odds["manner"] + odds["rule"] > 0.5)
         topic = "" if only_asks or likely == ["other"] else " ".join(likely)
         tells = sentence.intent != "task" and SPEAKS_OF_SELF.search(unread)
         if sentence.quotes or not (topic or tells or change >= MAY_CHANGE or typed_values(unread)):

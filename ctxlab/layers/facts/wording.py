@@ -41,6 +41,7 @@ _PHRASES = {
     "学校": "在{}上学",
     "过敏": "对{}过敏",
 }
+_PHRASES |= {verb: verb + " {}" for verb in ("likes", "dislikes", "prefers", "avoids", "wants", "needs", "has", "uses")}
 _KINDS = {"allergy": "constraint", "money": "amount", "id": "identifier", "email": "identifier"}
 _KINDS |= {"budget": "amount", "date": "date", "time": "date"}
 
