@@ -93,7 +93,11 @@ class Dated:
 
 
 def resolve(text: str, base: datetime | None) -> list[Dated]:
-    """The relative dates of a text that was written at `base`. With no base, none is resolved."""
+    """The relative dates of a text that was written at `base`. With no base, none is resolved.
+
+    >>> [dated.reading for dated in resolve("I flew in yesterday", datetime(2023, 5, 24))]
+    ['23 May 2023']
+    """
     if base is None:
         return []
     found = []
@@ -106,7 +110,11 @@ def resolve(text: str, base: datetime | None) -> list[Dated]:
 
 
 def annotate(text: str, base: datetime | None) -> str:
-    """The text with each relative date followed by its reading in brackets."""
+    """The text, written at `base`, with each relative date followed by its reading in brackets.
+
+    >>> annotate("last month", datetime(2023, 5, 24))
+    'last month (April 2023)'
+    """
     pieces, done = [], 0
     for dated in resolve(text, base):
         pieces += [text[done : dated.end], f"({dated.reading})" if has_chinese(dated.text) else f" ({dated.reading})"]
@@ -115,7 +123,11 @@ def annotate(text: str, base: datetime | None) -> str:
 
 
 def periods(text: str, base: datetime | None) -> list[Period]:
-    """The calendar ranges that a question names, outright ("in May 2023") or relative to `base` ("last week")."""
+    """The calendar ranges that a question names, outright ("in May 2023") or relative to `base` ("last week").
+
+    >>> [str(period.last) for period in periods("What happened in May 2023?", None)]
+    ['2023-05-31']
+    """
     named: list[Period] = []
     relative = resolve(text, base)
     taken = {place for dated in relative for place in range(dated.start, dated.end)}

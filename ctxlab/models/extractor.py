@@ -31,9 +31,15 @@ _OWNER = re.compile(r"\b(?:my|our|his|her|their) (\w+)|([他她爸妈哥姐弟�
 
 
 class ModelExtractor(Writer):
-    """For `Chat(extractor=...)`: one call for each message in which a person asserts something."""
+    """For `Chat(extractor=...)`: one call for each message in which a person asserts something.
+
+    Its first argument is the model that writes the cards.
+
+    >>> chat = ctxlab.Chat(extractor=ModelExtractor(Local("HuggingFaceTB/SmolLM2-360M-Instruct")))  # doctest: +SKIP
+    """
 
     def extract(self, message: Message, previous: Message | None) -> list[Statement]:
+        """The cards that the model wrote for `message` and that its words support. `previous` is not read."""
         if not message.from_person:
             return []
         asserted = [sentence for sentence in sentences(message.text) if not sentence.endswith(("?", "？"))]

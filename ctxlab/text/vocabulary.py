@@ -51,8 +51,8 @@ _YES = re.compile(
                 \ (?:good|great|fine|perfect|right|correct|lovely|helpful)
             |(?:y|k|right|correct|exactly|fine|good|great|perfect|deal|confirm(?:ed)?|proceed)(?=\s*(?:[^\w\s]|$))
         )(?![a-z'])
-      | (?:嗯+\W*)?(?:好+|行|可以|没问题|没错|是|对+|要|需要|确认|同意|当然(?:可以)?|嗯+|就这样|就这么[办定]|就它|麻烦你?)
-            [的啊呀吧嘞了滴哒]*(?:\W|$|谢|请|麻烦)
+      | (?:嗯+\W*)?(?:好+|行|可以|没问题|没错|是|对+|要|需要|确认|同意|当然(?:可以)?|嗯+
+            |就这样|就这么[办定]|就它|麻烦你?)[的啊呀吧嘞了滴哒]*(?:\W|$|谢|请|麻烦)
     )""",
     re.VERBOSE,
 )
