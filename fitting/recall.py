@@ -235,7 +235,11 @@ def check(data):
 def fit_working_set(data):
     """Logistic loss: is an identifier, last seen before the latest step, in the agent's real next call?"""
     rows, used, kinds = [], [], []
-    sets = assistants.coding(data, "tune"), assistants.tau(data, "tune"), generate(2, style="agent", seed=1234)
+    sets = (
+        assistants.coding(data, "tune"),
+        assistants.tau(data, "tune", longest=200),
+        generate(2, style="agent", seed=1234),
+    )
     for kind, runs in enumerate(sets):
         for run in runs:
             messages = [Message.of(message, place) for place, message in enumerate(run.messages)]
@@ -251,7 +255,7 @@ def fit_working_set(data):
         batch = torch.randint(len(rows), (8192,))
         return torch.nn.functional.binary_cross_entropy_with_logits(network(rows[batch]), used[batch], weights[batch])
 
-    return Network(len(working_set.FEATURES), 4).fit(loss, STEPS, DECAY / 50)
+    return Network(len(working_set.FEATURES), 8).fit(loss, STEPS, DECAY / 50)
 
 
 def main():

@@ -183,7 +183,8 @@ class _Assembly:
         owed, front = self._owed(latest), self._kept_beside_recall(front)
         room -= self.labels + self._updates(front, self.turns.with_earlier(latest, 0), room)[1]
         staying = self.turns.with_earlier(latest, max(owed, room - selection.allowance - selection.working))
-        return selection.choose(whole_in(staying), "\n".join(front.sections(self.policy).values()), room - owed)
+        free = room - sum(tokens for unit, tokens in staying if unit.end not in latest)
+        return selection.choose(whole_in(staying), "\n".join(front.sections(self.policy).values()), room - owed, free)
 
     def _updates(self, front: Front, units: list[Placed], room: int) -> tuple[list[FactLine], int]:
         """The facts that have changed since the front was written, and their tokens."""

@@ -76,8 +76,11 @@ class Selection:
         self.ranked = hits.messages if isinstance(hits, Ranking) else [hit.message for hit in hits]
         return hits
 
-    def choose(self, visible: Collection[int], front: str, room: int) -> dict[Hit, int]:
-        """The best of what is not in the prompt already, with the tokens of each. The `visible` are there whole."""
+    def choose(self, visible: Collection[int], front: str, room: int, free: int) -> dict[Hit, int]:
+        """The best of what is not in the prompt already, with the tokens of each.
+
+        The `visible` messages are there whole. Of the `room`, `free` tokens push none of them out.
+        """
         log, policy = self.log, self.budget.policy
         room = room if policy.lend else min(room, self.budget.allowance("recall"))
         basket = _Basket(log, self.budget, [log.messages[at] for at in visible if at < len(log.messages)], front)
@@ -91,7 +94,8 @@ class Selection:
         if self.working:
             shown = [front, self.request.text, *basket.texts]
             lines = working_lines(log.messages, self.request, {name for text in shown for name in lines_by_name(text)})
-            basket.fill(lines, min(room, basket.tokens + self.working), 0, _LEAST_USE)
+            most = max(basket.tokens + self.working, min(free, _WORKING_TOKENS))
+            basket.fill(lines, min(room, most), 0, _LEAST_USE)
         return basket.hits
 
     def _standing(self, front: str) -> Iterator[Hit]:

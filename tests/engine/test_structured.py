@@ -48,7 +48,7 @@ def test_structure_comes_back_byte_for_byte(written, kept, question):
 
 
 @pytest.mark.parametrize(
-    "order", ["Add logging to parse_invoice.", "parse_invoice needs a docstring", "给parse_invoice加上日志"]
+    "order", ["Add logging to parse_invoice.", "Thanks, I love parse_invoice.", "给parse_invoice加上日志"]
 )
 def test_an_order_gets_the_current_version_ahead_of_the_old_one(order):
     versions = [

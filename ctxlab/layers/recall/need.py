@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ctxlab.layers.recall.network import WEIGHTS
 from ctxlab.text.classifier import LinearClassifier, load_classifier, ngrams
+from ctxlab.text.code import identifiers
 from ctxlab.text.words import sentences
 
 MAX_QUERY_CHARS = 2_000
@@ -42,7 +43,9 @@ def wording(text: str) -> set[str]:
 
 @lru_cache(maxsize=2**8)
 def need_of(text: str) -> Need:
-    return Need(**load_classifier(WEIGHTS / "need.tsv").probabilities(wording(text)))
+    need = Need(**load_classifier(WEIGHTS / "need.tsv").probabilities(wording(text)))
+    # Nobody names a function, a file or an order number in passing: "parse_invoice is slow" is a request.
+    return need._replace(remark=0, request=need.request + need.remark) if identifiers(text) else need
 
 
 def evidence_traits(text: str, classifier: LinearClassifier | None = None) -> list[float]:

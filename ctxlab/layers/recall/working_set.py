@@ -33,6 +33,8 @@ FEATURES = (
     "is a path",
     "has digits",
     "others of its form were used",
+    "others of its form",
+    "length",
 )
 _MESSAGES, _CHARS = 160, 30_000  # how far back, and how far into a message, identifiers are looked for
 _LIKELIEST, _LINES_EACH = 250, 2
@@ -66,6 +68,7 @@ class Usage:
     by_person: bool = False
     by_assistant: bool = False
     fewest_beside: int = _CHARS
+    alike: int = 0  # the one account among thirty flights is likelier than any one flight
     alike_used: int = 0  # an agent that has opened three orders of a list is likely to open the fourth
 
     def features(self, name: str, now: int) -> tuple[float, ...]:
@@ -81,6 +84,8 @@ class Usage:
             "/" in name,
             not _DIGITS.isdisjoint(name),
             log1p(self.alike_used),
+            log1p(self.alike),
+            log1p(len(name)),
         )
 
 
@@ -105,9 +110,10 @@ def usages(messages: Sequence[Message], request: Message | None = None) -> dict[
         if output and messages[place - 1].role == "assistant":
             for name in lines_by_name(command(messages[place - 1], message)).keys() & found.keys():
                 found[name].used.append(place - 1)
-    used = Counter(_form(name) for name, usage in found.items() if usage.used)
-    for name, usage in found.items():
-        usage.alike_used = used.get(_form(name), 0) - bool(usage.used)
+    forms = list(map(_form, found))
+    seen, used = Counter(forms), Counter(form for form, usage in zip(forms, found.values(), strict=True) if usage.used)
+    for form, usage in zip(forms, found.values(), strict=True):
+        usage.alike, usage.alike_used = seen[form] - 1, used.get(form, 0) - bool(usage.used)
     return found
 
 

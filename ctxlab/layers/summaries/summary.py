@@ -29,7 +29,7 @@ _LABELLED = re.compile(rf"[\W\d]*({'|'.join(_BY_LABEL)})\W*?[:：]\**", re.IGNOR
 _CROWDING = 0.25  # a summary's notes lose worth as it fills the room, so that old ones thin out and do not vanish
 _AGEING = 0.97  # each step back in time makes a note worth this much of a newer one
 _LEAST_WORTH = 0.012  # per token; below it a note is chatter, however much room there is
-_WORTH_BORROWING = 0.028  # what a note must add to take room that recall could use: about a value in 35 tokens
+_WORTH_BORROWING = 0.02  # what a note must add to take room that recall could use: about a value in 50 tokens
 _NEAR_TIE = 0.95  # a note this close to the best is taken without looking further
 WRITTEN_WEIGHT = 3.0  # a summarizer has already chosen what matters
 
