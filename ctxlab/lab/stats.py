@@ -15,6 +15,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import bdtr, stdtrit
 
+from ctxlab.lab.language import say
+
 LEVEL = 0.95
 _POWER = 1.96 + 0.84  # standard errors to a bound, for a 95% interval to clear it four times in five
 _IMAGINED = (-1, -1, 1, 1)  # two losses and two wins, which keep a run of wins or ties from looking certain
@@ -33,9 +35,10 @@ class Estimate(NamedTuple):
     def __format__(self, spec: str) -> str:
         """`f"{estimate:.0%}"` gives `71% (95% interval 65% to 76%)`."""
         spec = spec or ".3f"
+        centre, low, high = (format(value, spec) for value in self[:3])
         if math.isnan(self.low):
-            return f"{self.mean:{spec}} (too little data for an interval)"
-        return f"{self.mean:{spec}} ({LEVEL:.0%} interval {self.low:{spec}} to {self.high:{spec}})"
+            return say("{mean} (too little data for an interval)", mean=centre)
+        return say("{mean} ({level:.0%} interval {low} to {high})", mean=centre, level=LEVEL, low=low, high=high)
 
     @property
     def sign(self) -> int:

@@ -1,8 +1,12 @@
 """Loading from the Hugging Face hub, without asking the network about what is already on disk."""
 
+import logging
 from typing import Any
 
 from ctxlab.errors import ModelError
+
+# bitsandbytes asks the hub for an optional kernel, does without it, and then advises trusting remote code.
+logging.getLogger("bitsandbytes.backends.cpu.ops").addFilter(lambda log: "kernels-community" not in log.getMessage())
 
 
 def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
