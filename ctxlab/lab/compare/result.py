@@ -133,6 +133,8 @@ class Comparison(Scores):
         if metric == "turn_score":  # nearly every turn loses a little; a miss lacks something that its reply used
             missed = missed.dropna(subset="lost_by")
         missed = missed.fillna({"lost_by": "reader" if "reply" in missed else "not selected", "why": ""})
+        if "reply" in missed and "answer_kept" in missed:  # a card or a summary gave the reader its chance
+            missed.loc[missed["answer_kept"] == 1, ["lost_by", "why"]] = "reader", "the answer was in the prompt"
         reasons = list(map(reason_for, missed["lost_by"], missed["why"]))
         missed = missed.assign(reason=[each.cause for each in reasons], advice=[each.advice for each in reasons])
         columns = ["strategy", "reason", "conversation", "item", "kind", *self.text_columns, "lost_by", "why"]
@@ -143,7 +145,9 @@ class Comparison(Scores):
         if (misses := self.details()).empty:
             return pd.DataFrame(columns=["strategy", "misses", "out_of", "reason", "advice"])
         counts = misses.groupby(["strategy", "out_of", "reason", "advice"], sort=False).size()
-        return counts.reset_index(name="misses")[["strategy", "misses", "out_of", "reason", "advice"]]
+        table = counts.sort_values(ascending=False, kind="stable").reset_index(name="misses")
+        table = table.sort_values("strategy", key=lambda names: names.map(self.strategies.index), kind="stable")
+        return table.reset_index(drop=True)[["strategy", "misses", "out_of", "reason", "advice"]]
 
     def finding(self) -> str:
         return prose.finding(self)

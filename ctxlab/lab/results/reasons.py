@@ -49,7 +49,7 @@ _BY_DETAIL = {
         "It was summarised away, and no search brought it back.", "Turn recall on, or raise summaries_share."
     ),
     "no room": Reason("Newer messages took the room.", _LARGER),
-    "the evidence was in": Reason("The prompt held the answer, and the model got it wrong.", "Try a stronger model."),
+    "was in the prompt": Reason("The prompt held the answer, and the model got it wrong.", "Try a stronger model."),
     "raise answer_tokens": Reason("The model's reply was cut short.", "Raise answer_tokens."),
 }
 _BY_LAYER = {
