@@ -2,8 +2,8 @@
 
     python -m fitting.redaction DATA
 
-The secrets are model-written. So are some harmless values; the rest are those in the BEAM chats under DATA that are
-not held out.
+The secrets are model-written. So are some harmless values; the rest are those in the BEAM chats and coding-agent runs
+under DATA that are not held out.
 """
 
 import random
@@ -12,73 +12,118 @@ import string
 import sys
 from pathlib import Path
 
+import ctxlab
 from benchmarks.secret_cases import cases, unmarked
 from ctxlab.lab.data import beam
 from ctxlab.messages import full_text
 from ctxlab.redact import nearby
-from ctxlab.redact.spans import last_request, lower, plain
+from ctxlab.redact.spans import lower, plain, prompt_for
 from fitting.linear import fit, save
 
 WRITTEN = Path(__file__).parents[1] / "data/labels/secrets-training.txt"
 TUNING_CHATS = ("100K/1", "100K/5", "100K/9", "100K/13", "100K/17", "500K/1")
 FILLINGS = 8
-WORDS = "hunter tulip maple river tiger coffee summer dragon abc qwe wang li blue rocket piano star".split()  # noqa: SIM905
-PRODUCTS = "iPhone15 Windows11 Pixel7 1Password sha256 Argon2 Auth0 Mate60 Office365 AX3000 Python3 ES2020".split()  # noqa: SIM905
+WORDS = """hunter tulip maple river tiger coffee summer dragon abc qwe wang li blue rocket piano star monkey shadow
+    london pepper ginger soccer angel zhang chen love happy secret admin welcome cookie falcon violet mango"""
+PRODUCTS = """iPhone15 Windows11 Pixel7 1Password sha256 Argon2 Auth0 Mate60 Office365 AX3000 Python3 ES2020 AES-256
+    SHA-512 RS256 HS512 OAuth2 PBKDF2 RSA-2048 Ed25519 FIDO2 utf-8 latin-1 base64 X509 SigV4 TLS13 AES-128-GCM S23Ultra
+    ISO-27001 HMAC-SHA1 Win10 Ubuntu22 ThinkPad-T14 P-256 Fido2 MD5crypt Base64-encoded"""
+CODE_WORDS = "auth user db api web app prod dev node crypt hash client server test data config cache build token"
+NUMBERED = """account customer employee student staff badge claim contract room seat flight train table unit lot batch
+    patient meter project job request asset branch client vendor course permit queue desk"""
+CODED = "error status zip postal area promo discount voucher product bar course fault exit sort branch billing airport"
+CHINESE_NUMBERED = "工 学 房间 座位 工单 合同 客户 车牌 门牌 病历 柜台 航班 分机 排队 项目 批次 账"
+CHINESE_CODED = "错误 状态 邮政编 优惠 条形 取件 取餐 股票代 商品编 故障 邀请"
+FIELDS = "pass1 password2 pwd1 field3 input-2 new_password1 login-form2 step2 address1"
+CSS_CLASSES = "col-md-4 text-red-500 mt-2 bg-blue-600 w-1 px-4 grid-cols-2 h-100"
 
 
 def value(slot, draw):
+    """A random value for a slot of a written case. A slot that is a number stands for that many digits."""
+
     def run(alphabet, length):
         return "".join(draw.choices(alphabet, k=length))
 
     if slot.isdigit():
         return run(string.digits, int(slot))
-    word, other, number = draw.choice(WORDS), draw.choice(WORDS), run(string.digits, draw.randint(1, 4))
+    word, other = draw.sample(WORDS.split(), 2)
+    part, other_part = draw.sample(CODE_WORDS.split(), 2)
+    number, digit = run(string.digits, draw.randint(1, 4)), run("123", 1)
     mark, capitals = draw.choice("!@#$_-"), string.ascii_uppercase + string.digits
     forms = {
         "pw": [
             word + other + number,
+            word + run(string.digits, draw.randint(2, 6)),
+            word + number + other,
+            word + mark + other + number,
+            word.title() + number,
             word.title() + number + "!",
             word.title() + mark + number,
             word + other.title() + number,
             word.title() + number + other,
             word.title() + mark + other + number,
+            (word.title() + mark + other).translate(str.maketrans("oeai", "0341")),
             run(string.ascii_letters + string.digits * 3, 10),
         ],
         "key": [run("0123456789abcdef", 32), run(string.ascii_letters + string.digits * 2, draw.randint(16, 40))],
+        "caps": [run(string.ascii_uppercase, 16), run(string.ascii_lowercase, 16)],
         "serial": ["-".join(run(capitals, 5) for _ in range(draw.randint(3, 5)))],
         "card": [run(string.digits, 16), " ".join(run(string.digits, 4) for _ in range(4))],
         "id": [run(string.ascii_uppercase, draw.randint(1, 2)) + run(string.digits, 7)],
         "ref": [run(capitals, 6), run(string.ascii_uppercase, 2) + run(string.digits, 5)],
-        "name": PRODUCTS,
-        "user": [word, word + other, word + number],
+        "flight": [run(string.ascii_uppercase, draw.randint(1, 2)) + run(string.digits, 4)],
+        "promo": [word.upper() + run(string.digits, 2)],
+        "name": PRODUCTS.split(),
+        "user": [word, word + other, word + number, f"{word}_{other}{number}"],
         "n": [str(draw.randint(1, 99) * 100), run(string.digits, 3)],
+        "ident": [f"{part}_v{digit}", part + digit, f"{part}256_{other_part}", f"{part.title()}{digit}Client"],
+        "host": [f"{part}-0{digit}", f"{part}{digit}", f"{part}-{other_part}-v{digit}", f"{part}{digit}-{other_part}"],
+        "numbered": NUMBERED.split(),
+        "coded": CODED.split(),
+        "numbered_zh": CHINESE_NUMBERED.split(),
+        "coded_zh": CHINESE_CODED.split(),
+        "digits": [run(string.digits, draw.randint(3, 9))],
+        "field": FIELDS.split(),
+        "css": CSS_CLASSES.split(),
+        "hex": [run("0123456789abcdef", 6)],
+        "sha": [run("0123456789abcdef", 7)],
     }
-    return draw.choice(forms[slot])
+    return draw.choice(forms[slot]) if slot in forms else f"{{{slot}}}"
 
 
-def written(draw):
-    for _, previous, template in cases(WRITTEN.read_text(encoding="utf-8")):
+def filled(templates, draw):
+    """Each case several times, with its slots filled."""
+    for section, previous, template in templates:
         for _ in range(FILLINGS):
-            case = plain(re.sub(r"\{(\w+)\}", lambda slot: value(slot[1], draw), template))
-            text, secrets = unmarked(case), re.findall("«(.*?)»", case)
-            for found in nearby.candidates(text, lower(text), last_request(plain(previous))):
-                is_secret = text[found.secret.start : found.secret.end] in secrets
-                yield found.features, nearby.SECRET if is_secret else nearby.HARMLESS
+            yield section, previous, re.sub(r"\{(\w+)\}", lambda slot: value(slot[1], draw), template)
+
+
+def written(filled_cases):
+    for _, previous, case in filled_cases:
+        text, secrets = unmarked(plain(case)), re.findall("«(.*?)»", plain(case))
+        for found in nearby.candidates(text, lower(text), prompt_for(text, plain(previous))):
+            is_secret = any(text[found.secret.start : found.secret.end] in secret for secret in secrets)
+            yield found.features, nearby.SECRET if is_secret else nearby.HARMLESS
 
 
 def real(data):
     """Values in chats that hold no real secret. Those right after the name of one are skipped."""
-    for chat in TUNING_CHATS:
-        for message in beam.read(data / "beam" / chat / "chat.json").messages:
-            text = plain(full_text(message))
-            for found in nearby.candidates(text, lower(text)):
-                if not re.search(r"(?i)(?:password|secret|token|key)\W*$", text[: found.secret.start][-20:]):
-                    yield found.features, nearby.HARMLESS
+    chats = [beam.read(data / "beam" / chat / "chat.json") for chat in TUNING_CHATS]
+    chats += [ctxlab.read(path)[0] for path in sorted((data / "coding_agent").glob("*.json"))[::2]]
+    for text in dict.fromkeys(plain(full_text(message)) for chat in chats for message in chat.messages):
+        for found in nearby.candidates(text, lower(text)):
+            if not re.search(r"(?i)(?:password|secret|token|key)\W*$", text[: found.secret.start][-20:]):
+                yield found.features, nearby.HARMLESS
+
+
+def fitted(examples):
+    return fit(*zip(*examples, strict=True), c=30, keep=5000)
 
 
 def main():
-    examples = [*written(random.Random(0)), *real(Path(sys.argv[1]))]
-    save(fit(*zip(*examples, strict=True), c=30, keep=4000), nearby.WEIGHTS)
+    templates = cases(WRITTEN.read_text(encoding="utf-8"))
+    examples = [*written(filled(templates, random.Random(0))), *real(Path(sys.argv[1]))]
+    save(fitted(examples), nearby.WEIGHTS)
     print(f"fitted on {len(examples):,} values")
 
 

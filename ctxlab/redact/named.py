@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from ctxlab.redact.code import is_name, is_placeholder
 from ctxlab.redact.kinds import Kind, cues
-from ctxlab.redact.passwords import is_assigned, is_placeholder, read_password
+from ctxlab.redact.passwords import read_password
 from ctxlab.redact.spans import NOTE, Secret, lower, pattern
 
 _FILLER = r"""(?:[ \t*]|\\?["'](?= ?[:=])){0,40}+"""
@@ -12,13 +13,14 @@ _OWNER = (
     r"| (?:for|of|on|to|at|in|i|we|you)(?: (?!and\b|but\b|is\b|was\b)[\w@.'-]{1,40}){1,6}?)??"
 )
 _LINK = (
-    r"(?:[:=]>?|>|'s\b|-(?= )|—|#|\.(?<=no\.)|\b(?:is|was|are|(?:should|will|would|must|might) be|(?:has|have) been"
-    r"|(?:re)?set|changed|updated|to|from|as|now|still|just|actually|not|be|here)\b"
+    r"(?:[:=]>?|>|'s\b|-(?= )|—|#|\.(?<=no\.)|\b(?:is|was|are|(?:should|will|would|must|might) be|has|have|had|been"
+    r"|(?:re)?set|changed|updated|to|from|as|now|still|just|always|actually|not|be|here)\b"
     r"|[号號][码碼]?|[就还也都]?(?:应该|好像)?[是为為]|不是|[改换设置定更新重修]{1,3}[成为]了?|现在|已经?|如下|[从由])"
 )
 _GAP = rf"{_OWNER}(?P<link>(?:{_FILLER}{_LINK}){{1,5}}){_FILLER}\s{{0,4}}"
-_BARE_GAP = r" ?\| ?|:? ?\r?\n|\\?\": ?\[|[ *]{0,3}"  # promises less, so the value must look like a secret
-_STATING = r"(?:[:=>是为為成了]|\b(?:is|was|be|now|still)|(?:set|changed) to|'s)$"
+# A gap with no linking word promises less, so the value must look like a secret.
+_BARE_GAP = r" ?\| ?|:? ?\r?\n|\\?\": ?\[|[ *]{1,3}|(?<=[^a-z])|(?=\d)"
+_STATING = r"(?:[:=>是为為成了]|\b(?:is|was|be|now|still)|(?:set|changed) to|always been|'s)$"
 _CHANGED = r"\b(?:changed|updated|(?:i|i've|have|just) (?:re)?set|(?:^|please )(?:change|set|update))\b[^.,]*$"
 _DIRECT = r"\b(?:what(?:'s| is)|enter|provide|type|tell me|give me|choose)\b|输入|提供|告诉|多少|什么"
 _ANSWER_OPENING = (
@@ -61,7 +63,7 @@ def _value(text: str, start: int, kind: Kind, *, stated: bool = False) -> Secret
         found = read_password(text, start, stated=stated)
         return Secret(*found, kind.name) if found else None
     match = pattern(rf"""\\?["'`]?({kind.value})(?![a-z0-9(\[])""").match(text, start, start + 10_000)
-    if not match or is_placeholder(match[1], in_code=is_assigned(text, start)):
+    if not match or is_placeholder(text, *match.span(1)) or is_name(text, *match.span(1)):
         return None
     return Secret(*match.span(1), kind.name)
 

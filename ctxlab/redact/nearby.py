@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ctxlab.redact.passwords import is_placeholder
-from ctxlab.redact.shapes import named_otherwise
+from ctxlab.redact.code import is_code, is_name, is_placeholder, is_quoted, line_around
+from ctxlab.redact.shapes import named_otherwise, names_database
 from ctxlab.redact.spans import Secret, lower, pattern, places, starts_word
 from ctxlab.text.classifier import load_classifier, ngrams
 
@@ -22,13 +22,14 @@ _REACH = 70  # characters between a hint and a value
 
 # For each kind, the starts of the words that suggest it.
 _HINTS = {
-    "password": "pas,pw,psw,login,logon,log in,log on,log me,logg,sign in,sign on,sign me,signin,signed,cred,auth,admin"
-    ",root,sudo,user,account,wifi,wi-fi,wpa,network,hotspot,router,lock,encrypt,decrypt,protected,get in,let me in,mima"
-    ",密,口令,登,账,帐,用户,无线,热点,解压,输",
-    "PIN": "pin,puk,unlock,atm,keypad,withdraw,解锁,锁,取款,取钱,支付,付款",
-    "security code": "code,otp,totp,2fa,mfa,factor,verif,sms,text,digit,cvv,cvc,back of,sent,bank"
-    ",码,碼,验,驗,短信,位数,数字,背面,后面,银行",
-    "API key": "key,token,secret,session,cookie,licen,serial,钥,令牌,序列",
+    "password": "pas,pw,pss,psw,login,logon,log in,log on,log me,logg,sign in,sign on,sign me,signin,signed,cred,auth,admin"
+    ",root,sudo,unauth,user,account,wifi,wi-fi,wpa,network,hotspot,router,lock,encrypt,decrypt,protected,get in,opens,let me in,mima"
+    ",mail,email,typ,enter,connect,ssh,ssid,unzip,crack,hack,chpass,p/w,sign up,securestr"
+    ",密,口令,登,账,帐,用户,无线,热点,解压,输,邮箱,服务器",
+    "PIN": "pin,puk,unlock,atm,keypad,padlock,withdraw,combo,combination,alarm,cash,解锁,锁,取款,取钱,支付,付款",
+    "security code": "code,otp,totp,2fa,mfa,factor,verif,sms,text,digit,cvv,cvc,csc,back of,sent,bank,messag,receiv"
+    ",收到,发来,发过来,码,碼,验,驗,短信,位数,数字,背面,后面,银行",
+    "API key": "key,token,secret,session,cookie,licen,serial,bearer,钥,令牌,序列",
     "card number": "card,visa,mastercard,amex,debit,charge,pay,卡,刷",
     "ID number": "ssn,ss#,soc,passport,tax,insurance,identity,national,sin ,ni number,id ,id:,证,證,护照,社保,实名",
 }
@@ -43,9 +44,8 @@ _MEASURED = (
 )
 _ADDRESS = r".*@[\w-]+(?:\.[a-z]{2,})+|[\w.-]+(?:\.[a-z_]{2,})+|.*[@-]v?\d+\.[\dx].*|--?[a-z].*"
 # Ids that an agent needs: credit_card_4421486, a booking's XAZ3C0.
-_RECORD_ID = r"[a-z]+(?:_[a-z0-9]+){2,}|[a-z]+_\d{5,}|(?-i:[A-Z0-9]{5,6}|[A-Z_]+_\d+)"
+_RECORD_ID = r"[a-z]+(?:_[a-z]+)*(?:_[a-z]+_\d+|(?:_[a-z]+){2})|[a-z]+_\d{5,}|(?-i:[A-Z0-9]{5,6}|[A-Z_]+_\d+)"
 _PHONE = r"1[3-9]\d{9}|0\d{2,3}[- ]?\d{7,8}|\d{3}[- ]\d{3}[- ]\d{4}"
-_LINE_BREAK = re.compile(r"\n|\\n")
 
 
 class Candidate(NamedTuple):
@@ -112,7 +112,7 @@ def _values(text: str, first: int, last: int) -> Iterator[tuple[int, int]]:
             value = value.removesuffix("!")
         start = match.start() + match[0].find(value)
         end = start + len(value)
-        if _could_be_secret(value) and not _is_code(text, start, end) and not named_otherwise(text, start, end):
+        if _could_be_secret(value) and not any(rules_out(text, start, end) for rules_out in _EXCEPTIONS):
             yield start, end
 
 
@@ -122,41 +122,64 @@ def _could_be_secret(value: str) -> bool:
         return 3 <= len(digits) <= 19 and not pattern(f"{_MEASURED}|{_PHONE}").fullmatch(value)
     if not 5 <= len(value) <= 200 or not pattern(r"(?=.*[a-z])(?:.*\d|.*[a-z][!@#$%^&]+[a-z])").match(value):
         return False
-    return not (pattern(f"{_MEASURED}|{_ADDRESS}|{_RECORD_ID}").fullmatch(value) or is_placeholder(value))
+    return not (pattern(f"{_MEASURED}|{_ADDRESS}|{_RECORD_ID}").fullmatch(value))
 
 
-def _is_code(text: str, start: int, end: int) -> bool:
+def _is_operand(text: str, start: int, end: int) -> bool:
     """Whether a value is called, indexed or assigned to, or is part of a path or a longer number."""
     if text.endswith(" = ", 0, start):  # unquoted, so a constant or a variable, unless a secret's name says otherwise
         return True
     if text[start:end].isdigit() and pattern(r"(?:=|\w\([\w, ]*)$").search(text, max(0, start - 30), start):
         return True  # a number given as an argument
-    if pattern(r"[(\[]|/\S| ?=|(?<=\d)[,:]\d{2,3}\b").match(text, end):
+    if names_database(text, start) or pattern(r"[(\[]|/\S| ?=|(?<=\d)[,:]\d{2,3}\b").match(text, end):
         return True
     return pattern(r"(?:\d[,:]|[€£¥]|/[\w.-]*/|[ '\"=]/)$").search(text, max(0, start - 30), start) is not None
 
 
+_EXCEPTIONS = (_is_operand, is_name, is_placeholder, named_otherwise)
+
+
 def _candidate(text: str, start: int, end: int, hints: list[str], request: str = "") -> Candidate:
     value = text[start:end]
-    before = _LINE_BREAK.split(text[max(0, start - _REACH) : start])[-1]
-    after = _LINE_BREAK.split(text[end : end + _REACH])[0]
+    before, after = line_around(text, start, end)
+    setting = ("code" if is_code(before + value + after) else "prose") + (" quoted" if is_quoted(before) else "")
+    before, after = before[-_REACH:], after[:_REACH]
     form = _form(value)
     kinds = [_KIND_OF[hint] for hint in hints]
 
     features = {
         f"form {form}",
         f"pattern {_pattern_of(value)}",
+        f"pattern {_pattern_of(value)} in {setting}",
+        f"{form} in {setting}",
+        f"{form} of length {min(len(value) // 2, 8)}",
+        f"{form} ends in {len(value) - len(value.rstrip('0123456789'))} digits",
         f"nearest {hints[0]}",
+        f"{form} {_place_of(hints[0], before, after)}",
+        f"{kinds[0]} {_place_of(hints[0], before, after)}",
         f"marks {before[-1:]}{after[:1]}",
     }
     features |= {f"{form} near {kind}" for kind in kinds} | {f"{form} hint {hint}" for hint in hints}
     features |= {f"hint {hint}" for hint in hints}
     features |= {f"part {part}" for part in re.findall("[a-z]{2,}", value.lower())}
-    features |= _next_to(before, -1) | _next_to(after, 1)
+    neighbours = _next_to(before, -1) | _next_to(after, 1)
+    features |= neighbours | {f"{'number' if value[0].isdigit() else 'word'} {each}" for each in neighbours}
     features |= {gram for side in (request[-2 * _REACH :], before, after) for gram in _short_grams(side)}
     if request:
         features |= {"asked", f"asked {form}", *(f"asked {gram}" for gram in _short_grams(request[-_REACH:]))}
     return Candidate(Secret(start, end, _kind(form, kinds)), {re.sub(r"\s", " ", each) for each in features})
+
+
+def _place_of(hint: str, before: str, after: str) -> str:
+    """On which side of the value a hint lies, how far away, and whether in the same clause."""
+    if hint in before.lower():
+        side, between = "before", before.lower().rpartition(hint)[2]
+    elif hint in after.lower():
+        side, between = "after", after.lower().partition(hint)[0]
+    else:
+        return "elsewhere"
+    distance = len(pattern(r"[a-z]+|[^\x00-\x7f]{1,2}").findall(between))
+    return f"{side} {min(distance, 5)}" + (" apart" if pattern(r"[,.;。]").search(between) else "")
 
 
 def _short_grams(text: str) -> set[str]:

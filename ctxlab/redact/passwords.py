@@ -1,5 +1,8 @@
 """Tell a password from a remark about one: "my password is tulip", but "my password is too short"."""
 
+import re
+
+from ctxlab.redact.code import is_assigned, is_expression, is_placeholder
 from ctxlab.redact.spans import pattern
 from ctxlab.text.words import HAN, STOP_WORDS, has_chinese
 
@@ -8,15 +11,7 @@ _QUOTED = (
     r"""|"((?:[^"\\\n]|\\.){1,500}+)"|'([^'\n]{1,500})'|`([^`\n]{1,500})`"""
 )
 _BARE = r"""(?!,)(?:[!#-&(-+\--\[\]-_a-~]|,(?=\w+\b(?![:=]))|['\\](?![n"'])(?=\w)){1,200}"""
-_PLACEHOLDER = (
-    r"[*x•._-]+|<.*|\{.*|\$[{(].*|\$(?-i:[A-Z_]+)|\$\d|%s|%\(.*|str|string|true|false|null|none"
-    r"|(?:your|my|the|new|old|user)[ _-]?(?:password|api[ _-]?key|token|secret)(?:[ _-]here)?"
-)
-# Examples and variables describe the secret in words: `your_db_password`, `testpass`, `password2`.
-_DESCRIPTION = r"(?=.*(?:pass(?:w|\d*$)|pwd|secret|token|key$|your|^test|example))[a-z_. -]+(?:\d|1234?)?"
 _HOST = r"@(?:<|[\w-]+[:.]\w)"  # what follows the password in a URL
-_PATH = r"(?:~|\.{1,2})?/[a-z_.][\w.-]*(?:/[\w.-]*)*"
-_CALL_OR_INDEX = r"[a-z_$][\w.$]*[(\[](?:$|[\"'()\]]|[a-z_-][\w.]*(?:$|[-+(),.:=\[\]])|\d+(?:$|[),:\]])).*"
 _ATTRIBUTE = r"[a-z_]+(?:\.[a-z_]+)*\.(?:[a-z_]+|\w*pass\w*)"
 _VARIABLE = r"[a-z_$][a-z_.$]*[!?]?"
 _MEASURE = (
@@ -41,63 +36,50 @@ _CHINESE_REMARK = (
 )
 
 
-def is_placeholder(value: str, *, in_code: bool = False) -> bool:
-    """Stars, a variable or a type, where documentation or code would put a secret."""
-    return bool(pattern(_PLACEHOLDER).fullmatch(value) or (in_code and pattern(_DESCRIPTION).fullmatch(value[:100])))
-
-
-def is_expression(value: str) -> bool:
-    """A call, an index or a path: code that leads to a secret, and is none."""
-    return pattern(f"{_CALL_OR_INDEX}|{_PATH}").fullmatch(value) is not None
-
-
-def is_assigned(text: str, start: int) -> bool:
-    """Whether the value that starts here follows `=` or `:`, as in code and settings."""
-    return pattern(r"""[=:]>?[ *]*$""").search(text, max(0, start - 8), start) is not None
-
-
 def read_password(text: str, start: int, *, stated: bool) -> tuple[int, int] | None:
     """Where the password that starts here lies. Ordinary words count only if one was `stated`."""
-    assigned = is_assigned(text, start)
     if quoted := pattern(_QUOTED).match(text, start):
-        group = quoted.lastindex or 0
-        value = quoted[group]
-        if is_expression(value) and "(" in value:
-            return None
-        if is_placeholder(value, in_code=assigned) or len(value.strip(" ,:")) < 2 or (assigned and _is_message(value)):
-            return None
-        is_value = stated or (value[0].isalnum() and " " not in value and not text.startswith(":", quoted.end()))
-        return quoted.span(group) if is_value and (stated or not is_placeholder(value, in_code=True)) else None
+        return _quoted(text, quoted, stated=stated)
     if bare := pattern(_BARE).match(text, start):
-        value = bare[0].split("</")[0]
-        if has_chinese(text[max(0, start - 20) : start]):  # Chinese puts no space after a comma
-            value = value.split(",")[0]
-        value = pattern(r"[&;](?=\w+=)").split(value)[0].rstrip(".;:?)}]")
-        if (
-            not value
-            or value[0] in "{[(.)]}"
-            or pattern(_HOST).match(value)
-            or is_placeholder(value, in_code=assigned)
-            or is_expression(value)
-        ):
-            return None
-        if pattern(_MEASURE).fullmatch(value) or (assigned and _is_variable(text, start, value)):
-            return None
-        if _looks_made_up(value) or (stated and len(value) > 3 and not pattern(r"[a-z'-]+!?").fullmatch(value)):
-            return start, start + len(value)
-        words = _words(text, start) if stated else None
-        # "Password: Add a test for it" is a heading and a sentence.
-        return None if words and assigned and not _ends_value(text, *words) else words
+        return _unquoted(text, bare, stated=stated)
     if stated and (chinese := pattern(rf"[{HAN}][{HAN}\w@#]{{1,19}}(?![{HAN}?])").match(text, start)):
         return None if pattern(_CHINESE_REMARK).search(chinese[0]) else chinese.span()
     return None
 
 
+def _quoted(text: str, quoted: re.Match[str], *, stated: bool) -> tuple[int, int] | None:
+    start, end = quoted.span(quoted.lastindex or 0)
+    value = text[start:end]
+    if len(value.strip(" ,:")) < 2 or is_placeholder(text, start, end) or (is_expression(value) and "(" in value):
+        return None
+    if is_assigned(text, start) and _is_message(value):
+        return None
+    is_one_value = value[0].isalnum() and " " not in value and not text.startswith(":", quoted.end())
+    return (start, end) if stated or is_one_value else None
+
+
+def _unquoted(text: str, bare: re.Match[str], *, stated: bool) -> tuple[int, int] | None:
+    start, value = bare.start(), bare[0].split("</")[0]
+    if has_chinese(text[max(0, start - 20) : start]):  # Chinese puts no space after a comma
+        value = value.split(",")[0]
+    value = pattern(r"[&;](?=\w+=)").split(value)[0].rstrip(".;:?)}]")
+    end, assigned = start + len(value), is_assigned(text, start)
+    if not value or value[0] in "{[(.)]}" or pattern(_HOST).match(value) or pattern(_MEASURE).fullmatch(value):
+        return None
+    if is_placeholder(text, start, end) or is_expression(value) or (assigned and _is_variable(text, start, value)):
+        return None
+    if _looks_made_up(value) or (stated and len(value) > 3 and not pattern(r"[a-z'-]+!?").fullmatch(value)):
+        return start, end
+    words = _words(text, start) if stated else None
+    # "Password: Add a test for it" is a heading and a sentence.
+    return None if words and assigned and not _ends_value(text, *words) else words
+
+
 def _is_message(value: str) -> bool:
-    """As in `errors.password = "Password is required"`."""
-    return (" " in value or has_chinese(value)) and pattern(r"password|please|required|密码|请").search(
-        value
-    ) is not None
+    """Whether a string is text for the screen, as in `errors.password = "This field is required"`."""
+    is_sentence = pattern(r"(?-i:[A-Z][a-z]+ [a-z])").match(value)
+    speaks_of_one = (" " in value or has_chinese(value)) and pattern(r"password|required|密码|请").search(value)
+    return bool(is_sentence or speaks_of_one)
 
 
 def _is_variable(text: str, start: int, value: str) -> bool:

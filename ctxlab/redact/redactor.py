@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ctxlab.errors import PolicyError
 from ctxlab.redact import named, nearby, recovery, shapes
-from ctxlab.redact.spans import NOTE, REQUEST_CHARS, Secret, last_request, lower, note, plain, unescaped
+from ctxlab.redact.spans import NOTE, REQUEST_CHARS, Secret, last_request, lower, note, plain, prompt_for, unescaped
 from ctxlab.text.words import has_chinese
 
 _SHORTEST_ECHO = 4  # a shorter secret, such as a CVV, would also match prices and room numbers
@@ -106,7 +106,7 @@ def _in_reply(scan: _Scan, previous: str) -> list[Secret]:
     """The secrets that depend on what the message before asked for."""
     request = _request_in(previous)
     secrets = [number for number in scan.numbers if not shapes.asked_otherwise(scan.text, number, request)]
-    return [*secrets, *_answers(scan.text[:_ANSWER_CHARS], request)] if request else secrets
+    return [*secrets, *_answers(scan.text[:_ANSWER_CHARS], previous)] if previous else secrets
 
 
 # A message is looked at again with each of the next few, so these three remember their results.
@@ -119,8 +119,11 @@ def _request_in(previous: str) -> str:
 
 
 @lru_cache(maxsize=32)
-def _answers(text: str, request: str) -> tuple[Secret, ...]:
-    return (*named.answer(text, request), *nearby.find(text, lower(text), request))
+def _answers(text: str, previous: str) -> tuple[Secret, ...]:
+    prompt = prompt_for(text, plain(unescaped(previous)[0]))
+    if not prompt:
+        return ()
+    return (*named.answer(text, _request_in(previous)), *nearby.find(text, lower(text), prompt))
 
 
 def _compiled(kind: str, pattern: str | re.Pattern[str]) -> tuple[str, re.Pattern[str]]:

@@ -1,9 +1,8 @@
 """Secrets that their own shape gives away: vendors' keys, passwords in URLs and commands, and checksummed numbers."""
 
-import re
 from collections.abc import Iterator
 
-from ctxlab.redact.passwords import is_placeholder
+from ctxlab.redact.code import is_placeholder
 from ctxlab.redact.spans import Secret, pattern, places
 
 _VENDOR_KEYS = (
@@ -65,7 +64,7 @@ _OTHER_NAMES = (
     r"\b(?:order|tracking|booking|reservation|confirmation|reference|ref|invoice|ticket|serial|transaction|case"
     r"|receipt|parcel|shipment|waybill|part|product|item|model|policy|member(?:ship)?|loyalty|phone|mobile|tel|fax"
     r"|imei|isbn|sku|ord|inv)(?:[ _-]?(?:number|num|no|id|code))?s?\b"
-    r"|订单|单号|运单|快递|流水号|编号|序列号|票号|型号|会员号|电话|手机|座机"
+    r"|订单|工单|单号|运单|快递|流水号|编号|序列号|票号|型号|会员号|电话|手机|座机"
 )
 _NAMED_BEFORE = (
     rf"(?:{_OTHER_NAMES})(?: (?:for|of|on) (?:(?!card|pay)[\w'-]+ ){{1,5}}(?:is|was))?"
@@ -83,7 +82,7 @@ def find(text: str, lowered: str) -> Iterator[Secret]:
     for kind, stems, shape in _SPLIT_SHAPES:
         for line in _lines_with(stems, lowered):
             for match in pattern(shape).finditer(text, *line):
-                if not is_placeholder(match[1], in_code=True) and not _names_database(text, match):
+                if not is_placeholder(text, *match.span(1)) and not names_database(text, match.start(1)):
                     yield Secret(*match.span(1), kind)
 
 
@@ -114,9 +113,9 @@ def _lines_with(stems: list[str], lowered: str) -> Iterator[tuple[int, int]]:
             yield start, end
 
 
-def _names_database(text: str, match: re.Match[str]) -> bool:
+def names_database(text: str, start: int) -> bool:
     """In `mysql -u root -p shop`, the client asks for the password and `shop` is the database."""
-    before = text[max(0, match.start() - 100) : match.start(1)]
+    before = text[max(0, start - 100) : start]
     return before.endswith("-p ") and pattern(r"\b(?:mysql|mariadb)[^\n]*$").search(before) is not None
 
 

@@ -10,6 +10,7 @@ from ctxlab.text.words import sentences
 
 NOTE = r"\[(?:[^\[\]\n]{1,40} given|已提供[^\[\]\n]{1,40})\]"
 REQUEST_CHARS = 300  # of a message's end, where a request for a secret is looked for
+_BRIEF_CHARS = 40
 
 _REQUEST = (
     r"[?:]$|\b(?:enter|provide|give|tell|send|share|need|type|confirm|choose|read|here is|here's)\b"
@@ -82,6 +83,15 @@ def starts_word(text: str, place: int) -> bool:
 def last_request(previous: str) -> str:
     """The closing sentences of a message that ask for something or announce it, as "Here is my PIN:" does."""
     return " ".join(part for part in sentences(previous[-REQUEST_CHARS:])[-3:] if pattern(_REQUEST).search(part))
+
+
+def prompt_for(reply: str, previous: str) -> str:
+    """The part of the message before that a reply may answer.
+
+    A brief reply answers its last sentences even if they ask nothing, as "482913" does "A code is on its way."
+    """
+    is_brief = len(reply) <= _BRIEF_CHARS
+    return " ".join(sentences(previous[-REQUEST_CHARS:])[-2:]) if is_brief else last_request(previous)
 
 
 @cache
