@@ -7,6 +7,7 @@ message, and how the cost grows on long, repetitive input.
 """
 
 import argparse
+import re
 import time
 from collections import Counter
 from pathlib import Path
@@ -15,7 +16,7 @@ import ctxlab
 from ctxlab.lab import stats
 from ctxlab.lab.data import load
 from ctxlab.messages import full_text
-from ctxlab.redact import Redactor
+from ctxlab.redact import Redactor, Secret
 
 REPEATED = (
     "password ",
@@ -41,6 +42,13 @@ def texts(path: Path) -> list[list[str]]:
     return [[full_text(message) for message in conversation.messages] for conversation in conversations]
 
 
+def code_lines(text: str, secrets: list[Secret]) -> list[bool]:
+    """For each line in a fenced block, whether redaction changes it."""
+    blocks = re.finditer(r"```.*?\n(.*?)```", text, re.DOTALL)
+    lines = (line for block in blocks for line in re.compile(r"\S.*").finditer(text, *block.span(1)))
+    return [any(each.start < line.end() and line.start() < each.end for each in secrets) for line in lines]
+
+
 def growth(redactor: Redactor) -> None:
     for piece in REPEATED:
         seconds = []
@@ -59,6 +67,7 @@ def main() -> None:
     parser.add_argument("--show", action="store_true")
     parser.add_argument("--time", action="store_true")
     args, redactor = parser.parse_args(), Redactor()
+    code: list[bool] = []
     for path in args.files:
         pairs = [pair for messages in texts(path) for pair in zip(messages, ["", *messages], strict=False)]
         start = time.process_time()
@@ -67,9 +76,12 @@ def main() -> None:
         changed = [bool(spans) for spans in found]
         kinds = dict(Counter(span.kind for spans in found for span in spans))
         print(f"{path.name}: {sum(changed)} of {len(pairs):,} messages, {stats.mean(changed):.3%} {kinds}{cost}")
-        for (text, _), spans in zip(pairs, found, strict=True) if args.show else ():
-            for start, end, _ in spans:
+        for (text, _), spans in zip(pairs, found, strict=True):
+            code += code_lines(text, spans)
+            for start, end, _ in spans if args.show else ():
                 print("   ", repr(f"{text[max(0, start - 50) : start]}«{text[start:end]}»{text[end : end + 20]}"))
+    if code:
+        print(f"lines of fenced code changed: {sum(code)} of {len(code):,}, {stats.mean(code):.2%}")
     if args.time:
         growth(redactor)
 

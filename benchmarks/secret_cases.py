@@ -1,6 +1,6 @@
 """Score the redactor on labelled cases: the share of secrets caught, and of harmless lines changed.
 
-python -m benchmarks.secret_cases data/labels/secrets-a.txt
+python -m benchmarks.secret_cases data/labels/secrets-test.txt
 """
 
 import re

@@ -2,8 +2,8 @@
 
     python -m fitting.redaction DATA
 
-The secrets are model-written. So are some harmless values; the rest are those in the BEAM chats and coding-agent runs
-under DATA that are not held out.
+The secrets are model-written. So are some harmless values; the rest are those in the BEAM chats, coding-agent runs
+and Chinese task dialogues under DATA that are not held out.
 """
 
 import random
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import ctxlab
 from benchmarks.secret_cases import cases, unmarked
-from ctxlab.lab.data import beam
+from ctxlab.lab.data import beam, load
 from ctxlab.messages import full_text
 from ctxlab.redact import nearby
 from ctxlab.redact.spans import lower, plain, prompt_for
@@ -23,6 +23,8 @@ from fitting.linear import fit, save
 WRITTEN = Path(__file__).parents[1] / "data/labels/secrets-training.txt"
 TUNING_CHATS = ("100K/1", "100K/5", "100K/9", "100K/13", "100K/17", "500K/1")
 FILLINGS = 8
+REAL_WEIGHT = 4  # a real value is one example, where a written case is as many as its fillings
+SECRET_WEIGHT = 2  # a secret kept costs more than a number lost
 WORDS = """hunter tulip maple river tiger coffee summer dragon abc qwe wang li blue rocket piano star monkey shadow
     london pepper ginger soccer angel zhang chen love happy secret admin welcome cookie falcon violet mango"""
 PRODUCTS = """iPhone15 Windows11 Pixel7 1Password sha256 Argon2 Auth0 Mate60 Office365 AX3000 Python3 ES2020 AES-256
@@ -32,6 +34,8 @@ CODE_WORDS = "auth user db api web app prod dev node crypt hash client server te
 NUMBERED = """account customer employee student staff badge claim contract room seat flight train table unit lot batch
     patient meter project job request asset branch client vendor course permit queue desk"""
 CODED = "error status zip postal area promo discount voucher product bar course fault exit sort branch billing airport"
+GUARDING = "login sign-in access door entry unlock gate alarm lock reset secret one-time authentication security text"
+CHINESE_GUARDING = "登录 门禁 解锁 动态 短信 安全 确认 认证 开门 授权 交易"
 CHINESE_NUMBERED = "工 学 房间 座位 工单 合同 客户 车牌 门牌 病历 柜台 航班 分机 排队 项目 批次 账"
 CHINESE_CODED = "错误 状态 邮政编 优惠 条形 取件 取餐 股票代 商品编 故障 邀请"
 FIELDS = "pass1 password2 pwd1 field3 input-2 new_password1 login-form2 step2 address1"
@@ -53,7 +57,8 @@ def value(slot, draw):
     forms = {
         "pw": [
             word + other + number,
-            word + run(string.digits, draw.randint(2, 6)),
+            word + number,
+            word + run(string.digits, 6),
             word + number + other,
             word + mark + other + number,
             word.title() + number,
@@ -74,11 +79,14 @@ def value(slot, draw):
         "flight": [run(string.ascii_uppercase, draw.randint(1, 2)) + run(string.digits, 4)],
         "promo": [word.upper() + run(string.digits, 2)],
         "name": PRODUCTS.split(),
-        "user": [word, word + other, word + number, f"{word}_{other}{number}"],
+        "user": [word, word + other, f"{word}.{other}", word + run(string.digits, 2), f"{word}_{other}{number}"],
         "n": [str(draw.randint(1, 99) * 100), run(string.digits, 3)],
         "ident": [f"{part}_v{digit}", part + digit, f"{part}256_{other_part}", f"{part.title()}{digit}Client"],
         "host": [f"{part}-0{digit}", f"{part}{digit}", f"{part}-{other_part}-v{digit}", f"{part}{digit}-{other_part}"],
         "numbered": NUMBERED.split(),
+        "guarding": GUARDING.split(),
+        "guarding_zh": CHINESE_GUARDING.split(),
+        "code": [run(string.digits, draw.choice([4, 5, 6, 6, 6, 8]))],
         "coded": CODED.split(),
         "numbered_zh": CHINESE_NUMBERED.split(),
         "coded_zh": CHINESE_CODED.split(),
@@ -110,14 +118,18 @@ def real(data):
     """Values in chats that hold no real secret. Those right after the name of one are skipped."""
     chats = [beam.read(data / "beam" / chat / "chat.json") for chat in TUNING_CHATS]
     chats += [ctxlab.read(path)[0] for path in sorted((data / "coding_agent").glob("*.json"))[::2]]
+    chats += load(data / "multiwoz/zh_human_val.json.zip", part=50, chains=False)
+    chats += load(data / "crosswoz/val.json.zip", part=72, chains=False)
     for text in dict.fromkeys(plain(full_text(message)) for chat in chats for message in chat.messages):
         for found in nearby.candidates(text, lower(text)):
             if not re.search(r"(?i)(?:password|secret|token|key)\W*$", text[: found.secret.start][-20:]):
-                yield found.features, nearby.HARMLESS
+                yield from [(found.features, nearby.HARMLESS)] * REAL_WEIGHT
 
 
 def fitted(examples):
-    return fit(*zip(*examples, strict=True), c=30, keep=5000)
+    features, labels = zip(*examples, strict=True)
+    weights = [SECRET_WEIGHT if label == nearby.SECRET else 1 for label in labels]
+    return fit(features, labels, sample_weight=weights, c=15, keep=5000)
 
 
 def main():

@@ -60,6 +60,16 @@ my key is «9f8e7d6c5b4a32109f8e7d6c5b4a3210»
 My ID is «110101199003077777»
 密码我忘了，好像是«abc123»
 My passcode is «0420»
+my password is «password123»
+I log in with «password123»
+my password = "«password123»"
+DB_PASSWORD=«password123»
+export DB_PASSWORD="«testpassword»"
+postgres://app:«password123»@db/shop
+password = "«Tulip garden 9»"
+The password: «yourmom»
+I ran login(x) and my api key is «a1b2c3d4e5f6»
+api_key = «a1b2c3d4e5f6»
 The code you texted me is «482913»
 the three digits on the back are «739»
 My social is «536 90 4399»
@@ -145,6 +155,15 @@ PWD=/srv/app
 mongodb://username:password@localhost:27017/shop
 找一家提供wifi、价格是500-600元的酒店
 LED_PIN = 1234
+mysql -u root -p shop_db2
+We use AES-256 for login tokens
+password: 'Username is required',
+login("bob", "password123")
+DB_PASSWORD=your_db_password
+from passlib.hash import sha512_crypt
+if isinstance(auth, SigV4Auth):
+secret_key=hashlib.sha256(raw).digest()
+export PATH=$PWD/bin64:$PATH
 <p>Reset your password</p>
 wrong_password = "password123"
 Pay for reservation XAZ3C0 with the card.
@@ -265,6 +284,7 @@ def test_exactly_the_secret_goes(case):
         (["What is your order number?", "A12345"], "Got A12345."),
         (["My PIN is 4821", "One moment.", "ok"], "«4821» worked."),
         ("Please enter your PIN.", "«4821»"),
+        ("A code is on its way to your phone.", "«482913»"),
         ("And the CVV?", "«123»"),
         ("请问您的密码是多少？", "是«abc123»"),
         ("请提供身份证号", "«440301199001011234»"),

@@ -6,9 +6,10 @@ _LOOKED_AT = 160  # characters of a line, on each side of a value
 
 _STATEMENT = r"^\s*(?-i:from [\w.]+ import|import|def|class|return|assert|const|var|raise|await|elif)\b"
 _BRACKETS = r"""(?<=\w)[(\[](?:[\w"'()\[{*&$]|$)(?![^\x00-\x7f])|\{\s*$"""
-_SYNTAX = r"""^\s*(?:\w+ )?(?<!my )[\w.$\[\]"']+(?:: [^=]+)? [-+:]?= |;\s*$|</?\w+[ >]|^\s*[("'\[{]"""
+_SYNTAX = r"""^\s*(?:\w+ )?(?<!my )[\w.$\[\]"']+(?:: [^=]+)? [-+:]?= | [=!]==? |;\s*$|</?\w+[ >]|^\s*[("'\[{]"""
 _WORDS_JOINED = r"(?-i:(?=(?:.*?[A-Z][a-z]{3}){4})[\w.]+|[\w.]*[a-z]\.[a-z_]\w*_\w+)"  # RetryAfterTokenError
 _SETTING = r"(?:^|\s)(?-i:[A-Z][A-Z0-9_]*)=\S?$"  # as in a .env file or before a shell command
+_IN_WORDS = r"(?:^|\s)(?:#|//)|[^\x00-\x7f]|\b(?:i|my|our|the) [a-z]"  # a comment or a sentence
 _SAID = r"(?:\b(?:is|was|to)|[是为成]) ?\W?$"
 
 _NOT_A_VALUE = (
@@ -16,7 +17,7 @@ _NOT_A_VALUE = (
     r"|str|string|bytes|bool|true|false|null|none"
     r"|(?:your|my|the|new|old|user)[ _-]?(?:password|api[ _-]?key|token|secret)(?:[ _-]here)?"
 )
-_TO_FILL_IN = r"(?=.*(?:your|example|placeholder|[_-]here$))[a-z_. -]+|pass(?:word)?|secret"
+_TO_FILL_IN = r"(?=.*(?:your(?:[ _-]|pass|key|secret|token)|example|placeholder|[_-]here$))[a-z_. -]+|pass(?:word)?"
 _TEST_VALUE = r"(?=.*(?:pass(?:w|\d*$)|pwd|secret|token|key$|^test))[a-z_. -]+(?:\d|1234?)?"
 _PATH = r"(?:~|\.{1,2})?/[a-z_.][\w.-]*(?:/[\w.-]*)*"
 _CALL_OR_INDEX = r"[a-z_$][\w.$]*[(\[](?:$|[\"'()\]]|[a-z_-][\w.]*(?:$|[-+(),.:=\[\]])|\d+(?:$|[),:\]])).*"
@@ -52,13 +53,12 @@ def is_expression(value: str) -> bool:
 def is_name(text: str, start: int, end: int) -> bool:
     """Whether a value is the name of something in a program: unquoted in a line of code, or made of several words."""
     value = text[start:end]
-    if not pattern(r"[a-z_][\w.]{0,200}").fullmatch(value):
+    if not pattern(r"[a-z_][\w.]{0,200}").fullmatch(value) or _is_said(text, start):
         return False
     if pattern(_WORDS_JOINED).fullmatch(value):
         return True
     before, after = line_around(text, start, end)
-    is_comment = pattern(r"(?:^|\s)(?:#|//)").search(before)
-    if is_quoted(before) or is_comment or pattern(_SETTING).search(before):
+    if is_quoted(before) or pattern(f"{_IN_WORDS}|{_SETTING}").search(before):
         return False
     # A settings file may give `api_key = a1b2c3d4` without quotes, so an assignment alone shows nothing.
     return pattern(f"{_STATEMENT}|{_BRACKETS}").search(before + value + after) is not None
@@ -71,17 +71,22 @@ def is_placeholder(text: str, start: int, end: int) -> bool:
     so only as a string in code: in a sentence, a command or a setting, it is somebody's weak password.
     """
     value = text[start : min(end, start + 100)]
-    if pattern(_NOT_A_VALUE).fullmatch(value):
+    is_interpolated = text.endswith("{", 0, start) and text.startswith("}", end)
+    if is_interpolated or pattern(_NOT_A_VALUE).fullmatch(value):
         return True
-    if pattern(_TO_FILL_IN).fullmatch(value) and not pattern(_SAID).search(text, max(0, start - 8), start):
+    if pattern(_TO_FILL_IN).fullmatch(value) and not _is_said(text, start):
         return True
-    return pattern(_TEST_VALUE).fullmatch(value) is not None and _is_literal(*line_around(text, start, end))
+    return pattern(_TEST_VALUE).fullmatch(value) is not None and _is_literal(text, start, end)
 
 
-def _is_literal(before: str, after: str) -> bool:
-    """Whether the value between these two parts of a line is plainly a string in code."""
-    if not is_quoted(before) or pattern(_SETTING).search(before):
+def _is_said(text: str, start: int) -> bool:
+    return pattern(_SAID).search(text, max(0, start - 8), start) is not None
+
+
+def _is_literal(text: str, start: int, end: int) -> bool:
+    """Whether a value is plainly a string in code."""
+    before, after = line_around(text, start, end)
+    if not is_quoted(before):
         return False
-    if pattern(r"""\\?["'] ?[)}\];]|\\?["'],\s*$""").match(after) or pattern(r"""["']: ?\\?["']$""").search(before):
-        return True
-    return is_code(before + after)
+    ends_item = pattern(r"""\\?["'](?:\s{0,40}[)}\];]|, *(?:\n|$))""").match(text, end)
+    return bool(ends_item) or (is_code(before + after) and not pattern(_SETTING).search(before))

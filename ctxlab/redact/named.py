@@ -19,7 +19,7 @@ _LINK = (
 )
 _GAP = rf"{_OWNER}(?P<link>(?:{_FILLER}{_LINK}){{1,5}}){_FILLER}\s{{0,4}}"
 # A gap with no linking word promises less, so the value must look like a secret.
-_BARE_GAP = r" ?\| ?|:? ?\r?\n|\\?\": ?\[|[ *]{1,3}|(?<=[^a-z])|(?=\d)"
+_BARE_GAP = r" ?\| ?|:? ?\r?\n|\\?\": ?\[|[ *]{1,3}|(?<=[^a-z])|(?<!word)(?=\d)"
 _STATING = r"(?:[:=>是为為成了]|\b(?:is|was|be|now|still)|(?:set|changed) to|always been|'s)$"
 _CHANGED = r"\b(?:changed|updated|(?:i|i've|have|just) (?:re)?set|(?:^|please )(?:change|set|update))\b[^.,]*$"
 _DIRECT = r"\b(?:what(?:'s| is)|enter|provide|type|tell me|give me|choose)\b|输入|提供|告诉|多少|什么"
@@ -48,7 +48,7 @@ def answer(text: str, request: str) -> Iterator[Secret]:
     start = opening.end() if opening else 0
     alone = pattern(r"[!-~]{4,64}\s*$|(?:[a-z]{3,12} ){3,7}[a-z]{3,12}\.?\s*$").match(text, start)
     for cue in cues(request, lower(request)):
-        if pattern(r"(?:\band\b|[和、及])[^,.]{0,12}$").search(request, 0, cue.start):
+        if pattern(r"(?:\w,? and\b|[和、及])[^,.]{0,12}$").search(request, 0, cue.start):
             continue  # asked for two things, people answer in the same order
         direct = pattern(_DIRECT).search(request)
         if secret := _value(text, start, cue.kind, stated=bool(direct and alone)):

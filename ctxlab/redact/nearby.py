@@ -14,6 +14,7 @@ from ctxlab.redact.code import is_code, is_name, is_placeholder, is_quoted, line
 from ctxlab.redact.shapes import named_otherwise, names_database
 from ctxlab.redact.spans import Secret, lower, pattern, places, starts_word
 from ctxlab.text.classifier import load_classifier, ngrams
+from ctxlab.text.words import STOP_WORDS
 
 WEIGHTS = Path(__file__).with_name("weights.tsv")
 SECRET, HARMLESS = "secret", "harmless"
@@ -22,9 +23,9 @@ _REACH = 70  # characters between a hint and a value
 
 # For each kind, the starts of the words that suggest it.
 _HINTS = {
-    "password": "pas,pw,pss,psw,login,logon,log in,log on,log me,logg,sign in,sign on,sign me,signin,signed,cred,auth,admin"
-    ",root,sudo,unauth,user,account,wifi,wi-fi,wpa,network,hotspot,router,lock,encrypt,decrypt,protected,get in,opens,let me in,mima"
-    ",mail,email,typ,enter,connect,ssh,ssid,unzip,crack,hack,chpass,p/w,sign up,securestr"
+    "password": "pas,pw,pss,psw,login,logon,log in,log on,log me,logg,sign in,sign on,sign me,signin,signed,cred,auth"
+    ",admin,root,sudo,unauth,user,account,wifi,wi-fi,wpa,network,hotspot,router,lock,encrypt,decrypt,protected,get in"
+    ",opens,let me in,mima,mail,email,typ,enter,connect,ssh,ssid,unzip,crack,hack,chpass,p/w,sign up,securestr"
     ",密,口令,登,账,帐,用户,无线,热点,解压,输,邮箱,服务器",
     "PIN": "pin,puk,unlock,atm,keypad,padlock,withdraw,combo,combination,alarm,cash,解锁,锁,取款,取钱,支付,付款",
     "security code": "code,otp,totp,2fa,mfa,factor,verif,sms,text,digit,cvv,cvc,csc,back of,sent,bank,messag,receiv"
@@ -40,11 +41,11 @@ _ENGLISH_HINTS = [hint for hint in _KIND_OF if hint.isascii()]
 _VALUE = r"(?<![\w$€£¥#.])\d{2,6}(?: \d{2,6})+(?![\w%]|[-.,:/]\d)|[\w!@#$%^&*+~.-]+"
 _MEASURED = (
     r"v?\d+(?:\.\d+)+.*|(?:.*-)?20\d\d-\d\d?-\d\d?.*|(?:19|20)\d\d-20\d\d|19\d\d-\d\d-\d\d"
-    r"|[$#]?[\d.-]+(?:[%+]|-?[a-z]{1,3}|-[a-z-]+)|[$#-][\d.]+|0x[\da-f]{1,8}|\d*00-\d*00"
+    r"|[$#]?[\d.-]+(?:[%+]|-?[a-z]{1,3}|-[a-z-]+)|[$#-][\d.]+|0x[\da-f]{1,8}|\d{1,2}0-\d{1,3}0|\d*00-\d*00"
 )
 _ADDRESS = r".*@[\w-]+(?:\.[a-z]{2,})+|[\w.-]+(?:\.[a-z_]{2,})+|.*[@-]v?\d+\.[\dx].*|--?[a-z].*"
 # Ids that an agent needs: credit_card_4421486, a booking's XAZ3C0.
-_RECORD_ID = r"[a-z]+(?:_[a-z]+)*(?:_[a-z]+_\d+|(?:_[a-z]+){2})|[a-z]+_\d{5,}|(?-i:[A-Z0-9]{5,6}|[A-Z_]+_\d+)"
+_RECORD_ID = r"_?[a-z0-9]+(?:_[a-z0-9]+){2,}|[a-z]+_\d{5,}|(?-i:[A-Z0-9]{5,6}|[A-Z_]+_\d+)"
 _PHONE = r"1[3-9]\d{9}|0\d{2,3}[- ]?\d{7,8}|\d{3}[- ]\d{3}[- ]\d{4}"
 
 
@@ -129,11 +130,11 @@ def _is_operand(text: str, start: int, end: int) -> bool:
     """Whether a value is called, indexed or assigned to, or is part of a path or a longer number."""
     if text.endswith(" = ", 0, start):  # unquoted, so a constant or a variable, unless a secret's name says otherwise
         return True
-    if text[start:end].isdigit() and pattern(r"(?:=|\w\([\w, ]*)$").search(text, max(0, start - 30), start):
-        return True  # a number given as an argument
-    if names_database(text, start) or pattern(r"[(\[]|/\S| ?=|(?<=\d)[,:]\d{2,3}\b").match(text, end):
+    if text[start:end].isdigit() and pattern(r"(?:=|\w\([\w, ]*|\d[,:])$").search(text, max(0, start - 30), start):
+        return True  # an argument, or the end of a longer number
+    if names_database(text, start) or pattern(r"[(\[]|/\S| ?=| [-+*] \d|(?<=\d)[,:]\d{2,3}\b").match(text, end):
         return True
-    return pattern(r"(?:\d[,:]|[€£¥]|/[\w.-]*/|[ '\"=]/)$").search(text, max(0, start - 30), start) is not None
+    return pattern(r"(?:[€£¥]|/[\w.-]*[/?]|[ '\"=]/)$").search(text, max(0, start - 30), start) is not None
 
 
 _EXCEPTIONS = (_is_operand, is_name, is_placeholder, named_otherwise)
@@ -142,19 +143,22 @@ _EXCEPTIONS = (_is_operand, is_name, is_placeholder, named_otherwise)
 def _candidate(text: str, start: int, end: int, hints: list[str], request: str = "") -> Candidate:
     value = text[start:end]
     before, after = line_around(text, start, end)
-    setting = ("code" if is_code(before + value + after) else "prose") + (" quoted" if is_quoted(before) else "")
+    setting = _style(before + value + after) + (" quoted" if is_quoted(before) else "")
     before, after = before[-_REACH:], after[:_REACH]
     form = _form(value)
     kinds = [_KIND_OF[hint] for hint in hints]
 
     features = {
         f"form {form}",
+        f"value {value.lower()}",  # a well-known name, such as Argon2, is learnt whole
+        f"value {value.lower()} in {setting}",
         f"pattern {_pattern_of(value)}",
         f"pattern {_pattern_of(value)} in {setting}",
         f"{form} in {setting}",
         f"{form} of length {min(len(value) // 2, 8)}",
         f"{form} ends in {len(value) - len(value.rstrip('0123456789'))} digits",
         f"nearest {hints[0]}",
+        f"nearest {hints[0]} in {setting}",
         f"{form} {_place_of(hints[0], before, after)}",
         f"{kinds[0]} {_place_of(hints[0], before, after)}",
         f"marks {before[-1:]}{after[:1]}",
@@ -164,10 +168,16 @@ def _candidate(text: str, start: int, end: int, hints: list[str], request: str =
     features |= {f"part {part}" for part in re.findall("[a-z]{2,}", value.lower())}
     neighbours = _next_to(before, -1) | _next_to(after, 1)
     features |= neighbours | {f"{'number' if value[0].isdigit() else 'word'} {each}" for each in neighbours}
-    features |= {gram for side in (request[-2 * _REACH :], before, after) for gram in _short_grams(side)}
     if request:
         features |= {"asked", f"asked {form}", *(f"asked {gram}" for gram in _short_grams(request[-_REACH:]))}
     return Candidate(Secret(start, end, _kind(form, kinds)), {re.sub(r"\s", " ", each) for each in features})
+
+
+def _style(line: str) -> str:
+    """Code, a sentence, or a line without the small words of one, such as a command."""
+    if is_code(line):
+        return "code"
+    return "terse" if line.isascii() and STOP_WORDS.isdisjoint(line.lower().split()) else "prose"
 
 
 def _place_of(hint: str, before: str, after: str) -> str:

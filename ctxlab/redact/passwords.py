@@ -11,7 +11,7 @@ _QUOTED = (
     r"""|"((?:[^"\\\n]|\\.){1,500}+)"|'([^'\n]{1,500})'|`([^`\n]{1,500})`"""
 )
 _BARE = r"""(?!,)(?:[!#-&(-+\--\[\]-_a-~]|,(?=\w+\b(?![:=]))|['\\](?![n"'])(?=\w)){1,200}"""
-_HOST = r"@(?:<|[\w-]+[:.]\w)"  # what follows the password in a URL
+_HOST = r">?@(?:<|[\w-]+[:./]\w)"  # what follows the password in a URL
 _ATTRIBUTE = r"[a-z_]+(?:\.[a-z_]+)*\.(?:[a-z_]+|\w*pass\w*)"
 _VARIABLE = r"[a-z_$][a-z_.$]*[!?]?"
 _MEASURE = (
@@ -77,7 +77,7 @@ def _unquoted(text: str, bare: re.Match[str], *, stated: bool) -> tuple[int, int
 
 def _is_message(value: str) -> bool:
     """Whether a string is text for the screen, as in `errors.password = "This field is required"`."""
-    is_sentence = pattern(r"(?-i:[A-Z][a-z]+ [a-z])").match(value)
+    is_sentence = pattern(r"(?-i:[A-Z][a-z]+ [a-z])").match(value) and not STOP_WORDS.isdisjoint(value.split())
     speaks_of_one = (" " in value or has_chinese(value)) and pattern(r"password|required|密码|请").search(value)
     return bool(is_sentence or speaks_of_one)
 
