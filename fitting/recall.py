@@ -1,7 +1,7 @@
 """Fit recall's models on all kinds of chat together, and write ctxlab/layers/recall/weights.
 
-    python -m fitting.recall DATA need ranker working_set     # about five minutes
-    python -m fitting.recall DATA check                       # leave out each kind of chat, then each feature
+    python -m fitting.recall DATA need ranker working_set     # about two minutes
+    python -m fitting.recall DATA check ablate                # leave out each kind of chat, then each feature
 
 DATA holds the public sets, as for benchmarks/memory.py and benchmarks/assistants.py.
 """
@@ -18,6 +18,9 @@ import numpy as np
 import torch
 
 from benchmarks import assistants
+from benchmarks.claims import ROOT, markdown
+from benchmarks.memory import written
+from ctxlab.lab import stats
 from ctxlab.lab.data import generate
 from ctxlab.layers.recall import need, working_set
 from ctxlab.layers.recall.features import FEATURES, MATCHES, Match
@@ -67,7 +70,7 @@ def need_examples(data):
                 turns,
                 min(
                     len(turns),
-                    200 if kind == "people" else {"planted": 25, "personal": 0}.get(kind, 50),
+                    200 if kind == "people" else {"planted": 25, "personal": 0, "two hops": 0}.get(kind, 50),
                 ),
             ):
                 asks = kind in ("assistants", "preferences") or (kind != "people" and re.search("[?？]", turn))
@@ -206,26 +209,29 @@ def found_within(network, questions, columns=1, tokens=1_000):
 
 
 def check(data):
+    """Writes the table of docs/results.md."""
     questions, examples = questions_in(data), need_examples(data)
-    with_vectors, whole = (np.arange(len(questions.kinds)) % 2).astype(bool), fit_ranker(questions)
-    print("| Kind | Questions | Ranker | Ranker without the kind | Need without the kind |\n|---|---|---|---|---|")
+    with_vectors, whole, lines = np.arange(len(questions.kinds)) % 2 == 1, fit_ranker(questions), []
     for kind in chats_in(data):
         own = np.char.startswith(questions.kinds, kind)
-        scores = (
-            found_within(each, questions)[own & with_vectors].mean() for each in (whole, fit_ranker(questions, ~own))
+        seen, unseen = (
+            found_within(each, questions)[own & with_vectors] for each in (whole, fit_ranker(questions, ~own))
         )
         gate = fit_need([example for example in examples if example[0] != kind])
-        told = [
-            gate.predict(need.wording(text))[0] == label
-            for at, label, text in examples
-            if (at, label) == (kind, "memory")
-        ]
-        print(
-            f"| {kind} | {(own & with_vectors).sum()} |",
-            *(f"{score:.2f} |" for score in scores),
-            f"{np.mean(told):.2f} |" if told else "|",
-        )
-    base = np.average(found_within(whole, questions), weights=questions.weights)
+        asked = [text for at, label, text in examples if (at, label) == (kind, "memory")]
+        told = [gate.predict(need.wording(text))[0] == "memory" for text in asked]
+        line = {"Kind": kind, "Questions": len(seen), "Ranker, fitted on it": f"{seen.mean():.0%}"}
+        line["Ranker, without it"] = written(stats.mean(unseen), tokens=False)
+        lines.append(line | {"Classifier, without it": written(stats.mean(told), tokens=False) if told else ""})
+    page = ROOT / "docs/results.md"
+    before, _, rest = page.read_text("utf-8").partition("<!-- left out -->")
+    page.write_text(f"{before}<!-- left out -->\n{markdown(lines)}\n{rest[rest.index('<!-- end -->') :]}", "utf-8")
+
+
+def ablate(data):
+    """Prints how the share of questions answered changes without each feature."""
+    questions = questions_in(data)
+    base = np.average(found_within(fit_ranker(questions), questions), weights=questions.weights)
     for place, name in enumerate(FEATURES):
         columns = torch.ones(len(FEATURES)).index_fill(0, torch.tensor(place), 0)
         found = found_within(fit_ranker(questions, columns=columns), questions, columns)
@@ -261,7 +267,7 @@ def fit_working_set(data):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("stages", nargs="+", choices=("need", "ranker", "working_set", "check"))
+    parser.add_argument("stages", nargs="+", choices=("need", "ranker", "working_set", "check", "ablate"))
     arguments = parser.parse_args()
     data, stages = arguments.data, arguments.stages
     random.seed(0)
@@ -274,6 +280,8 @@ def main():
         fit_working_set(data).save(WEIGHTS / "working_set.json", working_set.FEATURES)
     if "check" in stages:
         check(data)
+    if "ablate" in stages:
+        ablate(data)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,28 @@ ABOUT_A_DOCUMENT = (
     "Explain the part on {}.",
     "{}?",
 )
+# A statement that links a name to a description, and how a question then describes its owner.
+LINKS = (
+    ("{} teaches chemistry in Derby.", "the person who teaches chemistry"),
+    ("My flatmate is called {}.", "my flatmate"),
+    ("I share an office with {}.", "whoever shares my office"),
+    ("{} lent me a ladder last year.", "the one who lent me the ladder"),
+    ("Our neighbour {} keeps bees.", "the neighbour with the bees"),
+    ("I met {} at the climbing gym.", "my friend from the climbing gym"),
+    ("{} is my oldest cousin.", "my oldest cousin"),
+    ("The vet is {}.", "the vet"),
+)
+DETAILS = (
+    ("{} cannot stand olives.", "Which food does {} dislike?"),
+    ("{} was born in Tromsø.", "Where is {} from?"),
+    ("{} drives a green Skoda.", "What car does {} have?"),
+    ("{} plays the oboe.", "What instrument does {} play?"),
+    ("{} turns forty in June.", "How old is {}?"),
+    ("{} collects postcards.", "What is the hobby of {}?"),
+    ("{} speaks Farsi.", "Which language does {} know?"),
+    ("{} has twins.", "Does {} have children?"),
+)
+NAMES = ("Odile", "Bruno", "Keiko", "Amara", "Lucian", "Petra", "Rafael", "Sunita")
 WRITTEN = labelled.LABELS / "inputs.txt"
 
 
@@ -36,6 +58,9 @@ def labelled_chats(data):
             *labelled.with_written_questions(bank)[:7],
         ],
         "personal": assistants.chinese(data, "tune"),
+        "two hops": [
+            with_two_hops(chain, seed) for seed, chain in enumerate(load(data / "multiwoz/val.json.zip", part=50) * 3)
+        ],
         "planted": load("dev"),
         "assistants": [
             *map(with_written_questions, assistants.beam(data, "tune", probes=20)),
@@ -77,6 +102,25 @@ def with_documents(chat, documents=4, each=10):
             quote = Quote(message=len(messages) - 2, start=text.index(said), end=text.index(said) + len(said))
             questions.append(Question(text=asked, evidence=quote.message, quotes=(quote,), kind="document"))
     return chat.model_copy(update={"messages": tuple(messages), "questions": tuple(questions)})
+
+
+def with_two_hops(chain, seed):
+    """Task dialogues with facts scattered through them, and questions that describe a person but do not name them."""
+    draw, messages = random.Random(seed), list(chain.messages)
+    people = list(zip(*(draw.sample(each, len(each)) for each in (NAMES, LINKS, DETAILS)), strict=True))
+    for name, (link, _), (detail, _) in people:
+        for statement in (link, detail):
+            place = 2 * draw.randrange(len(messages) // 2)
+            messages[place:place] = [
+                {"role": "user", "content": statement.format(name)},
+                {"role": "assistant", "content": "I see."},
+            ]
+    places = {message["content"]: place for place, message in enumerate(messages)}
+    questions = tuple(
+        Question(text=asked.format(described), evidence=(places[link.format(name)], places[detail.format(name)]))
+        for name, (link, described), (detail, asked) in people
+    )
+    return chain.model_copy(update={"messages": tuple(messages), "questions": questions})
 
 
 def written_inputs(chats, each=4):

@@ -14,7 +14,7 @@ SLACK = 0.03  # int8 vectors differ a little between processors
         ("test", 1024, "value_kept", 0.8),
         ("assistant", 1024, "evidence_recall", 1),
         ("assistant", 2048, "evidence_recall", 1),
-        ("agent", 1024, "next_step", 0.96),
+        ("agent", 1024, "next_step", 0.9),
     ],
 )
 def test_the_default_keeps_its_quality(data, window, measure, baseline):

@@ -37,7 +37,7 @@ def test_chinese_is_found_by_words_and_characters(question):
 
 def test_one_instant_in_two_time_zones_is_recalled_under_each_zones_own_day():
     for time, day in (("2023-05-24T23:30-05:00", 24), ("2023-05-25T04:30+00:00", 25)):
-        text = recalled([user("I bought a kayak yesterday.", time=time)], "What did I buy?")
+        text = recalled([user("I bought a kayak yesterday.", time=time)], "What did I buy?", facts=False)
         assert f"On {day} May 2023" in text
         assert f"on {day - 1} May 2023" in text
 
@@ -54,11 +54,11 @@ def test_inflected_and_irregular_forms_meet():
     ],
 )
 def test_rewording_needs_the_embedder(said, question, filler):
-    others = [user(f"My neighbour painted door {n} green today.") for n in range(6)] + [
-        user("My uncle mended the gate.")
-    ]
-    assert said in last_line(recalled([user(said), *others], question, filler, embedder="auto"))
-    assert said not in last_line(recalled([user(said), *others], question, filler))
+    others = [user(f"My {who} mended the old garden gate for me.") for who in ("uncle", "aunt", "niece")]
+    others += [user(f"我{who}修好了大门。") for who in ("叔叔", "姑姑", "侄女")]
+    others = [message for message in others if message["content"].isascii() == said.isascii()]
+    assert said in last_line(recalled([user(said), *others], question, filler, embedder="auto", facts=False))
+    assert said not in last_line(recalled([user(said), *others], question, filler, facts=False))
 
 
 def test_the_answer_to_a_matched_question_comes_with_it():
@@ -79,12 +79,8 @@ def test_the_named_speaker_and_the_named_month_win():
 def test_two_hops():
     said = [user("Tomas works in Leeds."), user("Tomas adores jazz."), user("Irena adores opera.")]
     question = "What does the one who works in Leeds like?"
-
-    def place(**fields):
-        ranking = buried(said, **fields).context(question).ranking
-        return ranking.index(49) if 49 in ranking else len(ranking)  # Tomas adores jazz
-
-    assert 2 * place() < place(hop_weight=0)
+    assert "jazz" in recalled(said, question)
+    assert "jazz" not in recalled(said, question, hop_weight=0)
 
 
 def test_a_recalled_old_value_is_marked_as_replaced():
