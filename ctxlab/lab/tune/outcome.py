@@ -19,13 +19,17 @@ OBJECTIVES = ["recall", "prompt_tokens", "prefill_per_turn"]
 COSTS = ["prompt_tokens", "prefill_per_turn", "billed_per_turn", "cost_per_chat"]
 LIMITS = {"max_tokens": "prompt_tokens", "max_prefill": "prefill_per_turn"}
 # Left unguarded, a search gives up the fact cards and the last turns for a little more recall.
-GUARDED, GUARD_LOSS = ["value_kept", "recent_whole"], 0.05
+GUARDED, GUARD_LOSS = ["value_kept", "recent_whole", "turn_score"], 0.05
+# The turn score counts every detail that a reply reuses, even one that a model would have written unaided, so it falls
+# several times as fast as the recall of real questions when the window shrinks.
+TURN_SCORE_LOSS = 0.2
+_ALLOWED_LOSSES = [GUARD_LOSS, GUARD_LOSS, TURN_SCORE_LOSS]
 _MIN_FOR_IMPORTANCE = 8
 
 
 def scores(rows: pd.DataFrame) -> pd.DataFrame:
-    """The measures by trial; missing for one that failed anywhere. Costs are those of the replay."""
-    rows = with_recall(rows).reindex(columns=["trial", "probe", "status", "recall", *GUARDED, *COSTS])
+    """The measures by trial, from rows with their recall; missing for one that failed anywhere."""
+    rows = rows.reindex(columns=["trial", "probe", "status", "recall", *GUARDED, *COSTS])
     turns = rows[(rows["probe"] == "replay") & (rows["status"] == "ok")]
     table = rows.groupby("trial")[["recall", *GUARDED]].mean().join(turns.groupby("trial")[COSTS].mean())
     table.loc[rows.loc[rows["status"] == "failed", "trial"].unique()] = np.nan
@@ -42,7 +46,7 @@ def excess(score: Any, limits: Mapping[str, Any]) -> float:
 
 def shortfall(score: Any, references: pd.DataFrame, limits: Mapping[str, Any]) -> float:
     """How far a policy falls below the references on a guarded measure; 0 if the start breaks a limit."""
-    lost = (references[GUARDED].min() - score[GUARDED].astype(float) - GUARD_LOSS).max()
+    lost = (references[GUARDED].min() - score[GUARDED].astype(float) - _ALLOWED_LOSSES).max()
     return 0.0 if np.isnan(lost) or excess(references.iloc[0], limits) > 0 else float(lost)
 
 
@@ -77,7 +81,8 @@ class Outcome(Result):
 
     def stage(self, name: str) -> pd.DataFrame:
         """The rows of "search", "finalists", "held out", "confirmation" or "full history"."""
-        return self.rows if self.rows.empty else with_recall(self.rows[self.rows["stage"] == name])
+        turns = self.meta.get("turns_in_recall", True)
+        return self.rows if self.rows.empty else with_recall(self.rows[self.rows["stage"] == name], turns)
 
     @cached_property
     def _fields(self) -> pd.DataFrame:
@@ -98,7 +103,7 @@ class Outcome(Result):
         rivals = points[ran.to_numpy()]
         beaten = np.array([((rivals <= point).all(1) & (rivals < point).any(1)).any() for point in points])
         table = table.assign(within_limits=ran & np.array(allowed), on_front=ran & ~beaten)
-        unmeasured = [name for name in ("recent_whole", *COSTS[2:]) if table[name].isna().all()]
+        unmeasured = [name for name in (*GUARDED[1:], *COSTS[2:]) if table[name].isna().all()]
         return table.drop(columns=unmeasured).join(self._fields)
 
     @property
@@ -118,7 +123,7 @@ class Outcome(Result):
         """The trials that go to the held-out half, in the order in which they are tested.
 
         For quality it is the best, by the reader if one was asked. For cost it is the cheapest that loses no recall,
-        then the cheapest within half of the margin, and then within all of it.
+        and then the cheapest within a half, three quarters and all of the margin.
         """
         if self.rows.empty:
             return []
@@ -128,7 +133,7 @@ class Outcome(Result):
             chosen = [int(means.index[int(means.argmax())])]
         if self.goal == "cost":
             allowed, start = self.trials[self.trials["within_limits"]], float(self.trials["recall"][START])
-            tiers = [allowed[allowed["recall"] >= start - part * self.margin] for part in (0, 0.5, 1)]
+            tiers = [allowed[allowed["recall"] >= start - part * self.margin] for part in (0, 0.5, 0.75, 1)]
             chosen = [int(tier.index[tier["billed_per_turn"].argmin()]) for tier in tiers if len(tier)] or chosen
         return [trial for trial in dict.fromkeys(chosen) if trial != START]
 

@@ -17,6 +17,7 @@ from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.results import describe_run
 from ctxlab.lab.strategies import Full, Layered
 from ctxlab.lab.sweep.grid import reader, strategy_of
+from ctxlab.lab.sweep.measures import with_recall
 from ctxlab.lab.sweep.workers import Workers
 from ctxlab.lab.tune import space
 from ctxlab.lab.tune.outcome import FULL, GOALS, GUARD_LOSS, OBJECTIVES, START, excess, scores, shortfall
@@ -28,7 +29,7 @@ from ctxlab.text.tokens import load_tokenizer
 
 READER_QUESTIONS = 30
 TRIALS = {"quality": 40, "cost": 16}
-MARGIN = 0.03
+MARGIN = 0.05
 
 
 def tune(
@@ -61,7 +62,7 @@ def tune(
         data: Transcripts, or anything else that `ctxlab.lab.data.load` takes. They need no labels.
         goal: "quality" is the best recall within the limits. "cost" is the smallest bill, with a smaller window if
             that helps, at a recall within `margin` of the starting policy's.
-        margin: For the goal "cost", the recall that may be lost: 0.03 is three points.
+        margin: For the goal "cost", the recall that may be lost: 0.05 is five points.
         prices: Of a million input tokens, cache reads and cache writes, such as `(3, 0.3, 3.75)`. Left out, the bill
             is in tokens, with a read at 0.1 and a write at 1.25.
         window: The model's window, as in a policy, so prompts get `window - reply` tokens.
@@ -130,6 +131,8 @@ def tune(
         "split": {"given": len(samples), "long": len(long), "longest": longest, **parts.facts},
         "base": base,
         "value_loss": GUARD_LOSS,
+        # A margin is meant in points of questions, so turns are then only guarded, unless they are most of the labels.
+        "turns_in_recall": goal == "quality" or sum(len(s.steps) - len(s.questions) for s in parts.search) > 0,
     }
     with Workers(jobs, cluster, cache) as workers:
         study = _Study(base, parts, workers, meta, {"tokenizer": counting, "prices": priced, "scored_from": least})
@@ -208,7 +211,8 @@ class _Study:
 
     def _scores(self, *numbers: int) -> pd.DataFrame:
         wanted = {*self.references, *numbers}
-        return scores(pd.DataFrame([row for row in self.rows if row["trial"] in wanted]))
+        rows = pd.DataFrame([row for row in self.rows if row["trial"] in wanted])
+        return scores(with_recall(rows, self.meta["turns_in_recall"]))
 
     def _centre(self) -> dict[str, Any]:
         """The changes to search around: none, or those towards the default if it recalls more than the start."""
