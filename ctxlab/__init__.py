@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ctxlab.prompt.context import Context as Context
     from ctxlab.transcripts import read as read
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _HOMES = {
     "Chat": "chat",
