@@ -12,6 +12,7 @@ from ctxlab.messages import Message
 from ctxlab.text.tokens import load_tokenizer
 
 DEFAULT, PUBLISHED = Machine.default(), Machine.default(pass_through=False)
+KEYWORDS = DEFAULT.model_copy(update={"detector": "keywords"})
 CALL = {"id": "1", "type": "function", "function": {"name": "f", "arguments": "{}"}}
 BOOKING = DEFAULT.extend(
     slots=[
@@ -41,8 +42,9 @@ def states(machine, *texts):
         ("我想订酒店", "哪个城市？", "深圳", "需要我帮您预订吗？", "好的，谢谢", "已订好。", "再见", "祝您愉快！"),
     ],
 )
-def test_a_whole_booking(texts):
-    assert states(DEFAULT, *texts) == "CLARIFYING CLARIFYING RESPONDING CONFIRMING RESPONDING IDLE IDLE IDLE"
+@pytest.mark.parametrize("machine", [DEFAULT, KEYWORDS])
+def test_a_whole_booking(machine, texts):
+    assert states(machine, *texts) == "CLARIFYING CLARIFYING RESPONDING CONFIRMING RESPONDING IDLE IDLE IDLE"
 
 
 def test_the_published_rules_take_one_step_for_each_user_message():
@@ -106,8 +108,9 @@ def test_vague_openings_are_clarified(text):
         ("Why? Heat rises. Roofs leak it. Insulate them.", "Thanks", "IDLE CONFIRMING"),
     ],
 )
-def test_the_reply_gives_a_short_answer_its_meaning(reply, answer, expected):
-    assert states(DEFAULT, "Price the Aurora for May", reply, answer) == f"RESPONDING {expected}"
+@pytest.mark.parametrize("machine", [DEFAULT, KEYWORDS])
+def test_the_reply_gives_a_short_answer_its_meaning(machine, reply, answer, expected):
+    assert states(machine, "Price the Aurora for May", reply, answer) == f"RESPONDING {expected}"
 
 
 @pytest.mark.parametrize("machine", [DEFAULT, PUBLISHED])
@@ -143,6 +146,16 @@ def test_required_slots_hold_the_machine_but_not_a_question():
     assert states(BOOKING, "Translate this: a chair") == "RESPONDING"
 
 
+def test_a_request_with_its_slots_filled_is_not_vague():
+    machine = DEFAULT.extend(slots=[{"name": "kind", "pattern": "hotel"}])
+    assert (states(DEFAULT, "I need a hotel"), states(machine, "I need a hotel")) == ("CLARIFYING", "RESPONDING")
+
+
+def test_only_the_default_and_its_extensions_use_the_classifier():
+    saved = DEFAULT.model_dump(exclude={"detector", "quiet"})
+    assert [machine.detector for machine in (BOOKING, PUBLISHED, Machine(**saved))] == ["classifier", *["keywords"] * 2]
+
+
 def test_a_state_of_ones_own():
     machine = DEFAULT.extend(
         states=[
@@ -160,8 +173,9 @@ def test_a_state_of_ones_own():
 
 @pytest.mark.parametrize("reply", ["I can add tests too if you like.", "Shall I add tests?", "需要的话我可以加测试。"])
 @pytest.mark.parametrize("answer", ["Yes please", "Yes", "好的"])
-def test_consent_is_responded_to(reply, answer):
-    assert walk(DEFAULT, "Write a parser for dates", reply, answer)[-1].state == "RESPONDING"
+@pytest.mark.parametrize("machine", [DEFAULT, KEYWORDS])
+def test_consent_is_responded_to(machine, reply, answer):
+    assert walk(machine, "Write a parser for dates", reply, answer)[-1].state == "RESPONDING"
 
 
 @pytest.mark.parametrize("machine", [DEFAULT, BOOKING])

@@ -1,6 +1,8 @@
 import json
 import pickle
+import random
 import re
+import string
 
 import pytest
 from hypothesis import given
@@ -305,6 +307,13 @@ def test_the_message_before_gives_meaning(previous, case):
 @pytest.mark.parametrize("frame", ["Use {}.", "用{}调用", '{{"note": "first\\n{}"}}', "KEY={}"])
 def test_vendor_keys_need_no_cue(key, frame):
     assert marked(frame.format(key)) == frame.format(f"«{key}»")
+
+
+@pytest.mark.parametrize("frame", ["API_KEY={}", "api_key: {}", "my access token is {}"])
+def test_a_random_key_is_never_taken_for_a_name_in_code(frame):
+    draw = random.Random(0)
+    keys = ["".join(draw.choices(string.ascii_letters + string.digits, k=64)) for _ in range(300)]
+    assert [key for key in keys if key in redact(frame.format(key))] == []
 
 
 @pytest.mark.parametrize("ending", ["\n-----END RSA PRIVATE KEY-----", ""])

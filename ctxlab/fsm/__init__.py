@@ -1,4 +1,4 @@
-"""The dialogue state machine: states and rules as data, decided by keywords with no model call."""
+"""The dialogue state machine: states and rules as data, with no call to a language model."""
 
 from ctxlab.fsm.machine import Machine
 from ctxlab.fsm.parts import Dialogue, Rule, Slot, State, Transition

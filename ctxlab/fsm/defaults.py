@@ -12,6 +12,7 @@ _TO_CONFIRM = ("check", "proposal", "more")
 
 
 def states() -> list[State]:
+    """The five states, with the published markers and patches."""
     return [
         State(
             name=IDLE,
@@ -64,6 +65,7 @@ _user, _reply = partial(_rule, on="user"), partial(_rule, on="assistant")
 
 
 def published_rules() -> list[Rule]:
+    """The rules as published: a user's message makes one transition."""
     agreed = ("acknowledgement", "closing")
     return [
         _user(IDLE, CLARIFYING, "the user wrote", unless="empty"),

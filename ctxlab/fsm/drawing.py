@@ -20,7 +20,8 @@ class Drawing(str):
 
 
 def draw(states: Sequence[State], rules: Sequence[Rule], current: str | None = None) -> Drawing:
-    # Points are complex numbers. Wide characters take two columns, and two or more bytes.
+    # A point is a complex number. A name's width is guessed from its bytes, at most two columns a character.
+    """Draw the states and their transitions, with the `current` state highlighted."""
     half_width = max(min(len(s.name.encode()), 2 * len(s.name)) for s in states) * _CHARACTER_WIDTH / 2 + 16
     radius = max(150.0, len(states) * (half_width + 25) / math.pi * 1.15)
     stretch = 1.5

@@ -48,7 +48,19 @@ class Part(BaseModel):
 
 
 class State(Part):
-    """`next` lists the legal transitions. The marker is a line for every prompt; the patch is the fuller guidance."""
+    """A state of a conversation, and what the model is told in it.
+
+    Args:
+        name: Such as "HANDOFF".
+        next: The states that may follow it.
+        marker: One line for the prompt. `{missing}` in it names the next open slot.
+        patch: Fuller guidance, shown when the marker goes in the system prompt.
+        marker_zh: The marker for a chat in Chinese, if it differs.
+        patch_zh: The patch for a chat in Chinese, if it differs.
+
+    >>> State(name="HANDOFF", next="IDLE", marker="(State: handoff. A colleague will take over.)").next
+    ('IDLE',)
+    """
 
     name: Name
     next: Names = ()
@@ -59,10 +71,20 @@ class State(Part):
 
 
 class Rule(Part):
-    """Move from `source` to `target` on a message from the role `on`.
+    """A move from one state to another, taken when a message meets all its conditions.
 
-    The message must show one of the signals in `when` (if any are named), none in `unless`, and match `pattern`. With
-    `through`, the same message is then tried against the target's rules.
+    Args:
+        source: The state that it leaves.
+        target: The state that it enters.
+        on: The role whose messages it reads.
+        when: Signals, such as "closing", of which the message must show one. Empty for any message.
+        unless: Signals of which it must show none.
+        pattern: A regular expression that it must contain, in any case.
+        through: Whether the same message is then tried on the target's rules.
+        reason: What the trace says of the move.
+
+    >>> Rule(source="IDLE", target="HANDOFF", pattern="real person").description
+    'user: real person'
     """
 
     source: Name
@@ -75,20 +97,30 @@ class Rule(Part):
     reason: str = ""
 
     def fires(self, signals: Set[str], text: str) -> bool:
+        """Whether a message with these `signals` and this `text` meets the conditions."""
         if (self.when and signals.isdisjoint(self.when)) or not signals.isdisjoint(self.unless):
             return False
         return not self.pattern or re.search(self.pattern, text, re.IGNORECASE) is not None
 
     @property
     def description(self) -> str:
+        """The reason, or else the conditions in words."""
         conditions = [" or ".join(self.when), *(f"not {signal}" for signal in self.unless), self.pattern]
         return self.reason or f"{self.on}: {', '.join(filter(None, conditions)) or 'any message'}"
 
 
 class Slot(Part):
-    """A detail that a request needs. `pattern` finds its value (the first group, if there is one) in a user's message.
+    """A detail that a request needs. The default machine asks for it until the user gives it.
 
-    With `needed_for`, the slot is required only from a message that matches it until the user closes the conversation.
+    Args:
+        name: What the marker calls it.
+        pattern: A regular expression that finds its value (the first group, if it has one) in a user's message.
+        needed_for: A regular expression. The slot is required from a message that matches it until the user closes
+            the conversation. Empty for always.
+        name_zh: Its name for a chat in Chinese.
+
+    >>> Slot(name="time", pattern=r"\\d+ ?pm", needed_for="table").value("Not 7pm, 8pm")
+    '8pm'
     """
 
     name: Name
@@ -97,24 +129,46 @@ class Slot(Part):
     name_zh: str = ""
 
     def value(self, text: str) -> str:
-        """The last one mentioned, as in "not 7pm, 8pm"."""
+        """The last value that `text` mentions, or an empty string."""
         matches = [match for match in re.finditer(self.pattern, text, re.IGNORECASE) if match[0]]
         return next(filter(None, matches[-1].groups()), matches[-1][0]) if matches else ""
 
 
 class Dialogue(BaseModel):
-    """Where one conversation stands."""
+    """Where one conversation stands.
+
+    Args:
+        state: The name of its state.
+        slots: The values given so far, by the slot's name.
+        missing: The required slots that are still open.
+        last_reply: The signal of the assistant's last message, which gives a bare "no" its meaning.
+
+    >>> Dialogue(state="CLARIFYING", missing=("time",)).slots
+    {}
+    """
 
     model_config = ConfigDict(frozen=True)
 
     state: str
     slots: dict[str, str] = {}
     missing: tuple[str, ...] = ()
-    last_reply: str = ""  # the signal of the assistant's last message, which gives a bare "no" its meaning
+    last_reply: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Transition:
+    """One move of a machine, as `Chat.trace` lists them.
+
+    Args:
+        index: The message that caused it.
+        source: The state that it left.
+        target: The state that it entered.
+        reason: The description of the rule that was taken.
+
+    >>> Transition(0, "IDLE", "CLARIFYING", "the user wrote").target
+    'CLARIFYING'
+    """
+
     index: int
     source: str
     target: str

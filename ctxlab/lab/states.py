@@ -35,7 +35,15 @@ _RESAMPLES = 2_000
 
 
 def label(acts: Sequence[str], *, offers_confirm: bool = False) -> str | None:
-    """The state that a reply's acts show. With `offers_confirm`, "Shall I book it?" counts as CONFIRMING."""
+    """The state that a reply's acts show, or None if it has none.
+
+    Args:
+        acts: As SGD or MultiWOZ names them.
+        offers_confirm: Whether "Shall I book it?" counts as CONFIRMING.
+
+    >>> label(["INFORM", "REQUEST"])
+    'CLARIFYING'
+    """
     names = {act.rpartition("-")[2] for act in acts}
     if offers_confirm and any(act in _OFFERS_TO_ACT for act in acts):
         names.add("CONFIRM")
@@ -48,7 +56,7 @@ def label(acts: Sequence[str], *, offers_confirm: bool = False) -> str | None:
 
 
 def labels(sample: Sample, *, offers_confirm: bool = False) -> list[str | None]:
-    """One for each assistant message; None where the data set gives no act."""
+    """The `label` of each assistant message in a `sample`."""
     if len(sample.acts) != len(sample.messages):
         raise InputError(f"conversation {sample.id} has no dialogue acts; use SGD or MultiWOZ")
     pairs = zip(sample.messages, sample.acts, strict=True)
@@ -56,10 +64,14 @@ def labels(sample: Sample, *, offers_confirm: bool = False) -> list[str | None]:
 
 
 def rules(machine: Machine) -> Predictor:
-    """Read a machine's states as labels.
+    """A predictor that reads a `machine`'s states as labels.
 
     No act means ANALYZING, whose marker asks for an answer, so it counts as RESPONDING. A reply that takes the machine
     back to IDLE by answering was given in RESPONDING, and counts as that.
+
+    >>> chat = [{"role": "user", "content": "I need a hotel"}, {"role": "assistant", "content": "Which city?"}]
+    >>> rules(Machine.default())(chat, "after")
+    ['CLARIFYING']
     """
 
     def predict(messages: Sequence[MessageDict], moment: Moment) -> list[str]:
@@ -77,15 +89,25 @@ def rules(machine: Machine) -> Predictor:
 
 
 def majority(samples: Iterable[Sample], *, offers_confirm: bool = False) -> Predictor:
+    """A predictor that always gives the commonest label in `samples`."""
     known = [state for sample in samples for state in labels(sample, offers_confirm=offers_confirm)]
     commonest = max(LABELS, key=known.count)
     return lambda messages, _: [commonest for message in messages if message["role"] == "assistant"]
 
 
 class Classifier:
-    """Logistic regression on character n-grams of the last reply and the user's message, in any language.
+    """A predictor trained on your own dialogues: logistic regression on character n-grams, in any language.
 
-    "After" also reads the reply. The strength of regularisation is chosen by cross-validation over conversations.
+    It reads the last reply and the user's message, and "after" also the reply. The strength of regularisation is
+    chosen by cross-validation over conversations.
+
+    Args:
+        samples: Three or more conversations with dialogue acts.
+        offers_confirm: Whether "Shall I book it?" counts as CONFIRMING.
+
+    >>> classifier = Classifier(load("dialogues_001.json", chains=False))  # doctest: +SKIP
+    >>> classifier.next_state([{"role": "user", "content": "I need a hotel"}])  # doctest: +SKIP
+    'CLARIFYING'
     """
 
     def __init__(self, samples: Sequence[Sample], *, offers_confirm: bool = False) -> None:
@@ -105,7 +127,7 @@ class Classifier:
         return [str(state) for state in self._model(moment).predict(turns)] if len(turns) else []
 
     def next_state(self, messages: Sequence[MessageDict]) -> str:
-        """The state for the marker of the reply that comes next."""
+        """The state in which to write the reply that follows these `messages`."""
         return self([*messages, {"role": "assistant", "content": ""}], "before")[-1]
 
     def _model(self, moment: Moment) -> Any:
@@ -145,7 +167,14 @@ def _fit(turns: pd.DataFrame, columns: list[str]) -> Any:
 def predictions(
     samples: Iterable[Sample], predictors: Mapping[str, Predictor], moment: Moment, *, offers_confirm: bool = False
 ) -> pd.DataFrame:
-    """A row for each labelled reply: its conversation, its label, and a column for each predictor."""
+    """A row for each labelled reply: its conversation, its label, and a column for each predictor.
+
+    Args:
+        samples: Conversations with dialogue acts.
+        predictors: By the name of each one's column.
+        moment: "before" or "after" the reply.
+        offers_confirm: Whether "Shall I book it?" counts as CONFIRMING.
+    """
     frames = (
         pd.DataFrame({name: predict(sample.messages, moment) for name, predict in predictors.items()}).assign(
             conversation=number, label=np.array(labels(sample, offers_confirm=offers_confirm))
@@ -156,12 +185,23 @@ def predictions(
 
 
 def confusion(rows: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Labels down, predictions across."""
+    """The confusion matrix of the predictor `name` in `rows` from `predictions`: labels down, predictions across."""
     return pd.crosstab(rows["label"], rows[name]).reindex(index=LABELS, columns=LABELS, fill_value=0)
 
 
 def macro_f1(rows: pd.DataFrame, name: str, minus: str | None = None, seed: int = 0) -> Estimate:
-    """Macro-F1, or its paired lead over another predictor, with a bootstrap interval over conversations."""
+    """A predictor's macro-F1, with a bootstrap interval over conversations.
+
+    Args:
+        rows: From `predictions`.
+        name: The predictor's column.
+        minus: Another predictor's column, to get the paired lead over it.
+        seed: Of the bootstrap.
+
+    >>> rows = pd.DataFrame({"conversation": [0, 1], "label": [IDLE, RESPONDING], "mine": [IDLE, RESPONDING]})
+    >>> macro_f1(rows, "mine").mean
+    1.0
+    """
     clusters = rows["conversation"].nunique()
     draws = np.random.default_rng(seed).multinomial(clusters, np.full(clusters, 1 / clusters), _RESAMPLES)
     weights = np.vstack([np.ones(clusters), draws])

@@ -7,7 +7,7 @@ _LOOKED_AT = 160  # characters of a line, on each side of a value
 _STATEMENT = r"^\s*(?-i:from [\w.]+ import|import|def|class|return|assert|const|var|raise|await|elif)\b"
 _BRACKETS = r"""(?<=\w)[(\[](?:[\w"'()\[{*&$]|$)(?![^\x00-\x7f])|\{\s*$"""
 _SYNTAX = r"""^\s*(?:\w+ )?(?<!my )[\w.$\[\]"']+(?:: [^=]+)? [-+:]?= | [=!]==? |;\s*$|</?\w+[ >]|^\s*[("'\[{]"""
-_WORDS_JOINED = r"(?-i:(?=(?:.*?[A-Z][a-z]{3}){4})[\w.]+|[\w.]*[a-z]\.[a-z_]\w*_\w+)"  # RetryAfterTokenError
+_WORDS_JOINED = r"(?-i:(?:[A-Z]{1,4}[a-z]{2,}+\d?){4,}+|[a-z_]+(?:\.[a-z_]+)+\d?)"  # RetryAfterTokenError, self.use_v4
 _SETTING = r"(?:^|\s)(?-i:[A-Z][A-Z0-9_]*)=\S?$"  # as in a .env file or before a shell command
 _IN_WORDS = r"(?:^|\s)(?:#|//)|[^\x00-\x7f]|\b(?:i|my|our|the) [a-z]"  # a comment or a sentence
 _SAID = r"(?:\b(?:is|was|to)|[是为成]) ?\W?$"
@@ -51,15 +51,15 @@ def is_expression(value: str) -> bool:
 
 
 def is_name(text: str, start: int, end: int) -> bool:
-    """Whether a value is the name of something in a program: unquoted in a line of code, or made of several words."""
+    """Whether a value is the name of something in a program: unquoted, and in a line of code or made of words."""
     value = text[start:end]
     if not pattern(r"[a-z_][\w.]{0,200}").fullmatch(value) or _is_said(text, start):
         return False
-    if pattern(_WORDS_JOINED).fullmatch(value):
-        return True
     before, after = line_around(text, start, end)
     if is_quoted(before) or pattern(f"{_IN_WORDS}|{_SETTING}").search(before):
         return False
+    if pattern(_WORDS_JOINED).fullmatch(value):
+        return True
     # A settings file may give `api_key = a1b2c3d4` without quotes, so an assignment alone shows nothing.
     return pattern(f"{_STATEMENT}|{_BRACKETS}").search(before + value + after) is not None
 

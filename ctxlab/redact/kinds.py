@@ -10,6 +10,8 @@ from ctxlab.text.words import HAN
 
 
 class Kind(NamedTuple):
+    """A kind of secret: the patterns of its names in each language, and of its value."""
+
     name: str
     stems: str  # every cue holds one of these, and a search for plain text is far quicker than a pattern's
     english: str  # a space also stands for "_", "-" or nothing, as in api_key and apiKey
@@ -18,6 +20,8 @@ class Kind(NamedTuple):
 
 
 class Cue(NamedTuple):
+    """Where a text names a kind of secret."""
+
     start: int
     end: int
     kind: Kind
@@ -92,6 +96,7 @@ def _searches() -> list[tuple[Kind, list[str], re.Pattern[str]]]:
 
 
 def cues(text: str, lowered: str) -> Iterator[Cue]:
+    """Each name of a secret in a text. `lowered` is the same text in lower case."""
     for kind, stems, names in _searches():
         if any(map(lowered.__contains__, stems)):
             matches = (match for around in _around(stems, lowered) for match in names.finditer(lowered, *around))
@@ -111,6 +116,7 @@ def _around(stems: list[str], lowered: str) -> list[list[int]]:
 
 
 def _counts(text: str, match: re.Match[str]) -> bool:
+    """Whether a match really names a secret, and is no part of a longer word or of an earlier note."""
     start, end = match.span()
     if text.startswith(" given]", end) or text.endswith("[已提供", 0, start):
         return False

@@ -50,6 +50,8 @@ _PHONE = r"1[3-9]\d{9}|0\d{2,3}[- ]?\d{7,8}|\d{3}[- ]\d{3}[- ]\d{4}"
 
 
 class Candidate(NamedTuple):
+    """A value that could be a secret, with what the classifier is told of it."""
+
     secret: Secret
     features: set[str]
 
@@ -123,11 +125,11 @@ def _could_be_secret(value: str) -> bool:
         return 3 <= len(digits) <= 19 and not pattern(f"{_MEASURED}|{_PHONE}").fullmatch(value)
     if not 5 <= len(value) <= 200 or not pattern(r"(?=.*[a-z])(?:.*\d|.*[a-z][!@#$%^&]+[a-z])").match(value):
         return False
-    return not (pattern(f"{_MEASURED}|{_ADDRESS}|{_RECORD_ID}").fullmatch(value))
+    return not pattern(f"{_MEASURED}|{_ADDRESS}|{_RECORD_ID}").fullmatch(value)
 
 
 def _is_operand(text: str, start: int, end: int) -> bool:
-    """Whether a value is called, indexed or assigned to, or is part of a path or a longer number."""
+    """Whether a value is called, indexed, assigned to or computed with, or is part of a path or a longer number."""
     if text.endswith(" = ", 0, start):  # unquoted, so a constant or a variable, unless a secret's name says otherwise
         return True
     if text[start:end].isdigit() and pattern(r"(?:=|\w\([\w, ]*|\d[,:])$").search(text, max(0, start - 30), start):

@@ -14,6 +14,7 @@ _RUN = re.compile(rf"""\b[a-z]{{3,8}}+(?:[-\s,."'\d)、]{{1,8}}+[a-z]{{3,8}}+\b)
 
 
 def find(lowered: str) -> Iterator[Secret]:
+    """The recovery phrases in a lower-case text."""
     for run in _RUN.finditer(lowered):
         for listed, group in groupby(_WORD.finditer(lowered, *run.span()), lambda word: word[0] in _word_list()):
             words = list(group)

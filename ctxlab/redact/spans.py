@@ -30,7 +30,17 @@ _CHINESE = {
 
 
 class Secret(NamedTuple):
-    """Where a secret lies, as `text[start:end]`, and its kind, such as "password"."""
+    """Where a secret lies in a text.
+
+    Args:
+        start: The position of its first character.
+        end: The position after its last.
+        kind: Such as "password".
+
+    >>> secret = Secret(10, 14, "PIN")
+    >>> "My PIN is 4821"[secret.start : secret.end]
+    '4821'
+    """
 
     start: int
     end: int
@@ -38,6 +48,7 @@ class Secret(NamedTuple):
 
 
 def note(kind: str, chinese: bool) -> str:
+    """What takes the place of a secret of this kind."""
     return f"[已提供{_CHINESE.get(kind, kind)}]" if chinese else f"[{kind} given]"
 
 
@@ -63,6 +74,7 @@ def unescaped(text: str) -> tuple[str, Callable[[int], int]]:
 
 
 def lower(text: str) -> str:
+    """The text in lower case, with every position unchanged."""
     return text.replace("İ", "i").lower()  # the one letter whose lower case is longer
 
 

@@ -1,4 +1,4 @@
-"""What an assistant's reply does, read from its last sentences in English or Chinese."""
+"""What an assistant's reply does, told by English and Chinese keywords, as the published rules have it."""
 
 import re
 
@@ -57,9 +57,8 @@ _RESULT = r"\d|\b(?:booked|reserved|bought|made|confirmed|done|success\w*)\b|已
 
 
 def reply_signal(text: str) -> str:
+    """The signal of an assistant's reply, from its last sentences."""
     text = fold(text[-_END_CHARS:]).strip()
-    if not text:
-        return "empty"
     parts = sentences(text)
     # A question that several statements follow was rhetorical, or the opening of an offer.
     questions = [part for part in parts[-2:] if re.search(_QUESTION, part)]

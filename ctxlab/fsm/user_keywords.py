@@ -1,12 +1,13 @@
-"""What a user's message does, read from its words in English or Chinese."""
+"""What a user's message does, told by English and Chinese keywords, as the published rules have it."""
 
 import re
 
 from ctxlab.text.vocabulary import yes_or_no
-from ctxlab.text.words import fold
+from ctxlab.text.words import fold, words
 
 _END_CHARS = 600  # a long message shows what it does at its two ends
 _SHORT_CHARS = 160  # a longer one is never just thanks, and never without particulars
+_ANSWER_WORDS = 5  # a longer clause says more than yes or no
 
 _POLITE = (
     r"thank you|thanks?|thx|ty|cheers|(?:i |much )?(?:really )?appreciated?(?: it)?|(?:so|very) much"
@@ -18,15 +19,12 @@ _THANKS_FOR = (
     r"\b(?:thanks|thank you|(?:i am |i'm )?(?:thankful|grateful))(?: [a-z]+){0,2} for [a-z' ]{1,40}(?=[.,!]|$)"
     r"|(?:谢谢|感谢|祝)[你您]\w{0,10}(?=\W|$)"
 )
-_AGREEING = (
-    r"ye[sp]|yeah|yup|ok(?:ay)?|k|sure|all ?right|right|correct|exactly|fine|good(?: to know)?|great|perfect|cool|nice"
-    r"|awesome|excellent|wonderful|fantastic|lovely|got it|i see|understood|noted|agreed|confirm(?:ed)?|indeed"
-    r"|makes sense|(?:that|this|it)(?:'s|'ll| is| will| would| should)?(?: be)?|sounds?|seems?|looks?|works?|suits? me"
-    r"|helps|helped|(?:to|for|with) me|i like|i agree|very|really|just|you got|perfectly"
+# Praise and understanding. Yes and no are left to `yes_or_no`.
+_PLEASED = (
+    r"good(?: to know)?|great|perfect|cool|nice|awesome|excellent|wonderful|fantastic|got it|i see|understood|noted"
+    r"|makes sense|helps|helped|(?:that|this|it)(?:'s| is)?|sounds|very|really|just"
 )
-_AGREEING_ZH = (
-    r"没问题|没错|不错|可以|明白|知道|收到|了解|确认|同意|正确|听起来|有用|记[下住]|清楚|满意|[我很挺好嗯恩对是行棒]"
-)
+_PLEASED_ZH = r"不错|明白|知道|收到|了解|听起来|有用|记[下住]|清楚|满意|[我很挺好棒]"
 _DONE = (
     r"\b(?:(?:that|this|it)(?:'s|s|'ll| is| was| will| would| should)?(?: be)?(?: about)? (?:all|everything|enough|it)"
     r"(?! right)|(?:all|everything) (?:the info\w* |that )?i (?:will )?(?:need|want)(?:ed)?"
@@ -41,11 +39,8 @@ _LEAVING = rf"(?:^|[.,!。] *)(?:\w{{0,3}} ?|[\u4e00-\u9fff]{{0,12}})(?:{_DONE})
 _ACTING = (
     r"\d|\b(?:book|cancel|change|make|add|send|tell|give|find|write|translate|say|but)\b|[订改换找查写译但]|取消|告诉"
 )
-_DECLINING = (
-    r"no|nope|nah|nothing|not|don't|(?:right )?now|at (?:the|this) (?:moment|time)|yet|today|i think|need|later"
-    r"|i'm good"
-)
-_DECLINING_ZH = r"暂时|目前(?:为止)?|现在|不用|不需要|不必|没有|不|没"
+_FOR_NOW = r"nothing|not|(?:right )?now|at (?:the|this) (?:moment|time)|today|i think|i'm good|i|need(?:ed)?"
+_FOR_NOW_ZH = r"暂时|目前(?:为止)?|现在|需要|信息|问题|这些"
 _ASKING = (
     r"\?|(?:^|[.!,] )(?:what|when|where|who|whom|whose|which|why|how|did|do (?:i|you|we|they)|does)\b"
     r"|\b(?:remind me|tell me (?:what|when|where|who|which|how))\b|吗|什么|多少|哪|谁|几[点号个位天]|怎么|来着|是否"
@@ -83,9 +78,7 @@ _DANGLING = (
 
 
 def user_signal(text: str, last_reply: str = "") -> str:
-    """`last_reply` is the signal of the assistant's last message."""
-    if not text.strip():
-        return "empty"
+    """The signal of a user's message. `last_reply` is that of the assistant's last message."""
     text = fold(text if len(text) < 2 * _END_CHARS else f"{text[:_END_CHARS]} {text[-_END_CHARS:]}").strip()
     asks = re.search(_ASKING, text)
     if asks and (re.search(_RECALLING, text) or not re.search(_ORDERING, text)) and re.search(r"\w", text):
@@ -97,11 +90,9 @@ def user_signal(text: str, last_reply: str = "") -> str:
     return "vague" if _is_vague(text, last_reply) else "clear"
 
 
-def consents(text: str, last_reply: str) -> bool:
-    """Whether the user says to go ahead. A statement can hold an offer, so a yes to one counts, unless it thanks."""
-    if last_reply not in ("proposal", "check", "answer") or yes_or_no(text) != "yes":
-        return False
-    return last_reply != "answer" or not re.search("thank|谢", fold(text[:_SHORT_CHARS]))
+def thanks(text: str) -> bool:
+    """Whether a message thanks the assistant near its start."""
+    return re.search("thank|谢", fold(text[:_SHORT_CHARS])) is not None
 
 
 def _only(english: str, chinese: str, text: str) -> bool:
@@ -119,15 +110,24 @@ def _settling(text: str, last_reply: str) -> str | None:
     unthanked = re.sub(f"{_THANKS_FOR}|(?:thanks|thank you|谢谢|感谢)(?=\\W*$)", "", text)
     if done and re.search(_LEAVING, unthanked) and not re.search(f"{_ACTING}|please|请|帮我", rest):
         return "closing"
-    agreeing, agreeing_zh = f"{_POLITE}|{_AGREEING}", f"{_POLITE_ZH}|{_AGREEING_ZH}"
-    offered_more = last_reply in ("more", "farewell")
-    if offered_more and _only(r"ye[sp]|yeah|sure", "[是嗯对有的]", text):
-        return "vague" if last_reply == "more" else "closing"
-    if done or offered_more:
-        chinese = f"{agreeing_zh}|{_DECLINING_ZH}" + ("|我|需要|想|信息|问题|这些" if done else "")
-        return "closing" if _only(f"{_DECLINING}|{agreeing}|i|needed", chinese, rest) else None
+    if last_reply == "more" and len(words(text)) == 1 and yes_or_no(text) == "yes" and not re.search("ok|好", text):
+        return "vague"  # there is something else, still unsaid
+    if done or last_reply in ("more", "farewell"):
+        return "closing" if _adds_nothing(rest, parting=True) else None
     # After "Do you need parking?", a yes is the detail that was asked for.
-    return "acknowledgement" if last_reply != "request" and _only(agreeing, agreeing_zh, rest) else None
+    return "acknowledgement" if last_reply != "request" and _adds_nothing(rest, parting=False) else None
+
+
+def _adds_nothing(text: str, *, parting: bool) -> bool:
+    """Whether each clause is only a pleasantry or a brief yes. In `parting`, "no" and "not for now" add nothing too."""
+    english, chinese, answers = f"{_POLITE}|{_PLEASED}", f"{_POLITE_ZH}|{_PLEASED_ZH}", ["yes"]
+    if parting:
+        english, chinese, answers = f"{english}|{_FOR_NOW}", f"{chinese}|{_FOR_NOW_ZH}", ["yes", "no"]
+    for clause in re.split("[,.!;。、]", text):
+        is_brief = len(words(clause)) <= _ANSWER_WORDS and not re.search(_ACTING, clause)
+        if not _only(english, chinese, clause) and not (is_brief and yes_or_no(clause) in answers):
+            return False
+    return True
 
 
 def _is_vague(text: str, last_reply: str) -> bool:
