@@ -11,7 +11,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-Block = dict[str, Any]
+ContentBlock = dict[str, Any]
 Change = Callable[[str], str]
 
 
@@ -79,11 +79,11 @@ class Result(NamedTuple):
     """A block of the kind `RESULT`."""
 
     id: str
-    blocks: list[Block]
+    blocks: list[ContentBlock]
     failed: bool
 
     @classmethod
-    def of(cls, block: Block) -> "Result":
+    def of(cls, block: ContentBlock) -> "Result":
         body = fields(block.get("toolResult", block))
         failed = bool(body.get("is_error")) or body.get("status") in ("error", "failed")
         return cls(identifier(body.get("tool_use_id", body.get("toolUseId"))), blocks_in(body.get("content")), failed)
@@ -112,11 +112,11 @@ def fields(value: object) -> Mapping[str, Any]:
     return value if isinstance(value, Mapping) else {}
 
 
-def text_block(text: str) -> Block:
+def text_block(text: str) -> ContentBlock:
     return {"type": "text", "text": text}
 
 
-def blocks_in(content: object) -> list[Block]:
+def blocks_in(content: object) -> list[ContentBlock]:
     """A `content` of any shape as a list of blocks."""
     items = content if isinstance(content, list) else [] if content in (None, "") else [content]
     return [item if isinstance(item, dict) else text_block(as_json(item)) for item in items]
@@ -146,7 +146,7 @@ def _is_call(block: Mapping[str, Any]) -> bool:
     return type_of(block).endswith(("tool_use", "tool_call"))
 
 
-def text_of(block: Block) -> str:
+def text_of(block: ContentBlock) -> str:
     """What a model reads in a block, one string to a line. Media has no text."""
     if isinstance(text := block.get("text"), str) and len(block) <= 2:
         return text
@@ -168,16 +168,16 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings([value[key] for key in value if _is_text(value, key)])
 
 
-def _is_text(block: Block, key: str) -> bool:
+def _is_text(block: ContentBlock, key: str) -> bool:
     return not (_BOOKKEEPING.fullmatch(key) or _is_encrypted(block, key))
 
 
-def _is_encrypted(block: Block, key: str) -> bool:
+def _is_encrypted(block: ContentBlock, key: str) -> bool:
     sealed = key == "data" and type_of(block) in ("redacted_thinking", "reasoning.encrypted")
     return sealed or bool(_ENCRYPTED.fullmatch(key))
 
 
-def nested(value: Any) -> Iterator[Block]:
+def nested(value: Any) -> Iterator[ContentBlock]:
     """Every object in some content, outermost first, but for those inside media and a tool's own JSON."""
     if isinstance(value, list):
         for item in value:
@@ -208,7 +208,7 @@ def rewritten(value: Any, change: Change) -> Any:
     return {key: rewritten(item, change) if _is_text(value, key) else item for key, item in value.items()}
 
 
-def with_arguments(call: Block, change: Callable[[Any], Any]) -> Block:
+def with_arguments(call: ContentBlock, change: Callable[[Any], Any]) -> ContentBlock:
     """A call in any dialect, with `change` applied to its arguments. Arguments in a JSON string are given parsed."""
     for holder in ("function", "custom", "toolUse"):
         if isinstance(call.get(holder), dict):
@@ -252,7 +252,7 @@ def _parsed(arguments: str) -> Any:
     return None if too_deep(parsed) else rewritten_json(parsed, valid_unicode)
 
 
-def as_openai_part(block: Block) -> Block:
+def as_openai_part(block: ContentBlock) -> ContentBlock:
     """A block of text or media as a part for OpenAI's API. Media that has no such form is returned as it is."""
     name, source = type_of(block), fields(block.get("source"))
     if kind_of(block) is not Kind.MEDIA:

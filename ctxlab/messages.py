@@ -12,9 +12,9 @@ from pydantic import BaseModel
 from ctxlab.content import (
     CACHE_KEYS,
     TEXT_KEYS,
-    Block,
     Call,
     Change,
+    ContentBlock,
     Kind,
     Result,
     as_openai_part,
@@ -149,7 +149,7 @@ def _is_named_call(call: object) -> bool:
     return isinstance(body, dict) and "name" in body
 
 
-def blocks_of(data: Mapping[str, Any], *kinds: Kind) -> list[Block]:
+def blocks_of(data: Mapping[str, Any], *kinds: Kind) -> list[ContentBlock]:
     """The message's own blocks of some kinds. Content that is a string has none."""
     content = data.get("content")
     return [block for block in content if kind_of(block) in kinds] if isinstance(content, list) else []
@@ -176,7 +176,7 @@ def answered_by(data: Mapping[str, Any]) -> list[str]:
     return [Result.of(block).id for block in blocks_of(data, Kind.RESULT)] if data["role"] == "user" else []
 
 
-def _joined(blocks: list[Block]) -> str:
+def _joined(blocks: list[ContentBlock]) -> str:
     return "\n".join(map(text_of, blocks))
 
 
@@ -230,7 +230,7 @@ def is_all_text(data: Mapping[str, Any]) -> bool:
     return not isinstance(data.get("content"), list) and data.keys().isdisjoint(THINKING_KEYS)
 
 
-def media_parts(data: Mapping[str, Any]) -> list[Block]:
+def media_parts(data: Mapping[str, Any]) -> list[ContentBlock]:
     """The images, audio and files of a message, also those inside its tool results."""
     content = data.get("content")
     return [block for block in nested(content) if kind_of(block) is Kind.MEDIA] if isinstance(content, list) else []
@@ -268,7 +268,7 @@ def _uses_tools(data: MessageDict) -> bool:
     return "tool_calls" in data or any(type_of(block).endswith("tool_use") for block in blocks)
 
 
-def _is_plain_text(block: Block) -> bool:
+def _is_plain_text(block: ContentBlock) -> bool:
     extras = any(block.get(key) for key in (*CACHE_KEYS, "citations", "extras"))
     return block.get("type") in ("text", "input_text", "output_text") and not extras
 
@@ -311,12 +311,12 @@ def as_openai(message: Mapping[str, Any]) -> list[MessageDict]:
     return [*results, own] if own["content"] or not results else results
 
 
-def _with_string_arguments(call: Block) -> Block:
+def _with_string_arguments(call: ContentBlock) -> ContentBlock:
     if not call.get("function") or isinstance(call["function"].get("arguments"), str):
         return call
     return call | Call.of(call).as_openai()
 
 
-def _openai_content(blocks: list[Block]) -> str | list[Block]:
+def _openai_content(blocks: list[ContentBlock]) -> str | list[ContentBlock]:
     parts = [as_openai_part(block) for block in blocks if kind_of(block) in (Kind.TEXT, Kind.MEDIA)]
     return _joined(parts) if all(map(_is_plain_text, parts)) else parts

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from ctxlab.content import Block, Kind, blocks_in, fields, kind_of, nested
+from ctxlab.content import ContentBlock, Kind, blocks_in, fields, kind_of, nested
 from ctxlab.messages import MessageDict
 
 MAX_BREAKPOINTS = 4
@@ -62,7 +62,7 @@ def with_breakpoints(
     return marked
 
 
-def _marks(content: Any, rules: CacheRules) -> list[Block]:
+def _marks(content: Any, rules: CacheRules) -> list[ContentBlock]:
     return [block for block in nested(content) if block.get(rules.key)]
 
 

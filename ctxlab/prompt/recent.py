@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from ctxlab.content import (
-    Block,
     Call,
+    ContentBlock,
     Kind,
     blocks_in,
     kind_of,
@@ -80,7 +80,7 @@ def prefixed(text: str, message: MessageDict) -> MessageDict:
     return {**message, "content": [*content[:place], _text_like(content, text), *content[place:]]}
 
 
-def _with_content(result: Block, change: Callable[[MessageDict], MessageDict]) -> Block:
+def _with_content(result: ContentBlock, change: Callable[[MessageDict], MessageDict]) -> ContentBlock:
     """A tool result, with its content changed as a message's would be."""
     if isinstance(result.get("toolResult"), dict):
         return {"toolResult": _with_content(result["toolResult"], change)}
@@ -89,7 +89,7 @@ def _with_content(result: Block, change: Callable[[MessageDict], MessageDict]) -
     return {**result, "content": change(inner)["content"]}
 
 
-def _text_like(blocks: Sequence[Block], text: str) -> Block:
+def _text_like(blocks: Sequence[ContentBlock], text: str) -> ContentBlock:
     """A text block in the dialect of some others. Bedrock's have no type."""
     return {"text": text} if blocks and not any("type" in block for block in blocks) else text_block(text)
 
@@ -128,7 +128,7 @@ def _without_strays(message: MessageDict, awaited: Counter[str]) -> MessageDict:
 
 
 def _without_unanswered(message: MessageDict, unanswered: Counter[str]) -> MessageDict:
-    kept, lines = list[Block](), list[str]()
+    kept, lines = list[ContentBlock](), list[str]()
     for call in message.get("tool_calls", ()):
         if _taken(unanswered, Call.of(call).id):
             lines.append(str(Call.of(call)))
@@ -175,20 +175,22 @@ def _excerpt(message: MessageDict, size: int, room: int, budget: Budget) -> Mess
     return cut
 
 
-def _size(block: Block, budget: Budget) -> int:
+def _size(block: ContentBlock, budget: Budget) -> int:
     if kind_of(block) in (Kind.THINKING, Kind.CACHE_POINT):
         return 0
     size = budget.tokenizer.count_message({"role": "user", "content": [block]}, budget.policy.image_tokens)
     return size - (0 if kind_of(block) is Kind.RESULT else budget.tokenizer.frame)
 
 
-def _short_blocks(blocks: list[Block], sizes: Sequence[int], shares: Sequence[int], budget: Budget) -> list[Block]:
+def _short_blocks(
+    blocks: list[ContentBlock], sizes: Sequence[int], shares: Sequence[int], budget: Budget
+) -> list[ContentBlock]:
     plain = [at for at, block in enumerate(blocks) if kind_of(block) in (Kind.TEXT, Kind.MEDIA)]
     long = [at for at in plain if sizes[at] > shares[at]]
     together = plain if long and _go_together([blocks[at] for at in plain], shares[long[0]]) else []
     groups = {together[0]: together} if together else {at: [at] for at in long}
     merged = set(together)
-    short: list[Block] = []
+    short: list[ContentBlock] = []
     for at, block in enumerate(blocks):
         if group := groups.get(at):
             text = "\n".join(text_of(blocks[each]) or _NO_MEDIA for each in group)
@@ -199,19 +201,19 @@ def _short_blocks(blocks: list[Block], sizes: Sequence[int], shares: Sequence[in
     return short
 
 
-def _short_block(block: Block, size: int, room: int, budget: Budget) -> Block:
+def _short_block(block: ContentBlock, size: int, room: int, budget: Budget) -> ContentBlock:
     if size > room and kind_of(block) is Kind.RESULT:
         return _with_content(block, partial(_excerpt, size=size, room=room, budget=budget))
     return _short_call(block, room, budget.tokenizer) if kind_of(block) is Kind.CALL else block
 
 
-def _go_together(blocks: Sequence[Block], share: int) -> bool:
+def _go_together(blocks: Sequence[ContentBlock], share: int) -> bool:
     """Whether blocks make one excerpt: there are too many to mark each, or a provider's own call needs its result."""
     crowded = len(blocks) > 2 and share < 4 * _LEAST_EXCERPT
     return crowded or any(type_of(block).endswith(("_tool_use", "_tool_result")) for block in blocks)
 
 
-def _short_call(call: Block, room: int, tokenizer: Tokenizer) -> Block:
+def _short_call(call: ContentBlock, room: int, tokenizer: Tokenizer) -> ContentBlock:
     """A call with its long arguments cut. The others, such as the path of a file that was written, stay."""
     size = tokenizer.count(str(Call.of(call)))
     if size <= room:

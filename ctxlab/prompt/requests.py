@@ -9,8 +9,8 @@ from typing import Any
 
 from ctxlab.content import (
     TEXT_KEYS,
-    Block,
     Call,
+    ContentBlock,
     Kind,
     Result,
     as_openai_tool,
@@ -52,7 +52,7 @@ def for_openai(messages: Sequence[MessageDict], tools: Tools, stable: int, *, ca
 def _with_plain_results(messages: Sequence[MessageDict], stable: int) -> tuple[list[MessageDict], int]:
     """OpenAI's tool messages hold only text, so an error is said in words and media follows as a user's message."""
     sent: list[MessageDict] = []
-    media: list[Block] = []
+    media: list[ContentBlock] = []
     moved = 0
     for at, message in enumerate(messages):
         if message["role"] == "tool":
@@ -88,14 +88,14 @@ def for_anthropic(
     return {"messages": _alternating(parts[len(front) :])} | {key: value for key, value in optional.items() if value}
 
 
-def split_system(text: str, own: str) -> tuple[list[Block], list[Block]]:
+def split_system(text: str, own: str) -> tuple[list[ContentBlock], list[ContentBlock]]:
     """The user's part of a system message, which outlasts a compaction, and the memory after it."""
     own = own if text.startswith(own) else ""
     first, second = ([text_block(part)] if part.strip() else [] for part in (own, text[len(own) :]))
     return first, second
 
 
-def _anthropic_tool(tool: Mapping[str, Any]) -> Block:
+def _anthropic_tool(tool: Mapping[str, Any]) -> ContentBlock:
     if isinstance(tool.get("custom"), dict):
         function = {**tool["custom"], "parameters": _FREE_TEXT}
     elif "input_schema" in tool or "function" not in (shaped := as_openai_tool(tool)):
@@ -106,7 +106,7 @@ def _anthropic_tool(tool: Mapping[str, Any]) -> Block:
     return _with_mark(tool, kept | {"input_schema": function.get("parameters") or {"type": "object", "properties": {}}})
 
 
-def _with_mark(source: Mapping[str, Any], block: Block) -> Block:
+def _with_mark(source: Mapping[str, Any], block: ContentBlock) -> ContentBlock:
     return block | {"cache_control": source["cache_control"]} if source.get("cache_control") else block
 
 
@@ -123,8 +123,8 @@ def _anthropic_message(message: MessageDict) -> MessageDict:
     return {"role": "assistant" if message["role"] == "assistant" else "user", "content": blocks}
 
 
-def _anthropic_blocks(blocks: Sequence[Block]) -> list[Block]:
-    converted: list[Block] = []
+def _anthropic_blocks(blocks: Sequence[ContentBlock]) -> list[ContentBlock]:
+    converted: list[ContentBlock] = []
     for block in blocks:
         if kind_of(block) is not Kind.CACHE_POINT:
             converted += _anthropic_block({key: value for key, value in block.items() if value is not None})
@@ -133,7 +133,7 @@ def _anthropic_blocks(blocks: Sequence[Block]) -> list[Block]:
     return converted
 
 
-def _anthropic_block(block: Block) -> Iterator[Block]:
+def _anthropic_block(block: ContentBlock) -> Iterator[ContentBlock]:
     """Nothing for blank text or for thinking with no signature, both of which the API refuses."""
     name, kind = type_of(block), kind_of(block)
     if kind is Kind.THINKING:
@@ -156,21 +156,21 @@ def _anthropic_block(block: Block) -> Iterator[Block]:
         yield _tool_result(result._replace(blocks=_anthropic_blocks(result.blocks)))
 
 
-def _tool_use(call: Block) -> Block:
+def _tool_use(call: ContentBlock) -> ContentBlock:
     read = Call.of(call)
     arguments = {"input": read.arguments} if call.get("custom") else read.mapping()
     return _with_mark(call, {"type": "tool_use", "id": read.id, "name": read.name, "input": arguments})
 
 
-def _tool_result(result: Result) -> Block:
-    block: Block = {"type": "tool_result", "tool_use_id": result.id}
+def _tool_result(result: Result) -> ContentBlock:
+    block: ContentBlock = {"type": "tool_result", "tool_use_id": result.id}
     for inner in result.blocks:
         if "cache_control" in inner:  # the mark belongs on the result as a whole
             block["cache_control"] = inner.pop("cache_control")
     return block | ({"content": result.blocks} if result.blocks else {}) | ({"is_error": True} if result.failed else {})
 
 
-def _anthropic_media(part: Block) -> Block:
+def _anthropic_media(part: ContentBlock) -> ContentBlock:
     name, body = type_of(part), part.get(type_of(part))
     url = body if isinstance(body, str) else fields(body).get("url") or fields(body).get("file_data")
     if name not in ("image_url", "file") or not isinstance(url, str):

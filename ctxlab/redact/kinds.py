@@ -9,7 +9,7 @@ from ctxlab.redact.spans import pattern, places, starts_word
 from ctxlab.text.words import HAN
 
 
-class Kind(NamedTuple):
+class SecretKind(NamedTuple):
     """A kind of secret: the patterns of its names in each language, and of its value."""
 
     name: str
@@ -24,7 +24,7 @@ class Cue(NamedTuple):
 
     start: int
     end: int
-    kind: Kind
+    kind: SecretKind
 
 
 _LONGEST_CUE = 40
@@ -35,23 +35,23 @@ _MIXED = r"(?=[\w+/=.~-]{0,60}\d)"
 _PASSWORD = "(?:pg|require)?pass(?: code| phrase)?|(?:pg)?pa?s+ w[ord]{1,4}s?|passord|pwd?"  # with its misspellings
 _LONG = r"[a-z0-9+/]{20,}=*"
 _KINDS = (
-    Kind("PIN", "pin", "pin(?: code| number)?", "pin码", _SHORT_NUMBER),
-    Kind(
+    SecretKind("PIN", "pin", "pin(?: code| number)?", "pin码", _SHORT_NUMBER),
+    SecretKind(
         "security code",
         "cvv cvc otp code 码 背面",
         "cv[vc]2?|otp|(?:security|verification|authentication|auth|2fa|mfa|sms|one time|backup|recovery|login) code",
         "验证码|安全码|校验码|动态码|cv[vc]2?码|背面的?[后末]?三位数?",
         rf"{_SHORT_NUMBER}|(?=[a-z-]{{0,9}}\d)[a-z0-9]{{4,10}}(?:-[a-z0-9]{{4,6}})?",
     ),
-    Kind("password", "pas pw psw 密 口令", _PASSWORD, "密[码碼玛]|口令"),
-    Kind(
+    SecretKind("password", "pas pw psw 密 口令", _PASSWORD, "密[码碼玛]|口令"),
+    SecretKind(
         "recovery phrase",
         "phrase 助记词",
         "(?:seed|recovery|mnemonic) phrase",
         "助记词",
         rf"[a-z]{{3,8}}(?:,? [a-z]{{3,8}}\b){{11,23}}|[{HAN}](?: [{HAN}]){{11,23}}",
     ),
-    Kind(
+    SecretKind(
         "API key",
         "key secret token 钥 鑰 令牌",
         "(?:api|access|secret|private|licen[sc]e|app|auth|account|encryption|signing|subscription) key(?: id)?"
@@ -59,22 +59,22 @@ _KINDS = (
         "密钥|秘钥|密鑰|私钥|令牌",
         rf"""(?<=["'])[^\s"'\\]{{6,}}|{_MIXED}{_KEY % 4}|{_LONG}""",
     ),
-    Kind(  # everyday words too, so the value must look like a key
+    SecretKind(  # everyday words too, so the value must look like a key
         "API key",
         "token secret credential cookie",
         "(?<!page_)(?<!next_)token|secret|credential|cookie",
         "(?!)",
         rf"{_MIXED}(?=[\w+/=.~-]{{0,60}}[a-z])(?=[\w+/=.~-]{{0,60}}[a-z0-9]{{8}}){_KEY % 6}|{_LONG}",
     ),
-    Kind("API key", "key", "key", "(?!)", rf"sk-[\w-]{{6,}}|{_MIXED}[a-z0-9]{{24,}}"),
-    Kind(
+    SecretKind("API key", "key", "key", "(?!)", rf"sk-[\w-]{{6,}}|{_MIXED}[a-z0-9]{{24,}}"),
+    SecretKind(
         "card number",
         "card visa amex 卡",
         r"(?<!loyalty\s)(?<!membership\s)(?<!library\s)card(?: number| num| no)?|visa|mastercard|amex",
         "(?<!会员)卡[号號]|银行卡|信用卡|借记卡|储蓄卡",
         r"\d(?:[ -]?\d){14,18}?(?![ -]?\d{3})(?!\d)|\d{12,19}",
     ),
-    Kind(
+    SecretKind(
         "ID number",
         "ssn social passport national tax state government card identity licen aadhaar hkid nric itin 证 證 照 社保",
         "ssn|social security(?: number| no)?|passport(?: number| num| no| id)?|(?:national|tax|state|government) id"
@@ -88,7 +88,7 @@ _KINDS = (
 
 
 @cache
-def _searches() -> list[tuple[Kind, list[str], re.Pattern[str]]]:
+def _searches() -> list[tuple[SecretKind, list[str], re.Pattern[str]]]:
     return [
         (kind, kind.stems.split(), re.compile(f"{kind.chinese}|(?:{kind.english.replace(' ', '[ _-]?')})(?![a-z])"))
         for kind in _KINDS

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ctxlab.redact.code import is_name, is_placeholder
-from ctxlab.redact.kinds import Kind, cues
+from ctxlab.redact.kinds import SecretKind, cues
 from ctxlab.redact.passwords import read_password
 from ctxlab.redact.spans import NOTE, Secret, lower, pattern
 
@@ -55,7 +55,7 @@ def answer(text: str, request: str) -> Iterator[Secret]:
             yield secret
 
 
-def _value(text: str, start: int, kind: Kind, *, stated: bool = False) -> Secret | None:
+def _value(text: str, start: int, kind: SecretKind, *, stated: bool = False) -> Secret | None:
     """The secret that starts here, if any. `stated` means that the words before it promise one."""
     if pattern(rf"""\\?["'`]?{NOTE}""").match(text, start):
         return None

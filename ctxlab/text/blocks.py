@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-Kind = Literal["prose", "heading", "item", "quote", "code", "table", "data", "reasoning"]
+BlockKind = Literal["prose", "heading", "item", "quote", "code", "table", "data", "reasoning"]
 
-WRITING: frozenset[Kind] = frozenset({"prose", "heading", "item", "quote"})
+WRITING: frozenset[BlockKind] = frozenset({"prose", "heading", "item", "quote"})
 MAX_PARSED_CHARS = 200_000  # nobody types this much, so the rest of a message counts as data
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, BlockKind] = {
     "paragraph_open": "prose",
     "heading_open": "heading",
     "list_item_open": "item",
@@ -33,7 +33,7 @@ _CACHED_CHARS = 20_000
 
 
 class Block(NamedTuple):
-    kind: Kind
+    kind: BlockKind
     start: int
     end: int
 
@@ -53,7 +53,7 @@ def _parsed(text: str) -> tuple[Block, ...]:
     reasoning = _REASONING.match(text)
     first = reasoning.end() if reasoning else 0
     last = min(len(text), first + MAX_PARSED_CHARS)
-    starts: dict[int, Kind] = {0: "reasoning"} if first else {}
+    starts: dict[int, BlockKind] = {0: "reasoning"} if first else {}
     found = list(_block_starts(text[first:last])) or [(0, "prose")]
     found[0] = (0, found[0][1])  # blank lines before the first block belong to it
     starts |= {first + offset: kind for offset, kind in found}
@@ -68,7 +68,7 @@ def _parsed(text: str) -> tuple[Block, ...]:
 _recently_parsed = lru_cache(maxsize=2**11)(_parsed)  # facts, recall and summaries each read the same message
 
 
-def _block_starts(text: str) -> Iterator[tuple[int, Kind]]:
+def _block_starts(text: str) -> Iterator[tuple[int, BlockKind]]:
     """A list item takes in what is nested under it, except for code and tables."""
     offsets = [0, *(end.end() for end in _LINE_END.finditer(text))]
     current, free_from = "", 0  # the kind of the open block, and the first line on which another may start

@@ -10,8 +10,8 @@ from typing import Any
 
 from ctxlab.content import (
     TEXT_KEYS,
-    Block,
     Call,
+    ContentBlock,
     Kind,
     as_json,
     as_openai_tool,
@@ -84,7 +84,7 @@ def _is_blank(part: Any) -> bool:
     return part == "" or (fields(part).get("type") == "text" and part.get("text") == "")
 
 
-def _blocks(content: Any, role: str, calls: set[str]) -> list[Block]:
+def _blocks(content: Any, role: str, calls: set[str]) -> list[ContentBlock]:
     """`calls` holds the ids of the calls beside the content, which LangChain repeats in it."""
     is_data = role == "tool" and not all(type_of(fields(part)) in _RESULT_PARTS for part in _listed(content))
     if is_data or not isinstance(content, list | Mapping):
@@ -93,7 +93,7 @@ def _blocks(content: Any, role: str, calls: set[str]) -> list[Block]:
     return [block for block in blocks if not (name := block.get("call_id", block.get("id"))) or str(name) not in calls]
 
 
-def _block(part: Any) -> Block:
+def _block(part: Any) -> ContentBlock:
     """Without the nulls of a table's columns, and the times and ids that an export puts beside a text."""
     if isinstance(part, str):
         return text_block(part)
@@ -111,9 +111,9 @@ def _block(part: Any) -> Block:
     return {key: item for key, item in block.items() if not key.endswith("_timestamp")}
 
 
-def _steps(blocks: list[Block]) -> list[list[Block]]:
+def _steps(blocks: list[ContentBlock]) -> list[list[ContentBlock]]:
     """An export may hold a call, its result and the answer in one message. Each step ends with its results."""
-    steps: list[list[Block]] = [[]]
+    steps: list[list[ContentBlock]] = [[]]
     for block in blocks:
         if steps[-1] and kind_of(steps[-1][-1]) is Kind.RESULT and kind_of(block) is not Kind.RESULT:
             steps.append([])
@@ -121,7 +121,7 @@ def _steps(blocks: list[Block]) -> list[list[Block]]:
     return steps
 
 
-def _attachments(record: Mapping[str, Any], *, alone: bool) -> Iterator[Block]:
+def _attachments(record: Mapping[str, Any], *, alone: bool) -> Iterator[ContentBlock]:
     """A file's text is fenced, as if pasted, so that it is not taken for the speaker's own words.
 
     A file without text is named only if the message has nothing else.

@@ -16,10 +16,10 @@ def talk(monkeypatch, capsys):
 
 
 def test_a_real_model_answers_and_the_commands_show_the_memory(talk):
-    typed = "I work at Birch. What is the capital of France?\n\n/facts\n/state\n/budget\n/help\n/quit\nunread\n"
+    typed = "What is the capital of France?\nI work at Birch.\n\n/facts\n/state\n/budget\n/help\n/quit\nunread\n"
     code, out, _ = talk(typed, "--model", f"{SMALL}@fp32", "--reply", "12", "--window", "1012")
     assert code == 0
-    for shown in ("Paris", "Birch", "[message 0]", "RESPONDING", "of 1000 tokens", "/forget"):
+    for shown in ("Paris", "Birch", "[message 2]", "RESPONDING", "of 1000 tokens", "/forget"):
         assert shown in out
 
 

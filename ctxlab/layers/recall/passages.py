@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
-from ctxlab.text.blocks import WRITING, Block, Kind, blocks
+from ctxlab.text.blocks import WRITING, Block, BlockKind, blocks
 
 BEST = 3  # messages whose hits are ranked whatever their length, and shown last
 WHOLE_BYTES = 1_200  # writing up to this size is one passage; bytes track tokens across scripts
@@ -67,7 +67,7 @@ def passages(text: str, *, output: bool = False) -> list[Block]:
     return found or [Block("prose", len(text), len(text))]
 
 
-def _kind(block: Block) -> Kind:
+def _kind(block: Block) -> BlockKind:
     return "prose" if block.kind in WRITING else block.kind
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ctxlab.layers.steps import brief, failures
 from ctxlab.layers.summaries.salience import keys
 from ctxlab.messages import Message
-from ctxlab.text.blocks import Kind, blocks
+from ctxlab.text.blocks import BlockKind, blocks
 from ctxlab.text.code import definitions
 from ctxlab.text.words import SPEAKS_OF_SELF, clipped, has_chinese, sentences, squeeze, terms
 
@@ -55,7 +55,7 @@ def step_line(command: str, output: Message) -> tuple[str, bool]:
     return f"Ran `{called}`{OUTCOME}{outcome}", bool(reported or (code and int(code[1])))
 
 
-def _parts(text: str, *kinds: Kind) -> Iterator[str]:
+def _parts(text: str, *kinds: BlockKind) -> Iterator[str]:
     return (text[block.start : block.end] for block in blocks(text) if block.kind in kinds)
 
 
