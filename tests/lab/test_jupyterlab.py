@@ -1,6 +1,7 @@
 """The committed notebooks and a report, opened in a real JupyterLab. No cell is run."""
 
 # ruff: noqa: F811
+import re
 from pathlib import Path
 
 import nbformat
@@ -78,6 +79,13 @@ def test_a_control_moves_its_own_side(open_notebook, number, control):
     left.get_by_label(control).press("End")
     assert left.locator("svg").inner_html() != before[0]
     assert right.locator("svg").inner_html() == before[1]
+
+
+def test_a_tuning_run_gives_a_decision_and_shows_the_policy_at_work(open_notebook):
+    page = open_notebook(8)
+    expect(page.locator(".jp-OutputArea strong").first).to_have_text(re.compile("^(Keep the default|Deploy)"))
+    page.get_by_label("turn", exact=True).fill("0")
+    expect(page.locator("[data-total=raw]")).to_have_text("1")
 
 
 def test_the_viewer_says_how_to_trust_a_report_and_then_downloads(browser, lab, folder):

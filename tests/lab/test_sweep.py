@@ -219,7 +219,7 @@ def test_the_recall_switch_is_not_taken_for_the_measure():
     ("grid", "policy", "says"),
     [
         ({"debounce": [2.0, 0.5]}, {}, "Keep debounce 0.5: recall is"),
-        ({"recall": [False, True]}, {"recall": False}, "Change recall False to recall True: recall rises"),
+        ({"recall": [False, True]}, {"recall": False}, "Change to recall True: recall rises"),
         ({"debounce": [2.0, 1.0]}, {}, "The policy now has debounce 0.5; add that"),
     ],
 )

@@ -169,11 +169,7 @@ class Sweep(Result):
             listed = ", ".join(f"{axis} {self._shown(spans[axis])}" for axis in widest)
             sentences.append(say("Averaged over the other axes, the score varies by: {listed}.", listed=listed))
         if "value_kept" in ranked and not (kept := ranked["value_kept"]).equals(ranked[self.metric]):
-            figures = {"least": kept.min(), "most": kept.max(), "cell": self._name(kept.round(_DIGITS).idxmax())}
-            if kept.max() > kept.min():
-                sentences.append(
-                    say("Values kept unasked run from {least:.0%} to {most:.0%}; the most are with {cell}.", **figures)
-                )
+            sentences += [self._most_values()] if kept.nunique() > 1 else []
         sentences += [self._cheapest(cost) for cost in _NAMED_COSTS if cost in ranked and ranked[cost].nunique() > 1]
         if len(ranked) > 2:
             sentences.append(
@@ -195,6 +191,9 @@ class Sweep(Result):
     def _start_cell(self) -> Any:
         return next((cell for cell in self._ranked.index if self._values(cell) == self._start), None)
 
+    def _beats_start(self) -> bool:
+        return self._start_cell() is not None and self.difference(self.best, self._start).low > 0
+
     def _against_start(self) -> list[str]:
         """The decision: whether any cell is clearly better than the policy that the sweep started from."""
         ranked, start = self._ranked, self._start_cell()
@@ -203,8 +202,8 @@ class Sweep(Result):
         scores, best = ranked[self.metric], ranked.index[0]
         figures = {"start": self._name(start), "best": self._name(best), "label": say(LABELS[self.metric]).lower()}
         figures |= {"own": self._shown(scores[start]), "top": self._shown(scores[best])}
-        if best != start and self.difference(self.best, self._start).low > 0:
-            return [say("Change {start} to {best}: {label} rises from {own} to {top}.", **figures)]
+        if self._beats_start():
+            return [say("Change to {best}: {label} rises to {top}, from {own} with {start}.", **figures)]
         return [say("Keep {start}: {label} is {own}, and no other setting tried is clearly better.", **figures)]
 
     def _start_unmeasured(self) -> list[str]:
@@ -223,7 +222,8 @@ class Sweep(Result):
         if len(tied) == len(ranked):
             return [say("{label} is {top} in every cell that was scored; the other measures favour {best}.", **figures)]
         gap = stats.paired(self._scored, "cell", best, worst, metric, ["probe", "item"])
-        sentences = [say("{label} is highest, at {top}, with {best}.", **figures)]
+        decided = self._beats_start() or self._start_cell() == best  # then the first sentence has named the best
+        sentences = [] if decided else [say("{label} is highest, at {top}, with {best}.", **figures)]
         if others := tied[1:]:
             named = "; ".join(map(self._name, others[:_NAMED_TIES])) + "; …" * (len(others) > _NAMED_TIES)
             sentences.append(
@@ -234,8 +234,20 @@ class Sweep(Result):
                 )
             )
         if gap.low > 0:
-            return [*sentences, say("It is clearly lower, at {bottom}, with {worst}.", **figures)]
+            return [*sentences, say("The score is clearly lower, at {bottom}, with {worst}.", **figures)]
         return [*sentences, say("Even the lowest, {bottom} with {worst}, is not clearly worse.", **figures)]
+
+    def _most_values(self) -> str:
+        kept = self._ranked["value_kept"].round(_DIGITS)
+        cell = kept.idxmax()
+        return say(
+            "Values kept unasked run from {least:.0%} to {most:.0%}, the most with {cell}, where {label} is {score}.",
+            least=kept.min(),
+            most=kept.max(),
+            cell=self._name(cell),
+            label=say(LABELS[self.metric]).lower(),
+            score=self._shown(self._ranked[self.metric][cell]),
+        )
 
     def _cheapest(self, cost: str) -> str:
         costs = self._ranked[cost].round(_DIGITS)
