@@ -239,7 +239,7 @@ class Sweep(Result):
 
     def _most_values(self) -> str:
         kept = self._ranked["value_kept"].round(_DIGITS)
-        cell = kept.idxmax()
+        cell: Any = kept.idxmax()
         return say(
             "Values kept unasked run from {least:.0%} to {most:.0%}, the most with {cell}, where {label} is {score}.",
             least=kept.min(),
