@@ -301,7 +301,8 @@ class Sweep(Result):
         values, base = self._table[axis], self.meta["base"]
         if axis == "window" or pd.api.types.is_bool_dtype(values) or not pd.api.types.is_numeric_dtype(values):
             return
-        marks = {self.best[axis]: [say("best")]} if self.metric in self._table else {}
+        best = say("best {label}", label=say(LABELS[self.metric]).lower())
+        marks = {self.best[axis]: [best]} if self.metric in self._table else {}
         if isinstance(base, dict) and axis in base:
             marks.setdefault(base[axis], []).append(
                 say("default") if self.meta["settings"].get("policy") is None else say("start")
