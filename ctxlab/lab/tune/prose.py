@@ -6,7 +6,7 @@ from ctxlab.lab.data.origins import described
 from ctxlab.lab.language import say
 from ctxlab.lab.metrics import DEFINITIONS, cost_sentence
 from ctxlab.lab.sweep.measures import RECALL
-from ctxlab.lab.tune.outcome import FULL, LIMITS, START, Outcome
+from ctxlab.lab.tune.outcome import FULL, LIMITS, START, TURN_SCORE_LOSS, Outcome
 
 _NOTABLY_CHEAPER = 0.9
 
@@ -143,7 +143,8 @@ def method(result: Outcome) -> str:
             else say("Each was cut into stretches by where its evidence lies, and the search saw every other stretch.")
         )
         defined = [name for name in ("turn_score", "billed_per_turn") if name in result.rows]
-        paragraphs += [[say(RECALL), *(say(DEFINITIONS[name]) for name in defined)], _search(result)]
+        alone = [] if meta.get("turns_in_recall", True) else [say("In this run, recall is of the questions alone.")]
+        paragraphs += [[say(RECALL), *alone, *(say(DEFINITIONS[name]) for name in defined)], _search(result)]
         paragraphs.append([say("Importance comes from a random forest fitted to the trials; it is a rough guide.")])
     return "\n\n".join(map(" ".join, paragraphs))
 
@@ -154,8 +155,9 @@ def _search(result: Outcome) -> list[str]:
     if result.goal == "cost":
         sentences.append(
             say(
-                "The cheapest policies that lost none, half and all of the margin of {margin:.1%} of recall were run "
-                "on the held-out half, in that order. The last whose mean loss there is within the margin is returned.",
+                "The cheapest policies that lost none, half, three quarters and all of the margin of {margin:.1%} of "
+                "recall were run on the held-out half, in that order. The last whose mean loss there is within the "
+                "margin is returned.",
                 margin=result.margin,
             )
         )
@@ -170,7 +172,9 @@ def _search(result: Outcome) -> list[str]:
     if not result.forced:
         sentences.append(
             say(
-                "A candidate may lose at most {loss:.0%} of stated values or of whole last turns.",
+                "A candidate may lose at most {loss:.0%} of stated values or of whole last turns, and {turns:.0%} of "
+                "the turn score.",
+                turns=TURN_SCORE_LOSS,
                 loss=meta["value_loss"],
             )
         )
