@@ -3,21 +3,20 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ctxlab.lab.plots import COLOURS, Chart, format_axis, styled
+from ctxlab.lab.plots import Chart, colours, format_axis, styled
 
-_CONTEXTS = {"full": ("full history", COLOURS["full"]), "layered": ("compressed", COLOURS["default"])}
-_SHAPES = ("o-", "s--", "D:", "^-.")
+_CONTEXTS = {"full": ("full history", "o-"), "layered": ("compressed", "s--")}
 
 
 @styled
 def side_by_side(table: pd.DataFrame) -> Figure:
-    """`table` is that of `Latency.against`. Colour shows the context, and the line's style the precision."""
+    """`table` is that of `Latency.against`. Colour shows the precision, and the line's style the context."""
     figure = Chart(figsize=(9, 4), layout="constrained")
     kept, waits = figure.subplots(1, 2, sharex=True)
-    precisions = list(table.precision.unique())
+    palette = colours(table.precision)
     for (context, precision), rows in table.groupby(["context", "precision"], sort=False):
-        name, colour = _CONTEXTS[str(context)]
-        shape = _SHAPES[precisions.index(precision) % len(_SHAPES)]
+        name, shape = _CONTEXTS[str(context)]
+        colour = palette[precision]
         kept.plot(rows.length, rows.consistency, shape, color=colour)
         kept.fill_between(rows.length, rows.consistency_low, rows.consistency_high, color=colour, alpha=0.1, lw=0)
         waits.plot(rows.length, rows.cold_s, shape, color=colour, label=f"{precision}, {name}")

@@ -99,7 +99,7 @@ class Check:
         unit = "timings" if self.unit in ("x", "s") else "chats"
         if count is None or count > MOST_CHATS:
             return f"more {unit}" if math.isnan(self.measured.low) else f"over {MOST_CHATS:,} {unit}"
-        return f"about {count:,} {unit}"
+        return f"about {round(count, -1) if count > 100 else count:,} {unit}"
 
 
 @dataclass(frozen=True)
