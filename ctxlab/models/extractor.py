@@ -9,7 +9,7 @@ from ctxlab.layers.facts import Statement
 from ctxlab.layers.facts.wording import USER
 from ctxlab.layers.summaries.grounding import unsupported
 from ctxlab.messages import Message, MessageDict
-from ctxlab.models.writer import Writer, finished_part, record
+from ctxlab.models.writer import PromptedModel, finished_part, record
 from ctxlab.text.words import fold, sentences, squeeze, stem
 
 CONFIDENCE = 0.5  # below the rules', so that a model's card is the first to go under budget pressure
@@ -30,7 +30,7 @@ _DENIAL = re.compile(r"n't\b|\b(?:not|never|no longer|if|might|used to)\b|不|�
 _OWNER = re.compile(r"\b(?:my|our|his|her|their) (\w+)|([他她爸妈哥姐弟妹]|朋友|同事)")
 
 
-class ModelExtractor(Writer):
+class ModelExtractor(PromptedModel):
     """For `Chat(extractor=...)`: one call for each message in which a person asserts something.
 
     Its first argument is the model that writes the cards.

@@ -8,7 +8,7 @@ from ctxlab.errors import ModelError
 from ctxlab.layers.summaries.grounding import unsupported
 from ctxlab.messages import Message, MessageDict
 from ctxlab.models.base import Model
-from ctxlab.models.writer import Writer, finished_part, record
+from ctxlab.models.writer import PromptedModel, finished_part, record
 from ctxlab.text.words import has_chinese, sentences, squeeze, terms
 
 FIELDS = {
@@ -39,7 +39,7 @@ INSTRUCTION_TOKENS = 100  # an instruction or a repair request, with the chat te
 LEAST_TOKENS = 48  # for one piece's summary
 
 
-class ModelSummarizer(Writer):
+class ModelSummarizer(PromptedModel):
     """Has a language model write a chat's summaries. `cost` tells what it has spent.
 
     A summary with a number, name or date that its source lacks is refused, and the chat uses its own instead.

@@ -30,7 +30,7 @@ class Cost:
     seconds: float = 0.0
 
 
-class Writer:
+class PromptedModel:
     """`window` caps each call, prompt and reply together. It is the model's own window unless that is larger."""
 
     _counting = threading.Lock()
