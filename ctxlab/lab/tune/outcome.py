@@ -134,7 +134,9 @@ class Outcome(Result):
         if self.goal == "cost":
             allowed, start = self.trials[self.trials["within_limits"]], float(self.trials["recall"][START])
             tiers = [allowed[allowed["recall"] >= start - part * self.margin] for part in (0, 0.5, 0.75, 1)]
-            chosen = [int(tier.index[tier["billed_per_turn"].argmin()]) for tier in tiers if len(tier)] or chosen
+            chosen = [
+                int(tier.sort_values("billed_per_turn", kind="stable").index[0]) for tier in tiers if len(tier)
+            ] or chosen
         return [trial for trial in dict.fromkeys(chosen) if trial != START]
 
     @cached_property
