@@ -4,7 +4,7 @@
     python -m benchmarks.facts DATA multiwoz beam filler     # real chats alone
     python -m benchmarks.facts DATA speed
 
-DATA holds prefeval/, crosswoz/, multiwoz/ and beam/. With `--cases dev`, all real chats are from the tuning parts.
+DATA holds prefeval/, crosswoz/, multiwoz/ and beam/. With any `--cases` but test-3, real chats are tuning ones.
 docs/facts.md defines the measures. Only the public interface is used, so that an earlier release can be scored too.
 """
 
@@ -22,9 +22,16 @@ from ctxlab.lab import stats
 from ctxlab.lab.data import holds, load, normal
 
 CASES = Path(__file__).parents[1] / "data/labels/facts"
+HELD_OUT = "test-3"
 POLICY = Policy(window=2048, reply=0, embedder="none")
-PER_CHAT, LONG, SHORT, BETWEEN = 4, 300, 30, 4  # lasting cases in one chat; turns after them, after others, and between
+PER_CHAT, LONG, SHORT, BETWEEN = (
+    4,
+    300,
+    30,
+    4,
+)  # lasting cases in one chat; turns after most, after foreign ones, between
 HAN = re.compile("[\u4e00-\u9fff]")
+CODE = re.compile(r"\b(?=[A-Z]*\d)(?=\d*[A-Z])[A-Z\d]{6,}\b")  # the 4 in a reference such as 4VB8JH2B is no value
 QUOTED = re.compile(r"\((?:later said: |后来说：).*\)")
 
 
@@ -81,11 +88,11 @@ def lasting(cases, filler, chinese):
         yield from ((case, prompt, facts) for case in batch)
 
 
-def changed(script, filler, chinese):
+def changed(script, filler, chinese, turns):
     """One case in a chat of its own. Yields the prompt and facts for an idle input, and for one on its first turn."""
     chat, (first, *rest) = Chat(POLICY), exchanges(script)
     chat.extend([*first, *filler.turns(BETWEEN, chinese), *(message for turn in rest for message in turn)])
-    chat.extend(filler.turns(SHORT, chinese))
+    chat.extend(filler.turns(turns, chinese))
     yield memory(chat, "接下来做什么好？" if chinese else "What should I do next?")
     yield memory(chat, f"我之前说过“{script[0]}”吗？" if chinese else f'Did I tell you earlier that "{script[0]}"?')
 
@@ -100,7 +107,7 @@ def scored(group, cases, filler, chinese):
                 yield f"{group} present", all(normal(each) in prompt for each in wanted), script
         return
     for script, (first, second) in cases:
-        shown = list(changed(script, filler, chinese))
+        shown = list(changed(script, filler, chinese, SHORT if group == "foreign" else LONG))
         if group == "foreign":
             stated = any(normal(second) in normal(QUOTED.sub("", facts)) for _, facts in shown)
             yield "false statement", stated or any("since replaced" in prompt for prompt, _ in shown), script
@@ -110,6 +117,9 @@ def scored(group, cases, filler, chinese):
             ended = re.compile("withdrawn|no longer true|已作废")
             alone = [normal(first) in p and normal(second) not in p and not ended.search(p) for p, _ in shown]
             yield "replaced value alone" if group == "change" else "lifted rule alone", any(alone), script
+            quotes = re.findall('["“](.*?)["”]', "".join(QUOTED.findall(shown[0][1])))
+            stray = [quote for quote in quotes if quote not in " ".join(script)]
+            yield f"filler quoted beside a {group}", bool(stray), [*script, *stray]
 
 
 def report(name, hits, clusters=None):
@@ -136,16 +146,15 @@ def cases(arguments, part):
 def multiwoz(arguments, part):
     """Of the slot values that a user replaced, those that a card states with no word of the value that followed."""
     hits, dialogues = [], []
-    for sample in load(
-        arguments.data / "multiwoz/val.json.zip", part="0:50" if part == "first" else "50:", chains=False
-    ):
+    path = arguments.data / "multiwoz/val.json.zip"
+    for sample in load(path, part="450:" if part == "first" else "50:450", chains=False):
         final = {value.attribute: value.text for value in sample.values if not value.replaced}
         old = [
             value for value in sample.values if value.replaced and value.verbatim and value.text not in final.values()
         ]
         if old:
             (chat := Chat(POLICY)).extend(sample.messages)
-            lines = normal("\n".join(card.line() for card in chat.facts))
+            lines = normal(CODE.sub("", "\n".join(card.line() for card in chat.facts)))
             hits += [holds(lines, value.text) and not holds(lines, final.get(value.attribute, "\0")) for value in old]
             dialogues += [sample.id] * len(old)
     report("MultiWOZ: replaced value alone in the cards", hits, dialogues)
@@ -204,8 +213,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("measures", nargs="+", choices=measures)
-    parser.add_argument("--cases", default="test-2", help="a file of data/labels/facts, without .toml")
+    parser.add_argument("--cases", default=HELD_OUT, help="a file of data/labels/facts, without .toml")
     parser.add_argument("--misses", action="store_true", help="print each case that goes wrong")
     parsed = parser.parse_args()
     for measure in parsed.measures:
-        measures[measure](parsed, "first" if parsed.cases == "dev" else "second")
+        measures[measure](parsed, "second" if parsed.cases == HELD_OUT else "first")

@@ -25,19 +25,21 @@ from ctxlab.text.words import STOP_WORDS, sentences, words
 from fitting.linear import fit, save
 
 WRITTEN = Path(__file__).parents[1] / "data/labels/facts"
-PER_SOURCE = 1400  # real sentences
-WRITTEN_WEIGHT = 0.8  # each written sentence comes in several wordings
+PER_SOURCE = 2200  # real sentences
+WRITTEN_WEIGHT = 0.9  # each written sentence comes in several wordings
 SURE = 0.5  # a real sentence gets a rare class only at this probability
 ORDINARY = ("task", "other")
 CHATTY = ("locomo",)  # people talking to each other give no orders
 FOLDS = 5
+HASTY = {"'": "", "you ": "u ", "your ": "ur ", "please": "pls", "with ": "w ", ",": "", "，": " ", "不要": "别"}
 QUESTION = re.compile(r"[?？]$|^(?:can|could|how|what|should) ", re.IGNORECASE)
 # Real sentences without these words serve as examples of what is not of the class. Nothing uses them at run time.
 HINTS = {
     "rule": r"^always|^never",
     "manner": r"^(?:do not|don't|use|no|only|keep|be|avoid|answer|respond)\b|^请?(?:不要|使用|只)",
     "frame": r"following|below|sentence|text|this|suppose|imagine|given|[:：]|以下|下面|句|假设|这",
-    "preference": r"prefer|\blove|(?<!would )(?<!'d )\blike|enjoy|\bfan\b|hate|favou?rite|priorit|喜欢|爱|讨厌",
+    "preference": r"\b(?:I|we) (?!would)(?:\w+ )?(?:love|like|enjoy|hate|prioriti[sz]e) (?!(?:it|that|how|the|your?)\b)"
+    r"|\bfan of|my favou?rite|我[^，你他她]{0,6}(?:喜欢|爱|讨厌)",
     "decision": r"decid|chose|go(?:ing)? with|决定|就",
     "change": r"actual|instead|chang|\bnow\b|\bnew\b|mov(?:ed|ing)|start|join|switch|exten|[ie][nd]?creas|reduc|resched"
     r"|sorry|lost|改|换|搬",
@@ -78,20 +80,33 @@ def swapped(line, pool, draw):
     return line.replace(draw.choice(found), draw.choice(pool)) if (found := topical(line)) else line
 
 
+def hasty(line):
+    """The sentence as typed in a hurry."""
+    line = line.lower()
+    for full, short in HASTY.items():
+        line = line.replace(full, short)
+    return line
+
+
 def varied(classes, around, draw):
-    """Each sentence as written, and in wordings that keep its class or change it in a known way."""
+    """Each sentence as written, and in wordings that keep its class."""
     pool = [word for lines in classes.values() for line in lines for word in topical(line)]
     for label, lines in classes.items():
         for line in lines:
             yield line, label
             opened = inside(draw.choice(around["opening"]), line)
-            yield draw.choice([opened, opened.lower(), line.lower()]), label
-            yield swapped(line, pool, draw), label
+            yield draw.choice([opened, hasty(opened), hasty(line)]), label
+            yield from ((swapped(line, pool, draw), label) for _ in range(2 if label == "change" else 1))
             order = label in ("rule", "manner", "task", "frame") and line[-1] in ".。"
             if order and not line.startswith(("I ", "I'", "我", "Here", "This", "这")):
                 yield inside(draw.choice(around["polite"]), line), label
-    tasks = classes.get("task", [])
-    for line in classes.get("manner", ()):
+
+
+def combined(classes, around, draw):
+    """A person's sentences, joined or wrapped in ways that change their class in a known way."""
+    tasks = classes["task"]
+    for line in classes["manner"]:
+        yield inside(draw.choice(around["reason"]), line), "manner"
         for wrapper in draw.sample(around["lasting"], 3):
             yield inside(wrapper, line), "rule"
         yield inside(draw.choice(around["once"]), line), "task"
@@ -100,21 +115,29 @@ def varied(classes, around, draw):
         yield inside(draw.choice(["{}: {}", *around["joined"]]), line, draw.choice(tasks)), "task"
         yield inside(draw.choice(around["joined"]), line, draw.choice(classes["manner"])), "manner"
     for line in tasks:
-        if line[-1] in ".。" and not line.startswith(("I ", "I'", "我")) and draw.random() < 0.5:
-            yield inside(draw.choice(around["lasting"]), line), "rule"
-    for line in classes.get("preference", ()):
-        yield (
-            inside(around["joined"][0], line, draw.choice([task for task in tasks if task[-1] in "?？"])),
-            "preference",
-        )
-    for line in classes.get("frame", ()):
-        if draw.random() < 0.5:
-            yield line.rstrip(".。:：?？") + ":", "frame"
+        if line[-1] in ".。" and not line.startswith(("I ", "I'", "我")):
+            wrappers, label = draw.choice([("lasting", "rule"), ("styled", "task"), ("once", "task")])
+            yield inside(draw.choice(around[wrappers]), line), label
+    questions = [task for task in tasks if task[-1] in "?？"]
+    for line in classes["preference"]:
+        yield inside(around["joined"][0], line, draw.choice(questions)), "preference"
+    for line in classes["frame"]:
+        yield line.rstrip(".。:：?？") + ":", "frame"
+    for line in around["own"]:  # or the words inside a frame would be taken for the frame
+        yield from ((inside(wrapper, line), "other") for wrapper in ["{}"] * 4 + around["opening"])
+    for wrapper in around["reported"]:
+        yield from ((inside(wrapper, line), "frame") for line in draw.sample(around["own"], 5))
+    for line in classes["disown"]:
+        yield inside(around["joined"][0], draw.choice(around["own"]), line), "disown"
 
 
 def examples(table, fold=None):
-    draw = random.Random(0)
-    return [pair for classes, around in written(table, fold) for pair in varied(classes, around, draw)]
+    """The written sentences in all their wordings, with quotations blanked as the classifiers will see them."""
+    draw, found = random.Random(0), []
+    for classes, around in written(table, fold):
+        found += varied(classes, around, draw)
+        found += combined(classes, around, draw) if table == "user" else ()
+    return [(" ".join(each.plain for each in speech.split(text) if each) or text, label) for text, label in found]
 
 
 def real_chats(data):
@@ -134,12 +157,12 @@ def real_chats(data):
     return {
         "sgd": (
             said(one for path in sorted(data.glob("sgd/dialogues_*")) for one in load(path, part="first")),
-            personal,
+            booking,
         ),
-        "multiwoz": (said(load(data / "multiwoz/val.json.zip", part="0:50")), booking),
+        "multiwoz": (said(load(data / "multiwoz/val.json.zip", part="450:")), booking),
         "crosswoz": (said(load(data / "crosswoz/val.json.zip", part="first")), booking),
         "multiwoz-zh": (said(load(data / "multiwoz/zh_human_val.json.zip", part="0:50")), booking),
-        "tau": ([message for run in tau if run["task_id"] % 2 == 0 for message in run["traj"]], personal),
+        "tau": ([message for run in tau if run["task_id"] % 2 == 0 for message in run["traj"]], booking),
         "sharegpt-en": (sharegpt("en"), working),
         "sharegpt-zh": (sharegpt("zh"), working),
         "filler": ([message for one in filler[: len(filler) // 2] for message in one["conversation"]], working),
@@ -169,7 +192,7 @@ def guessed(model, texts, ordinary, rare):
     for text in texts:
         odds = model.probabilities(features(text))
         hinted = [label for label in rare if re.search(HINTS[label], text, re.IGNORECASE) and odds[label] >= SURE]
-        if "preference" in rare and re.search(r"\bI (?:\w+ )?prefer\b", text):
+        if "preference" in rare and re.search(r"\bI (?!would)(?:\w+ )?prefer\b", text):
             yield text, "preference"
         elif hinted:
             yield text, hinted[0]
@@ -177,10 +200,10 @@ def guessed(model, texts, ordinary, rare):
             yield text, "task" if "task" in odds and QUESTION.search(text) else max(ordinary, key=odds.get)
 
 
-def fitted(known, real=(), keep=10_000):
+def fitted(known, real=(), c=25.0, keep=12_000):
     texts, labels = zip(*known, *real, strict=True)
     weights = [WRITTEN_WEIGHT] * len(known) + [1.0] * len(real)
-    return fit(list(map(features, texts)), labels, sample_weight=weights, c=30.0, keep=keep)
+    return fit(list(map(features, texts)), labels, sample_weight=weights, c=c, keep=keep)
 
 
 def fit_intents(data, chats, fold=None):
@@ -197,9 +220,11 @@ def fit_intents(data, chats, fold=None):
 def fit_topics(chats):
     draw = random.Random(0)
     unrelated = [text for text, label in examples("user") if label in ORDINARY and not claims(text, "user")[0]]
-    unrelated = draw.sample(unrelated, 800)
-    unrelated += [text for messages, _ in chats.values() for text in sampled(messages, "user", draw, 200)]
-    return fitted(examples("change") * 3, [(text, "other") for text in unrelated], keep=2000)
+    unrelated = draw.sample(unrelated, 2000)
+    for messages, _ in chats.values():
+        real = [*sampled(messages, "user", draw, 300), *sampled(messages, "assistant", draw, 100)]
+        unrelated += [text for text in real if not re.search(HINTS["change"], text, re.IGNORECASE)]
+    return fitted(examples("change") * 2, [(text, "other") for text in unrelated], c=10.0, keep=3000)
 
 
 def fit_replies(chats):
@@ -208,8 +233,8 @@ def fit_replies(chats):
     for name, (messages, _) in chats.items():
         serving = name in ("sgd", "multiwoz", "multiwoz-zh", "tau")
         rare = ("commitment",) if serving else ()
-        real += guessed(first, sampled(messages, "assistant", draw, 500), ("other",), rare)
-    return fitted(known, real, keep=2500)
+        real += guessed(first, sampled(messages, "assistant", draw, 800), ("other",), rare)
+    return fitted(known, real, keep=3000)
 
 
 def check(data, chats):

@@ -40,7 +40,8 @@ def _fitted(cards: Iterable[Card], budget: Budget, room: int) -> list[FactLine]:
     """A card is shown with its later quotations or not at all, but a sentence that has its own line is not repeated."""
     lines, shown = [], set[str]()
     for card in cards:
-        text = _text(replace(card, later=tuple(each for each in card.later if each.quote not in shown)).line(), budget)
+        unseen = tuple(each for each in card.later if each.quote not in shown)
+        text = _text((card if unseen == card.later else replace(card, later=unseen)).line(), budget)
         if (cost := budget.tokenizer.count(text) + 1) <= room:
             room -= cost
             lines.append(FactLine(card.key, text, card.source))

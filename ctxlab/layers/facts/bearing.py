@@ -1,23 +1,23 @@
-"""Whether later words may bear on a card. The answer errs towards yes, which costs only a quotation."""
+"""Whether later words may bear on a card, and which of them stay quoted beside it."""
 
 import re
 
-from ctxlab.layers.facts.cards import STANDING, Card, Statement
+from ctxlab.layers.facts.cards import STANDING, Card, Later, Statement
 from ctxlab.layers.facts.matching import comparable, content, family, keywords, of_a_size
 from ctxlab.layers.facts.values import typed_values
 from ctxlab.layers.facts.wording import CHINESE_RELATIVE, RELATIVE, canonical, relative, speaks_of
-from ctxlab.text.words import has_chinese, stem, words
+from ctxlab.text.words import SPEAKS_OF_SELF, stem, words
 
 JUST = 2  # messages from one turn of a speaker's to the next
-MAY_CHANGE, CHANGES = 0.1, 0.5  # a note's confidence is the probability that it tells of a change
+_FAINT, MAY_CHANGE, CHANGES = 0.02, 0.1, 0.5  # a note's confidence is the probability that it tells of a change
 UNRELATED, ALIKE, NAMED = range(3)  # how firmly a note bears on a card
 
 _TOPICS = {"home": "home", "address": "home", "delivery address": "home", "employer": "work", "job": "work"}
 _TOPICS |= {"school": "school", "name": "name", "allergy": "health"}
 _NEGATION = re.compile(r"n't\b|\b(?:no|not|never|stop|drop|forget|skip|avoid|hate|dislike)\b|[不别]|取消|讨厌", re.I)
 _PRONOUN = re.compile(r"\b(?:he|she|his|her)\b|[他她](?!们)", re.IGNORECASE)
-_THIRD_PERSON = re.compile(rf"(?:my|our) {RELATIVE}s?\b|我?的?{CHINESE_RELATIVE}|{_PRONOUN.pattern}", re.IGNORECASE)
-_SELF = re.compile(r"\b(?:I|we|me|us)\b|我", re.IGNORECASE)
+_ANYONE = r"(?:people|(?:every|some|no)(?:one|body))\b|大家|人们|(?:有|别|[很许]多|不少)人"
+_THIRD_PERSON = re.compile(rf"(?:my|our) {RELATIVE}s?\b|我?的?{CHINESE_RELATIVE}|{_PRONOUN.pattern}|{_ANYONE}", re.I)
 _PROPER = re.compile(r"(?<=\w )[a-z]?[A-Z][a-z]|^[A-Z]\w+ (?:is|has|will)\b")
 
 
@@ -40,6 +40,22 @@ def lifts(card: Card, note: Statement) -> bool:
     return note.kind == "rule" and card.verbatim and opposite and keywords(card.value) == keywords(note.value)
 
 
+def quoted(card: Card, note: Statement, firmness: int) -> tuple[Later, ...]:
+    """A card's quotations with one more. Each stays until two or three later ones are at least as strong."""
+    quote = note.value if note.verbatim or not note.quote else note.quote
+    changes = note.confidence >= CHANGES
+    others = [each for each in card.later if words(each.quote) != words(quote)]
+    # A repeat is news only if it goes back on a change that came between.
+    repeats = len(others) < len(card.later) and (card.later[-1] not in others or not changes)
+    if repeats or note.source < card.source or quote == card.quote:
+        return card.later
+    kept = [Later(quote, note.source, firmness + changes)]
+    for each in reversed(others):
+        if sum(newer.strength >= each.strength for newer in kept) < max(2, each.strength):
+            kept.append(each)
+    return tuple(reversed(kept))
+
+
 def _placed(note: Statement) -> bool:
     """Whether a note surely speaks of a home, a job or another of the known topics."""
     return bool(note.topic) and "other" not in note.topic
@@ -48,32 +64,34 @@ def _placed(note: Statement) -> bool:
 def _on_typed_value(card: Card, note: Statement, named: bool) -> int:
     values = [each for each in typed_values(note.value) if comparable(each.shape, card.shape)]
     others = [each for each in values if not content(each.text) <= content(card.value)]
+    if canonical(card.attribute) in ("phone number", "email"):  # another of these is worth seeing, however it is said
+        another = any(len(each.text) > 0.6 * len(card.value) for each in others)
+        return NAMED if another or (note.confidence >= CHANGES and (named or len(others) < len(values))) else UNRELATED
     if (others or note.confidence >= CHANGES) and (named or len(others) < len(values)):
         return NAMED
-    if _placed(note) and note.confidence >= CHANGES and family(card.shape) == "when":
-        return UNRELATED  # it dates a move or a new job
     if family(card.shape) == "number":
-        others = [each for each in others if each.shape != "number" or of_a_size(card.value, each.text)]
-    # Another day or phone number of the speaker's is worth seeing, however it is said.
-    told = family(card.shape) != "number" and _SELF.search(note.value) and not note.value.endswith(("?", "？"))
-    unique = canonical(card.attribute) in ("phone number", "email", "age")
-    return ALIKE if others and (note.confidence >= MAY_CHANGE or told or unique) else UNRELATED
+        others = [each for each in others if each.shape != "number" or of_a_size(card.value, each.text, 3)]
+        hinted = any(each.shape == "money" and of_a_size(card.value, each.text, 2) for each in others)
+    elif _placed(note) and note.confidence >= CHANGES:
+        return UNRELATED  # it dates a move or a new job
+    else:
+        hinted = bool(SPEAKS_OF_SELF.search(note.value))
+    return ALIKE if others and note.confidence >= (_FAINT if hinted else MAY_CHANGE) else UNRELATED
 
 
 def _on_name(card: Card, note: Statement, named: bool) -> int:
     text, changes, topic = note.value, note.confidence >= MAY_CHANGE, _TOPICS.get(canonical(card.attribute))
     if content(card.value) <= content(text) and not changes:
         return UNRELATED  # it repeats the value
-    if topic in note.topic.split() or (changes and not keywords(card.value).isdisjoint(keywords(text))):
-        return NAMED
-    if named and (changes or has_chinese(text) or _PROPER.search(text)):
-        return NAMED
-    elsewhere = topic and (_placed(note) or not (note.topic or _SELF.search(text)))
-    return (
-        ALIKE
-        if note.confidence >= (CHANGES if topic else CHANGES / 2) and not elsewhere and _PROPER.search(text)
-        else UNRELATED
-    )
+    on_topic, proper = topic in note.topic.split(), bool(_PROPER.search(text))
+    if named or on_topic or not keywords(card.value).isdisjoint(keywords(text)):
+        if note.confidence >= CHANGES / 2 or (changes and (proper or _placed(note))):
+            return NAMED
+        # With no sign of a change it is small talk, unless it ties the speaker to a new name.
+        if (on_topic and _placed(note)) or ((named or on_topic) and proper and SPEAKS_OF_SELF.search(text)):
+            return ALIKE
+    elsewhere = topic and (_placed(note) or not (note.topic or SPEAKS_OF_SELF.search(text)))
+    return ALIKE if note.confidence >= (CHANGES if topic else MAY_CHANGE) and proper and not elsewhere else UNRELATED
 
 
 def _on_sentence(card: Card, note: Statement) -> int:
@@ -95,7 +113,9 @@ def _concerns(card: Card, note: Statement) -> bool:
         if not (other := _THIRD_PERSON.match(note.value)):
             return True
         # "My boss moved the deadline" and "my wife got a job, so we moved" concern the speaker too.
-        return (note.confidence >= CHANGES and not _placed(note)) or bool(_SELF.search(note.value, other.end()))
+        return (note.confidence >= CHANGES and not _placed(note)) or bool(
+            SPEAKS_OF_SELF.search(note.value, other.end())
+        )
     if card.verbatim or not speaks_of(note.subject, card.subject):
         return False
     person = relative(re.split("'s |的", card.subject)[-1])

@@ -90,7 +90,7 @@ class Later:
 
     quote: str
     source: int
-    named: bool = False  # they name the card or its topic, and are not merely like it
+    strength: int = 1  # how surely they bear on it, from 1 to 3
 
 
 @dataclass(frozen=True, slots=True)

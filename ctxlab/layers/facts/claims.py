@@ -8,11 +8,12 @@ from dataclasses import replace
 from ctxlab.layers.facts import chinese, english
 from ctxlab.layers.facts.cards import Statement
 from ctxlab.layers.facts.values import shape_of, typed_values
-from ctxlab.layers.facts.wording import USER, kind_of, label, relative
+from ctxlab.layers.facts.wording import USER, canonical, label, relative
 from ctxlab.text.words import has_chinese, sentences
 
 MAX_VALUE = 80  # characters
-_MAX_REASON = 80
+_KINDS = {"allergy": "constraint", "money": "amount", "id": "identifier", "email": "identifier"}
+_KINDS |= {"budget": "amount", "date": "date", "time": "date"}
 
 
 def claims(sentence: str, speaker: str) -> tuple[list[Statement], str]:
@@ -35,7 +36,7 @@ def claims(sentence: str, speaker: str) -> tuple[list[Statement], str]:
         found += (replace(one, quote=clause, corrects=one.corrects or corrects) for one in read)
     if not found:
         return [], sentence
-    if len(unread) == 1 and len(unread[0]) <= _MAX_REASON and found[-1].corrects and not typed_values(unread[0]):
+    if len(unread) == 1 and len(unread[0]) <= MAX_VALUE and found[-1].corrects and not typed_values(unread[0]):
         found[-1] = replace(found[-1], reason=language.BECAUSE.remove(unread.pop()))
     return [_completed(one, speaker) for one in found if len(one.value) <= MAX_VALUE], language.COMMA.join(unread)
 
@@ -54,4 +55,5 @@ def answer(text: str, question: str, speaker: str) -> list[Statement]:
 def _completed(claim: Statement, speaker: str) -> Statement:
     subject = speaker if claim.subject == USER else label(speaker, relative(claim.subject))
     shape = shape_of(claim.value)
-    return replace(claim, subject=subject, shape=shape, kind=kind_of(claim.attribute, shape))
+    kind = _KINDS.get(canonical(claim.attribute)) or _KINDS.get(shape.partition(" ")[0], "profile")
+    return replace(claim, subject=subject, shape=shape, kind=kind)

@@ -82,10 +82,10 @@ def read(clause: str, carried: str | None) -> list[Statement]:
     if clause.endswith("?"):
         return []
     if match := _PREDICATE.fullmatch(clause):
-        subject = _subject(match) if clause.lower().startswith(("i ", "i'", "we", "my ")) else carried
+        subject = (match["relative"] or USER) if clause.lower().startswith(("i ", "i'", "we", "my ")) else carried
         return _predicated(match, subject) if subject else []
     if (match := _AGE.fullmatch(clause)) and not clause.startswith(" "):
-        return [Statement("age", match["value"], _subject(match))]
+        return [Statement("age", match["value"], match["relative"] or USER)]
     if (match := _LIMIT.fullmatch(clause)) and shape_of(value := match["a"] or match["b"]) == "money":
         return [Statement("budget", value)]
     if (match := _OWNED.fullmatch(clause) or _MOVED.fullmatch(clause)) and (owned := _owned(match)):
@@ -102,10 +102,6 @@ def answer_opening(question: str) -> str:
     if not (match := _QUESTION.search(question)):
         return ""
     return {"live": "I live in ", "work": "I work at "}.get(match["verb"]) or f"My {match['attribute']} is "
-
-
-def _subject(match: re.Match[str]) -> str:
-    return match["relative"] or USER
 
 
 def _is_name(value: str) -> bool:
@@ -150,4 +146,4 @@ def _owned(match: re.Match[str]) -> Statement | None:
     if not valid:
         return None
     corrects = bool(match.groupdict().get("old", "moved"))
-    return Statement(attribute, value.removeprefix("on ").removeprefix("at "), _subject(match), corrects=corrects)
+    return Statement(attribute, re.sub("^(?:on|at) ", "", value), match["relative"] or USER, corrects=corrects)

@@ -16,11 +16,12 @@ A person's sentence is one of:
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from collections.abc import Mapping
+from functools import lru_cache
 from itertools import combinations
 from pathlib import Path
 
+from ctxlab.layers.facts.values import typed_values
 from ctxlab.text.classifier import load_classifier, ngrams
 from ctxlab.text.words import STOP_WORDS, has_chinese, words
 
@@ -58,11 +59,12 @@ _MARKERS = {
 
 
 def features(sentence: str) -> set[str]:
-    """Its n-grams, with its skeleton and the classes of its words, which carry over to sentences about other things."""
+    """Its n-grams, with its skeleton and the types of its values, which carry over to sentences about other things."""
     text = sentence.replace("’", "'").rstrip(".。!！ ")
-    skeleton, said = _skeleton(text), words(text)
-    found = ngrams(text, pieces=False) | ngrams(skeleton, "~", pieces=False) | _classes(said)
-    return found | _outline(text.lower(), skeleton.lower().partition(" ")[0], len(said))
+    skeleton = _skeleton(text)
+    found = ngrams(text, pieces=False) | ngrams(skeleton, "~", pieces=False)
+    found |= {f"<value {each.shape}>" for each in typed_values(text)}
+    return found | _outline(text.lower(), skeleton.lower().partition(" ")[0], len(words(text)))
 
 
 def _outline(text: str, first: str, length: int) -> set[str]:
@@ -73,23 +75,6 @@ def _outline(text: str, first: str, length: int) -> set[str]:
     found |= {f"<has {name}>" for name in marks}
     found |= {f"<{first}: {name}>" for name in marks} | {f"<no {name}>" for name in _MARKERS if name not in marks}
     return found | {f"<{first}: all of {' '.join(marks)}>", f"<length {sum(length > limit for limit in _LENGTHS)}>"}
-
-
-def _classes(said: Sequence[str]) -> set[str]:
-    table, found = _word_classes(), set[str]()
-    for place, word in enumerate(said):
-        if word not in _GRAMMAR and (row := table.get(word)):
-            before = "^" if not place else said[place - 1] if said[place - 1] in _GRAMMAR else ""
-            for size, number in enumerate(row.split()):
-                name = f"@{'ez'[not word.isascii()]}{size}.{number}"
-                found.update((name, f"{before} {name}") if before else (name,))
-    return found
-
-
-@cache
-def _word_classes() -> Mapping[str, str]:
-    """Each common word's class at three sizes, from `python -m fitting.word_classes`."""
-    return dict(line.split("\t") for line in (WEIGHTS / "word_classes.tsv").read_text("utf-8").splitlines())
 
 
 def _skeleton(text: str) -> str:
@@ -111,15 +96,20 @@ def _word_class(match: re.Match[str]) -> str:
     return "x" + (suffix[0] if (suffix := _SUFFIX.search(word)) else "")
 
 
-def says_for_ever(sentence: str) -> bool:
-    """Whether it says in so many words that it is meant to last."""
-    return bool(re.search(_MARKERS["ever"], sentence.lower()))
+def says(marker: str, text: str) -> bool:
+    """Whether it has a word of a closed class: "ever" says that it is meant to last, and "if" says when it applies."""
+    return bool(re.search(_MARKERS[marker], text.lower()))
 
 
 @lru_cache(maxsize=1024)
 def intents(sentence: str) -> Mapping[str, float]:
     """The probability of each class above."""
     return load_classifier(WEIGHTS / "intents.tsv").probabilities(features(sentence))
+
+
+def foreign(odds: Mapping[str, float]) -> float:
+    """The probability that a sentence marks the words around it as not the speaker's own."""
+    return odds["frame"] + odds["pretend"] + odds["disown"]
 
 
 def topics(sentence: str) -> Mapping[str, float]:

@@ -7,8 +7,8 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from ctxlab.layers.facts.bearing import ALIKE, CHANGES, JUST, NAMED, bearing, lifts
-from ctxlab.layers.facts.cards import STANDING, SUSPECT, WEAK, Card, Earlier, Later, Statement
+from ctxlab.layers.facts.bearing import ALIKE, CHANGES, JUST, NAMED, bearing, lifts, quoted
+from ctxlab.layers.facts.cards import STANDING, SUSPECT, WEAK, Card, Earlier, Statement
 from ctxlab.layers.facts.edits import Edit, edit, targets
 from ctxlab.layers.facts.matching import comparable, content, keywords, replacement, same, slot_of
 from ctxlab.layers.facts.values import typed_values
@@ -17,7 +17,6 @@ from ctxlab.messages import Message
 from ctxlab.text.words import words
 
 REACH = 32  # cards with a value that one statement is compared with, which keeps `add` constant in time
-MAX_LATER = {ALIKE: 2, NAMED: 3}  # quotations beside one card
 ROLE_PLAY = 20  # messages for which a role-play is taken to last
 _PER_WORD = 8  # cards that one word leads to
 _PER_NOTE = 3  # cards that one sentence is quoted beside
@@ -112,9 +111,8 @@ class Ledger:
 
     def mention(self, message: Message) -> None:
         """Note which cards `message` names, by attribute or by value."""
-        if not (watchers := self._state.watchers):
-            return
-        for word in watchers.keys() & words(message.text[:_MENTION_CHARS]):
+        watchers = self._state.watchers
+        for word in watchers.keys() & words(message.text[:_MENTION_CHARS] if watchers else ""):
             for card in self._found(watchers[word]):
                 if card.mentioned < message.index:
                     self._state.cards[card.key] = replace(card, mentioned=message.index)
@@ -213,10 +211,9 @@ class Ledger:
 
     def _note(self, note: Statement) -> None:
         """Quote a sentence beside the cards that it bears on. If there are none, a change may be a card itself."""
-        quoted = self._quote(note)
         self._state.figures.update({each.shape: note.source for each in typed_values(note.value)})
         lifts_nothing = note.kind == "rule" and not self._state.by_word
-        if note.attribute and not quoted and not lifts_nothing:
+        if not self._quote(note) and note.attribute and not lifts_nothing:
             self._set(replace(note, action="set", holds="many", quote=note.quote or note.value))
 
     def _quote(self, note: Statement, least: int = ALIKE) -> bool:
@@ -235,14 +232,8 @@ class Ledger:
         return bool(chosen)
 
     def _beside(self, card: Card, note: Statement, firmness: int) -> None:
-        """Loose quotations and those that name the card are limited apart, so that neither pushes the other out."""
-        quote = note.value if note.verbatim or not note.quote else note.quote
-        if note.source < card.source or quote == card.quote:
-            return
-        later = [*(each for each in card.later if each.quote != quote), Later(quote, note.source, firmness == NAMED)]
-        if len(alike := [each for each in later if each.named == later[-1].named]) > MAX_LATER[firmness]:
-            later.remove(alike[0])
-        self._store(replace(card, later=tuple(later)), note.source)
+        if (later := quoted(card, note, firmness)) != card.later:
+            self._store(replace(card, later=later), note.source)
 
     def _edit(self, statement: Statement) -> None:
         """Apply a user's own pin, correction or removal."""

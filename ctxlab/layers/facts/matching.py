@@ -8,7 +8,8 @@ from ctxlab.layers.facts.wording import USER, canonical
 from ctxlab.text.words import STOP_WORDS, fold, has_chinese, stem, words
 
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
-_PLAIN = re.compile(rf"\D*{_NUMBER.pattern}(?! ?(?:[km]\b|thousand|million|grand|[万千]))\D*", re.IGNORECASE)
+_MARK = re.compile(r"\d+|[€£%+]|\b#|(?<!\w)-(?=\d)|(?<=[ABO])-$|[一二两三四五六七八九十百千万]")
+_SCALED = re.compile(r"\d ?(?:[km]\b|thousand|million|grand|[万千])", re.IGNORECASE)
 _EMPTY = frozenset(("a", "an", "the", "my", "our", "some", "dollars", "的", "了", "元", "块", "块钱"))
 # Words that give or lift a rule, whatever the rule is about.
 _RULING = """always never please use keep stop drop forget skip need longer anymore rule fine ok okay like prefer love
@@ -43,11 +44,8 @@ def same(first: str, second: str) -> bool:
     return content(first) == content(second) and _marks(first) == _marks(second)
 
 
-@lru_cache(maxsize=4096)
 def _marks(value: str) -> list[str]:
-    return re.findall(
-        r"\d+|[€£%+]|\b#|(?<!\w)-(?=\d)|(?<=[ABO])-$|[一二两三四五六七八九十百千万]", value.replace(",", "")
-    )
+    return _MARK.findall(value.replace(",", ""))
 
 
 def family(shape: str) -> str:
@@ -61,12 +59,12 @@ def comparable(first: str, second: str) -> bool:
     return first == second or (loose and family(first) == family(second))
 
 
-def of_a_size(first: str, second: str) -> bool:
-    """Whether two figures are within a factor of ten. Those not written out in digits are taken to be."""
-    if not (_PLAIN.fullmatch(first) and _PLAIN.fullmatch(second)):
-        return True
+def of_a_size(first: str, second: str, factor: int = 10) -> bool:
+    """Whether two figures are within a factor of each other. "5k" and 五千 are taken to be, and "two" is not."""
+    if not (_NUMBER.search(first) and _NUMBER.search(second)) or _SCALED.search(f"{first} {second}"):
+        return not (second.isascii() and second.isalpha())
     one, other = (float(_NUMBER.findall(each)[0].replace(",", "")) for each in (first, second))
-    return one / 10 <= other <= one * 10
+    return one / factor <= other <= one * factor
 
 
 def replacement(card: Card, statement: Statement) -> str | None:
@@ -76,6 +74,7 @@ def replacement(card: Card, statement: Statement) -> str | None:
         return None
     if statement.shape == "number" and not of_a_size(card.value, statement.value):
         return statement.value if statement.attribute else None  # "make it 3" is no budget of $3
-    if card.shape == "money" and _NUMBER.fullmatch(statement.value) and _PLAIN.fullmatch(card.value):
+    one_figure = len(_NUMBER.findall(card.value)) == 1 and not _SCALED.search(card.value)
+    if card.shape == "money" and _NUMBER.fullmatch(statement.value) and one_figure:
         return _NUMBER.sub(statement.value, card.value)  # a bare figure keeps the currency
     return statement.value if statement.attribute or len(shapes) == 1 or statement.shape == "money" else None

@@ -9,7 +9,7 @@ from ctxlab.layers.dates import annotate, resolve
 from ctxlab.layers.facts.bearing import MAY_CHANGE
 from ctxlab.layers.facts.cards import SUSPECT, WEAK, Statement
 from ctxlab.layers.facts.claims import answer, claims
-from ctxlab.layers.facts.intents import intents, reply_intents, says_for_ever, topics
+from ctxlab.layers.facts.intents import foreign, intents, reply_intents, says, topics
 from ctxlab.layers.facts.matching import comparable, keywords
 from ctxlab.layers.facts.speech import FRAME, MAX_CHARS, MAX_SENTENCE, TAGGED, Sentence, Speech, own_words, split
 from ctxlab.layers.facts.values import typed_values
@@ -21,7 +21,7 @@ from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, squeeze
 
 # The probabilities from which a sentence counts as such.
 RULE, PREFERENCE, LIFT, COMMITMENT, TOPIC, SURE = 0.35, 0.4, 0.25, 0.4, 0.08, 0.7
-_SUSPECT = 0.15  # that a neighbouring sentence presents other people's words
+_SUSPECT, _INTRODUCES = 0.15, 0.25  # that a neighbouring sentence presents other people's words
 _ERASED = "[…]"  # what `forget` leaves
 _SHORT_MESSAGE = 240  # characters; in doubt, a message up to this long is quoted whole
 _SHORT_REPLY = 1_500  # characters; promises are made in short replies, and long ones explain
@@ -60,6 +60,7 @@ class _Reader:
         self.speech = Speech() if printed or _invites(self.reply) else own_words(message.text)
         self.asks = self.speech.material or any(map(_is_task, self.speech.own))
         self.before: list[Sentence] = []  # the sentences so far that made no card
+        self.introduced = False  # one of those may have presented what follows as someone else's
 
     def statements(self) -> Iterator[Statement]:
         if self.speech.disowns:
@@ -69,21 +70,24 @@ class _Reader:
             return
         for sentence in self.speech.own:
             found, unread = claims(sentence.plain, self.speaker)
-            if found and unread and _foreign(intents(unread.capitalize())) > FRAME:
-                continue  # "I work at Cedar, just kidding"
+            disowned = found and unread and foreign(intents(unread.capitalize())) > FRAME  # "..., just kidding"
+            if disowned or (self.introduced and not any(one.corrects for one in found)):
+                continue
             yield from (self._weighed(one, sentence, unread) for one in found)
             kept = self._lasting(sentence, unread)
             if unread:
                 yield from self._note(sentence, unread, alone=not (found or kept))
             yield from kept
-            self.before += [] if found or kept else [sentence]
+            if not (found or kept):
+                self.before.append(sentence)
+                self.introduced |= foreign(sentence.intents) > _INTRODUCES
         if self.speech.pretends:
             yield Statement("", "", self.speaker, action="pretend")
 
     def _weighed(self, claim: Statement, sentence: Sentence, unread: str) -> Statement:
         """A claim amid other talk may be an example of something, so unless it is marked as a change it is weak."""
         whole = squeeze(self.message.text if len(self.message.text) <= _SHORT_MESSAGE else sentence.text)
-        if any(_foreign(each.intents) > _SUSPECT for each in self.speech.own if each is not sentence):
+        if any(foreign(each.intents) > _SUSPECT for each in self.speech.own if each is not sentence):
             return replace(claim, confidence=SUSPECT, quote=whole)
         if not claim.corrects and (unread or any(len(each.text.encode()) > _ASIDE for each in self.before)):
             return replace(claim, confidence=WEAK, quote=whole)
@@ -96,14 +100,12 @@ class _Reader:
 
     def _lasting(self, sentence: Sentence, unread: str) -> list[Statement]:
         """The sentence itself, if it is a standing rule, a preference, a decision or a reminder."""
-        if not unread or sentence.text.endswith((":", "：")) or _ERASED in sentence.text:
-            return []
-        if any(_foreign(each.intents) > 2 * _SUSPECT for each in self.before):
+        if not unread or sentence.text.endswith((":", "：")) or _ERASED in sentence.text or self.introduced:
             return []
         odds = intents(unread)
         rule = self._rule(sentence, odds) if self.instructs else 0
         # People who talk to each other say "I love it" of many things, and a question states no taste.
-        taste = 1 if unread.endswith("?") else PREFERENCE if self.instructs else 0.85
+        taste = 1 if unread.endswith(("?", "呢？")) else PREFERENCE if self.instructs else 0.85
         for kind, probability, least in (
             ("rule", rule, RULE if rule > odds["preference"] else 1),
             ("preference", odds["preference"] + rule, taste),
@@ -118,12 +120,16 @@ class _Reader:
         """The probability that an order is meant to last, given the rest of its message."""
         if sentence.listed and self.before and self.before[-1].intent == "rule":
             return 1  # under "Some ground rules:"
+        if _opens_with_task(sentence):
+            return 0
         if not self.asks:
             chooses = self.reply.endswith(("?", "？")) and keywords(sentence.text) & keywords(self.reply[-80:])
             return odds["rule"] + (0 if chooses else odds["manner"])
         # What follows a request says how to meet that request.
         follows = self.speech.material or any(map(_is_task, self.before))
-        if says_for_ever(sentence.plain):
+        ordered = any(_is_task(each) and each.text.endswith(".") for each in self.before)
+        bare = sentence.text.startswith(("Always ", "Never ")) and not says("if", sentence.plain)
+        if says("ever", sentence.plain) and not (ordered and bare):
             return odds["rule"]
         return 0 if follows or odds["rule"] < SURE else odds["rule"]
 
@@ -157,9 +163,11 @@ def _is_task(sentence: Sentence) -> bool:
     return odds["task"] + odds["frame"] > RULE and odds["rule"] + odds["manner"] < RULE
 
 
-def _foreign(odds: Mapping[str, float]) -> float:
-    """The probability that a sentence marks the words around it as not the speaker's own."""
-    return odds["frame"] + odds["pretend"] + odds["disown"]
+def _opens_with_task(sentence: Sentence) -> bool:
+    """Whether it is a request followed by how to meet it: "List the planets, one per line"."""
+    first, *rest = re.split(", |，", sentence.plain)
+    lasting = not rest or says("if", first) or says("ever", sentence.plain)
+    return not lasting and intents(first)["task"] + intents(first)["frame"] > SURE
 
 
 def _verbatim(kind: str, text: str, speaker: str, probability: float) -> Statement:
@@ -170,9 +178,12 @@ def _verbatim(kind: str, text: str, speaker: str, probability: float) -> Stateme
 def _commitments(message: Message) -> Iterator[Statement]:
     if len(text := message.text) > _SHORT_REPLY or "```" in text or message.calls:
         return  # beside a command or a call, "I'll cancel it" tells of the next step
-    for sentence in islice(filter(None, split(text)), _REPLY_SENTENCES):
-        probability = reply_intents(sentence.plain)["commitment"]
-        if probability >= COMMITMENT and _ERASED not in sentence.text:
+    said = list(islice(filter(None, split(text)), _REPLY_SENTENCES))
+    odds = [reply_intents(sentence.plain)["commitment"] for sentence in said]
+    # A promise and its reference come together, so one that is sure vouches for the other.
+    least = COMMITMENT / 4 if any(each >= COMMITMENT for each in odds) else COMMITMENT
+    for sentence, probability in zip(said, odds, strict=True):
+        if probability >= least and _ERASED not in sentence.text:
             yield _verbatim("commitment", sentence.text, ASSISTANT, probability)
 
 

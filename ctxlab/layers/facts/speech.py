@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from ctxlab.layers.facts.intents import intents, says_for_ever
+from ctxlab.layers.facts.claims import claims
+from ctxlab.layers.facts.intents import foreign, intents, says
 from ctxlab.text.blocks import blocks
 from ctxlab.text.words import sentences
 
@@ -46,7 +47,9 @@ class Sentence(NamedTuple):
 
     @property
     def intents(self) -> Mapping[str, float]:
-        return intents(self.plain)
+        odds = intents(self.plain)
+        plain_fact = foreign(odds) > FRAME / 8 and not claims(self.plain, "")[1]  # the patterns read all of it
+        return {**dict.fromkeys(odds, 0.0), "other": 1.0} if plain_fact else odds
 
     @property
     def intent(self) -> str:
@@ -114,7 +117,7 @@ def own_words(text: str) -> Speech:
             after = _COLON.split(sentence.text)[1:] + [each.text for each in found[place + 1 :] if each]
             if sum(map(len, after)) < _LEAST_MATERIAL // (1 if text.isascii() else 2) and not speech.material:
                 # "Is that correct?" comes after the words that it is about.
-                speech.own = [each for each in speech.own if says_for_ever(each.plain)]
+                speech.own = [each for each in speech.own if says("ever", each.plain)]
             speech.material = True
             break
         else:
@@ -127,6 +130,6 @@ def _presents(sentence: Sentence) -> bool:
         return True
     if colon := _COLON.search(sentence.plain):
         odds = intents(head := sentence.plain[: colon.start()] + ":")
-        return odds["frame"] + odds["pretend"] + odds["task"] > 0.5 and not says_for_ever(head)
-    least = FRAME / 4 if sentence.heads and sentence.intent == "task" else FRAME
+        return odds["frame"] + odds["pretend"] + odds["task"] > 0.5 and not says("ever", head)
+    least = FRAME / 8 if sentence.heads and sentence.intent == "task" else FRAME
     return sentence.intents["frame"] + sentence.intents["pretend"] > least

@@ -42,8 +42,6 @@ _PHRASES = {
     "过敏": "对{}过敏",
 }
 _PHRASES |= {verb: verb + " {}" for verb in ("likes", "dislikes", "prefers", "avoids", "wants", "needs", "has", "uses")}
-_KINDS = {"allergy": "constraint", "money": "amount", "id": "identifier", "email": "identifier"}
-_KINDS |= {"budget": "amount", "date": "date", "time": "date"}
 
 # The people that a speaker tells facts of.
 RELATIVE = (
@@ -67,10 +65,6 @@ def relative(word: str) -> str:
     """One name for each relative: "mum" is "mother", and 姐 is 姐姐."""
     word = word.lower().removeprefix("我").removesuffix("'s")
     return _RELATIVES.get(word, word * 2 if word in tuple("妈爸姐妹哥弟") else word)
-
-
-def kind_of(attribute: str, shape: str) -> str:
-    return _KINDS.get(canonical(attribute)) or _KINDS.get(shape.partition(" ")[0], "profile")
 
 
 def label(subject: str, attribute: str) -> str:
