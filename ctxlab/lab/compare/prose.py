@@ -115,7 +115,7 @@ def _against(result: Scores, rivals: list[str]) -> list[str]:
 
 def _gap(result: Scores, rival: str) -> str:
     lead = result.difference(result.subject, rival)
-    if math.isnan(lead.low):
+    if math.isnan(lead.low) or (result.metric in SHARES and max(-lead.low, lead.high) > 1):
         return say("There is too little data to say how large the gap is.")
     if result.metric not in SHARES:
         return say("The gap is likely between {low:+z,.0f} and {high:+z,.0f}.", low=lead.low, high=lead.high)

@@ -64,7 +64,9 @@ class Comparison(Scores):
                 {"against": name, **self.difference(subject, name).columns("difference")} for name in others
             )
             title = say("{measure}: how far {subject} is above each other strategy", measure=measure, subject=subject)
-            tables[title] = percentages(gaps, "difference") if metric in SHARES else gaps
+            if metric in SHARES:  # on very few chats an interval runs past what two shares can differ by
+                gaps = percentages(gaps.set_index("against").clip(-1, 1).reset_index(), "difference")
+            tables[title] = gaps
         if rest := [name for name in self.measured(*SHARES) if name not in self.table()]:
             tables["Other measures"] = self._summary(rest).drop(columns="n")
         for column, title in (
