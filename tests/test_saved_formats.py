@@ -17,4 +17,4 @@ def test_a_policy_of_format_1():
 def test_a_result_of_format_1(tmp_path):
     result = ctxlab.load(SAVED / "compare_v1.json.gz")
     assert result.estimate("default").mean == pytest.approx(0.6)
-    assert "Answer accuracy: 60% for default" in ctxlab.report(result, out=tmp_path / "report.html").read_text()
+    assert "it gets 60% of the questions right" in ctxlab.report(result, out=tmp_path / "report.html").read_text()
