@@ -33,6 +33,7 @@ CHATTY = ("locomo",)  # people talking to each other give no orders
 FOLDS = 5
 HASTY = {"'": "", "you ": "u ", "your ": "ur ", "please": "pls", "with ": "w ", ",": "", "，": " ", "不要": "别"}
 QUESTION = re.compile(r"[?？]$|^(?:can|could|how|what|should) ", re.IGNORECASE)
+PREFERS = re.compile(r"\bI (?!would)(?:\w+ )?prefer\b")
 # Real sentences without these words serve as examples of what is not of the class. Nothing uses them at run time.
 HINTS = {
     "rule": r"^always|^never",
@@ -176,7 +177,8 @@ def sampled(messages, role, draw, count=PER_SOURCE):
     texts = [message["content"] for message in messages if message["role"] == role and message["content"]]
     texts = draw.sample(texts, min(len(texts), count))
     found = sorted({each.plain for text in texts for each in speech.split(text[:1500]) if each})
-    return draw.sample(found, min(len(found), count))
+    draw.shuffle(found)
+    return sorted(found, key=lambda text: not PREFERS.search(text))[:count]  # the few preferences are all kept
 
 
 def preferences(data):
@@ -192,8 +194,8 @@ def guessed(model, texts, ordinary, rare):
     for text in texts:
         odds = model.probabilities(features(text))
         hinted = [label for label in rare if re.search(HINTS[label], text, re.IGNORECASE) and odds[label] >= SURE]
-        if "preference" in rare and re.search(r"\bI (?!would)(?:\w+ )?prefer\b", text):
-            yield text, "preference"
+        if PREFERS.search(text):  # in a booking it may hold for that booking alone, so there it teaches nothing
+            yield from [(text, "preference")] * 3 if "preference" in rare else ()
         elif hinted:
             yield text, hinted[0]
         else:

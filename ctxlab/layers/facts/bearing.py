@@ -95,13 +95,13 @@ def _on_name(card: Card, note: Statement, named: bool) -> int:
 
 
 def _on_sentence(card: Card, note: Statement) -> int:
-    mine, theirs = keywords(card.value), keywords(note.value)
-    shared = len(mine & theirs)
+    shared = len((mine := keywords(card.value)) & (theirs := keywords(note.value)))
     if note.action == "set":  # another rule, preference or decision
         rivals = card.kind == note.kind == "decision" or {card.kind, note.kind} <= set(STANDING)
         restates = shared == min(len(mine), len(theirs)) and not _NEGATION.search(f"{card.value} {note.value}")
         return NAMED if rivals and not restates and 2 * shared >= max(len(mine), len(theirs), 1) else UNRELATED
-    if shared and (note.kind == "rule" or (2 * shared >= len(mine) and note.confidence >= MAY_CHANGE)):
+    brief = len(mine | theirs) <= 16 and note.confidence >= CHANGES  # between long sentences, one word is chance
+    if shared and (note.kind == "rule" or brief or (2 * shared >= len(mine) and note.confidence >= MAY_CHANGE)):
         return NAMED
     just_said = note.source - card.source <= JUST and card.kind not in STANDING
     return ALIKE if note.confidence >= CHANGES and just_said else UNRELATED

@@ -20,7 +20,7 @@ from ctxlab.text.vocabulary import CHINESE_WEEKDAY, WEEKDAY
 from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, squeeze
 
 # The probabilities from which a sentence counts as such.
-RULE, PREFERENCE, LIFT, COMMITMENT, TOPIC, SURE = 0.35, 0.4, 0.25, 0.4, 0.08, 0.7
+RULE, PREFERENCE, LIFT, COMMITMENT, TOPIC, SURE = 0.4, 0.3, 0.25, 0.4, 0.08, 0.7
 _SUSPECT, _INTRODUCES = 0.15, 0.25  # that a neighbouring sentence presents other people's words
 _ERASED = "[…]"  # what `forget` leaves
 _SHORT_MESSAGE = 240  # characters; in doubt, a message up to this long is quoted whole
@@ -105,7 +105,7 @@ class _Reader:
         odds = intents(unread)
         rule = self._rule(sentence, odds) if self.instructs else 0
         # People who talk to each other say "I love it" of many things, and a question states no taste.
-        taste = 1 if unread.endswith(("?", "呢？")) else PREFERENCE if self.instructs else 0.85
+        taste = 1 if unread.partition("，")[0].endswith(("?", "？")) else PREFERENCE if self.instructs else 0.85
         for kind, probability, least in (
             ("rule", rule, RULE if rule > odds["preference"] else 1),
             ("preference", odds["preference"] + rule, taste),
