@@ -33,7 +33,7 @@ CHATTY = ("locomo",)  # people talking to each other give no orders
 FOLDS = 5
 HASTY = {"'": "", "you ": "u ", "your ": "ur ", "please": "pls", "with ": "w ", ",": "", "，": " ", "不要": "别"}
 QUESTION = re.compile(r"[?？]$|^(?:can|could|how|what|should) ", re.IGNORECASE)
-PREFERS = re.compile(r"\bI (?!would)(?:\w+ )?prefer\b")
+PREFERS = re.compile(r"\bI (?!would)(?:\w+ )?prefer\b|\b[Mm]y preference (?:for|is)\b")
 # Real sentences without these words serve as examples of what is not of the class. Nothing uses them at run time.
 HINTS = {
     "rule": r"^always|^never",
