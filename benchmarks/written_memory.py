@@ -1,6 +1,6 @@
 """Model-written summaries and facts against the model-free default: stated values kept, and what they cost.
 
-python benchmarks/written_memory.py SGD/dialogues_020.json --out data/results/written_memory.csv
+python benchmarks/written_memory.py SGD/dialogues_020.json --out written_memory.csv
 
 Each dialogue is summarised in `--tokens` tokens, as a compaction would: a rejected summary gives way to the
 model-free one. A value counts as kept if it is in the summary, or on a fact card, word for word.

@@ -24,8 +24,8 @@ RULE, PREFERENCE, LIFT, COMMITMENT, TOPIC, SURE = 0.4, 0.3, 0.25, 0.4, 0.08, 0.7
 _SUSPECT, _INTRODUCES = 0.15, 0.25  # that a neighbouring sentence presents other people's words
 _ERASED = "[…]"  # what `forget` leaves
 _SHORT_MESSAGE = 240  # characters; in doubt, a message up to this long is quoted whole
-_SHORT_REPLY = 1_500  # characters; promises are made in short replies, and long ones explain
-_REPLY_SENTENCES = 8
+_SHORT_REPLY, _REPLY_SENTENCES = 1_500, 8  # promises are made in short replies, and long ones explain
+_ASKS_ADVICE = re.compile(r"\w+ I .*\?$")  # "Should I work at Elm?" presents nobody's words
 _ASIDE = 16  # bytes; a sentence this short, such as a greeting, introduces nothing
 _DID = re.compile(r"I ((?:just )?[a-z]+ed\b[^,?]*?)[.!]?")
 _BARE_WEEKDAY = re.compile(f"{WEEKDAY}|{CHINESE_WEEKDAY}", re.IGNORECASE)
@@ -87,7 +87,8 @@ class _Reader:
     def _weighed(self, claim: Statement, sentence: Sentence, unread: str) -> Statement:
         """A claim amid other talk may be an example of something, so unless it is marked as a change it is weak."""
         whole = squeeze(self.message.text if len(self.message.text) <= _SHORT_MESSAGE else sentence.text)
-        if any(foreign(each.intents) > _SUSPECT for each in self.speech.own if each is not sentence):
+        others = [each for each in self.speech.own if each is not sentence and not _ASKS_ADVICE.match(each.plain)]
+        if any(foreign(each.intents) > _SUSPECT for each in others):
             return replace(claim, confidence=SUSPECT, quote=whole)
         if not claim.corrects and (unread or any(len(each.text.encode()) > _ASIDE for each in self.before)):
             return replace(claim, confidence=WEAK, quote=whole)
@@ -159,8 +160,7 @@ class _Reader:
 
 
 def _is_task(sentence: Sentence) -> bool:
-    odds = sentence.intents
-    return odds["task"] + odds["frame"] > RULE and odds["rule"] + odds["manner"] < RULE
+    return (odds := sentence.intents)["task"] + odds["frame"] > RULE > odds["rule"] + odds["manner"]
 
 
 def _opens_with_task(sentence: Sentence) -> bool:
