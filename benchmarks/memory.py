@@ -1,6 +1,6 @@
 """What the default policy remembers and costs on held-out chats, against its baselines. No model reads the prompts.
 
-    python -m benchmarks.memory DATA            # run every set, in about 20 minutes on one core
+    python -m benchmarks.memory DATA            # run every set, in about 15 minutes on one core
     python -m benchmarks.memory DATA beam tau   # run some again
     python -m benchmarks.memory                 # only rewrite the tables
 

@@ -29,8 +29,8 @@ HOUR = {"type": "ephemeral", "ttl": "1h"}
 both = pytest.mark.parametrize("name", ["anthropic", "openai"])
 
 
-def chat_of(*messages, window=20_000, system=RULES, tools=TOOLS):
-    chat = small_chat(window, system=system, reply=64, chat={"tools": tools})
+def chat_of(*messages, window=20_000, system=RULES, tools=TOOLS, **fields):
+    chat = small_chat(window, system=system, reply=64, chat={"tools": tools}, **fields)
     chat.extend(messages)
     return chat
 
@@ -58,7 +58,7 @@ def test_each_turn_reads_what_the_last_one_wrote(provider, name):
 
 
 def test_a_breakpoint_on_the_last_message_would_never_be_read(provider):
-    chat = chat_of()
+    chat = chat_of(pass_through=False)  # a marker in each last message
     for turn in range(3):
         chat.add(user(f"What is there to see on day {turn}?"))
         chat.add(send(provider, "anthropic", chat.context(), cache=False, cache_control={"type": "ephemeral"}))
@@ -77,7 +77,7 @@ def test_a_tool_loop_in_any_dialect_extends_the_cache_past_the_lookback(provider
 
 
 def test_the_user_s_system_prompt_stays_cached_across_a_compaction(provider):
-    chat = chat_of(window=1800)
+    chat = chat_of(window=1800, pass_through=False)  # with a marker, the first write is the system prompt alone
     for message in chatter(40):
         chat.add(message)
         if message["role"] == "user":
