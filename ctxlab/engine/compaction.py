@@ -94,9 +94,8 @@ def _cut(memory: Memory, log: Log, budget: Budget) -> int:
     own = budget.allowance("facts") + budget.allowance("summaries")
     front = front_room(memory, log, budget) if memory.tokens > own else own  # summaries that borrow will grow
     free = _trigger(log, budget) - budget.fixed - front
-    if (
-        policy.lend and policy.recall
-    ):  # recall's share is idle between questions, so the turns need not drop off a cliff
+    # Recall's share is idle between questions, so more turns than the recent share holds can stay raw.
+    if policy.lend and policy.recall:
         recent = max(recent, int(_KEPT_RAW * free))
     cut, turn_cut, turns, used = len(log.messages), 0, 0, 0
     for number, unit in enumerate(log.newest_first(memory.folded)):

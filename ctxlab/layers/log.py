@@ -38,7 +38,6 @@ class Log:
         self.start = 0  # system messages that open a chat are part of its system prompt
         self.turns: list[int] = []  # the index of each message that a user wrote
         self.outputs: list[int] = []  # the index of each message that a program wrote
-        self.names: dict[str, int] = {}  # of the people who have spoken, with each one's first message
         self.totals = [0]  # tokens before each message
         self._units: list[Unit | None] = []  # a unit stands at the place of its last message
         self._awaited: dict[str, list[int]] = {}  # by call id, which may repeat: the calling messages
@@ -74,8 +73,6 @@ class Log:
         if message.role == "user":
             self.turns.append(message.index)
             self._chinese_lead += 1 if has_chinese(message.text) else -1
-        if message.name and message.from_person:
-            self.names.setdefault(message.name, message.index)
         self.ledger.mention(message)
         if self.retriever:
             self.retriever.add(message)
@@ -89,8 +86,6 @@ class Log:
             if message.role == "user":
                 self.turns.pop()
                 self._chinese_lead -= 1 if has_chinese(message.text) else -1
-            if message.name and self.names.get(message.name) == message.index:
-                del self.names[message.name]
             if unit and len(unit.messages) > 1:
                 self._place(unit.messages[:-1])
             self._ends.pop(message.index, None)

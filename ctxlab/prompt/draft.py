@@ -100,17 +100,17 @@ class Draft:
 
     def messages(self) -> list[MessageDict]:
         opening, closing = self._opening, self.closing
-        lent = self._front["summaries"] if summaries_apart(self.budget.policy) else ""
+        summaries = self._front["summaries"] if summaries_apart(self.budget.policy) else ""
         messages = []
         for place in reversed(range(len(self.units))):
             unit, room = self.units[place]
             messages += shown(unit, self.budget, room, last=place == 0)
             if closing and unit.messages[-1] is self._carrier:
                 messages[-1] = prefixed(closing, messages[-1])
-        if lent and messages and messages[0]["role"] == "user":
-            messages[0] = prefixed(f"{lent}\n", messages[0])
-        elif lent:
-            messages.insert(0, {"role": "user", "content": lent})
+        if summaries and messages and messages[0]["role"] == "user":
+            messages[0] = prefixed(f"{summaries}\n", messages[0])
+        elif summaries:
+            messages.insert(0, {"role": "user", "content": summaries})
         if opening:
             messages.insert(0, {"role": "system", "content": opening})
         if closing and not self.request:
