@@ -30,7 +30,24 @@ class Result(ABC):
     """What a verb returns. A subclass adds no state, so `rows` and `meta` are all that is saved.
 
     Text from transcripts goes only in the columns named in `text_columns`, never in `meta`. It is left out of
-    every file unless the user asks for it, or `meta["synthetic"]` says that it is nobody's.
+    every file unless the user asks for it, or `meta["synthetic"]` says that it is nobody's. Mark columns of
+    shares with `tables.percentages`.
+
+    A subclass writes three methods, and gets saving, display and reports:
+
+    >>> class Sizes(Result):
+    ...     kind, title = "sizes", "Prompt sizes"
+    ...
+    ...     def table(self):
+    ...         return self.rows.groupby("strategy", as_index=False)["prompt_tokens"].max()
+    ...
+    ...     def finding(self):
+    ...         return f"The largest prompt has {self.rows['prompt_tokens'].max():,} tokens."
+    ...
+    ...     def method(self):
+    ...         return "Each prompt was counted."
+    >>> Sizes([{"strategy": "window", "prompt_tokens": 1200}], meta={}).finding()
+    'The largest prompt has 1,200 tokens.'
     """
 
     kind: ClassVar[str]  # the module of ctxlab.lab that defines it: "latency", or "latency.cache" for a second one
