@@ -47,8 +47,8 @@ def test_the_examples_run(examples, tmp_path, monkeypatch):
         exec(example, names)
 
 
-def test_the_examples_in_docstrings_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_examples_in_docstrings_run(monkeypatch):
+    monkeypatch.chdir(ROOT)  # some read the recorded results
     paths = [path for path in sorted(ROOT.glob("ctxlab/**/*.py")) if ">>> " in path.read_text(encoding="utf-8")]
     names = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths]
     assert names
