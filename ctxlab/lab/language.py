@@ -1,5 +1,6 @@
 """The language in which results speak. Code is written in English, and `zh.toml` maps each phrase to its Chinese."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,6 +43,11 @@ def say(phrase: str, /, **values: object) -> str:
     """
     translated = chinese().get(phrase, phrase) if current() == "zh" else phrase
     return translated.format(**values) if values else translated
+
+
+def closed_up(text: str) -> str:
+    """Sentences are joined by spaces, which Chinese does not use."""
+    return re.sub("(?<=[。：；]) ", "", text)
 
 
 @cache

@@ -155,7 +155,8 @@ def bars(table: pd.DataFrame, by: str, x: str, *, title: str, xlabel: str = "", 
     figure, axes = chart(title, xlabel or label(x), height=1.35 + 0.35 * max(len(table), 3))
     values, palette = _numbers(table[x]), colours(table[by])
     places, errors = np.arange(len(table)), _errors(table, x)
-    fills = [palette[name] if table[by].isin(COLOURS).any() else COLOURS["default"] for name in table[by]]
+    known = by != "field" and table[by].isin(COLOURS).any()  # the policy field "window" is no strategy
+    fills = [palette[name] if known else COLOURS["default"] for name in table[by]]
     axes.barh(places, np.nan_to_num(values), 0.56, color=fills)
     # The interval runs under the bar, which leaves the bar's end to its label.
     axes.errorbar(values, places + 0.38, xerr=errors, fmt="none", ecolor=INK, elinewidth=0.9, capsize=1.8)

@@ -14,6 +14,7 @@ from ctxlab.lab.compare import prose
 from ctxlab.lab.data import load
 from ctxlab.lab.metrics import DEFINITIONS
 from ctxlab.lab.results import reasons, tables, terms
+from ctxlab.lab.timeline import bursts
 from tests.fakes.browser import browser, opened  # noqa: F401
 
 LAB = Path(language.__file__).parent
@@ -61,13 +62,28 @@ def test_a_chinese_report_has_no_english_sentence(browser, tmp_path):  # noqa: F
         ctxlab.tune(chats, policy=policy, trials=2, jobs=1, **quiet),
         ctxlab.sweep(chats, {"facts_share": [0.1, 0.3]}, policy=policy, window=600, jobs=1, **quiet),
         ctxlab.picture(chats[0]["messages"], policy, tokenizer=len),
+        ctxlab.frontier(chats, {"window": "window", "default": policy}, windows=[600], jobs=1, **quiet),
+        bursts([{"messages": chats[0]["messages"][:30]}], window=300, speed=200, **quiet),
     ]
     page, _ = opened(browser, ctxlab.report(results, out=tmp_path / "r.html", language="zh"))
     assert page.locator("html").get_attribute("lang") == "zh"
-    text = " | ".join(page.locator("h1, h2, h3, p, th, dt, summary, .terms dd, .legend span").all_text_contents())
+    text = " | ".join(
+        page.locator("h1, h2, h3, p, th, dt, summary, .terms dd, .miss, .legend span").all_text_contents()
+    )
+    text = re.sub("debounce only|anchors only|rejected candidate", "", text)  # names, which the page defines
     charts = " | ".join(page.locator("img").evaluate_all("images => images.map(image => image.alt)"))
     assert re.findall(r"[A-Za-z]+ [a-z]+\b[^|]{0,30}", text + charts) == []
     assert results[0].finding().isascii()
+    headings = {heading for heading in page.locator("th").all_text_contents() if heading.isascii()}
+    assert headings <= {"n", *Policy.model_fields}
+    assert not {"ok", "step"} & {*page.locator("td, dd, option").all_text_contents()}
+
+
+def test_a_kind_with_no_translation_stays_wholly_in_english_and_says_so(browser, tmp_path):  # noqa: F811
+    result = ctxlab.load(LAB.parents[1] / "data/results/drift.json.gz")
+    page, _ = opened(browser, ctxlab.report(result, out=tmp_path / "r.html", language="zh"))
+    assert "没有中文版" in page.locator("header .note").inner_text()
+    assert "".join(page.locator("h1, .finding, th, .terms").all_text_contents()).isascii()
 
 
 def test_an_unknown_language_is_named():

@@ -75,6 +75,12 @@ def test_a_click_gives_the_text_and_reasons_and_stays_open_under_the_slider(show
     assert page.locator(".opened pre").inner_text() == MESSAGES[index + 1]["content"]
 
 
+def test_on_a_phone_a_clicked_text_shows_under_the_first_strip(shown, drawn):
+    page = shown(drawn, width=375)
+    page.locator(".strip span").nth(2).click()
+    assert page.locator(".beginning:visible").all_inner_texts() == [MESSAGES[2]["content"]]
+
+
 def test_a_card_is_quoted(shown):
     page = shown(picture([user("I live in Leeds."), *MESSAGES[1:]], POLICIES["forgetful"], tokenizer=len))
     page.locator(".strip span").first.click()

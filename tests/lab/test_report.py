@@ -93,9 +93,17 @@ def test_terms_are_defined_before_the_table_and_shares_are_percentages(browser, 
 
 @pytest.mark.parametrize("width", [340, 700, 1000])
 def test_no_table_is_cut_off(browser, compared, tmp_path, width):
-    page, _ = opened(browser, ctxlab.report(compared, out=tmp_path / "r.html"), width)
+    many = example([f"strategy {number}" for number in range(20)])
+    page, _ = opened(browser, ctxlab.report(compared, many, out=tmp_path / "r.html"), width)
     hidden = page.locator("html, .scroll").evaluate_all("nodes => nodes.map(n => n.scrollWidth - n.clientWidth)")
+    hidden += page.locator(".scroll").evaluate_all("nodes => nodes.map(n => n.scrollHeight - n.clientHeight)")
     assert set(hidden) == {0}
+
+
+def test_a_table_that_scrolls_says_so(browser, tmp_path):
+    many = example([f"strategy {number}" for number in range(41)])
+    page, _ = opened(browser, ctxlab.report(many, out=tmp_path / "r.html"))
+    assert "see all 41 rows" in page.locator(".scroll + .note").inner_text()
 
 
 def test_the_page_follows_a_dark_theme(browser, tmp_path):

@@ -10,7 +10,7 @@ from rich.console import Console
 import ctxlab
 from ctxlab.lab import plots
 from ctxlab.lab.results import loading
-from ctxlab.lab.results.tables import to_latex
+from ctxlab.lab.results.tables import readable, to_latex
 from tests.fakes.results import HOSTILE, example
 
 
@@ -22,6 +22,11 @@ def test_a_saved_result_loads_equal(tmp_path):
     pd.testing.assert_frame_equal(loaded.df, result.df, check_exact=True)
     assert (type(loaded), loaded.meta) == (type(result), result.meta)
     assert (tmp_path / "r.json.gz").stat().st_mode & 0o077 == 0
+
+
+def test_a_small_price_is_not_shown_as_zero():
+    shown = readable(pd.DataFrame({"cost_per_turn": [0.000472, 0.000702], "cost_per_chat": [0.0179, 0.0291]}))
+    assert shown.to_numpy().tolist() == [["0.00047", "0.018"], ["0.00070", "0.029"]]
 
 
 def test_saving_leaves_out_text_but_no_number(tmp_path):

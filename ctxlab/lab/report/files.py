@@ -65,14 +65,8 @@ def export(
     shared = _shareable(results, include_text)
     files: dict[str, bytes] = {}
     for stem, result in zip(stems(shared), shared, strict=True):
-        for name, table in all_tables(result).items():
-            files[f"{stem}_{slug(name)}.csv"] = to_csv(table)
-            files[f"{stem}_{slug(name)}.tex"] = (result.latex() if name == "Results" else to_latex(table)).encode()
-        if "csv" in formats:
-            files[f"{stem}_rows.csv"] = to_csv(result.rows)
-        for name, figure in result.figures().items():
-            for extension in set(formats) & set(FIGURE_FORMATS):
-                files[f"{stem}_{slug(name)}.{extension}"] = plots.render(figure, extension)
+        with speaking(result.language):
+            files |= _files(result, stem, formats)
     target = Path(folder).expanduser()
     try:
         target.mkdir(parents=True, exist_ok=True)
@@ -80,6 +74,17 @@ def export(
         raise StoreError(f"cannot make the folder {folder}: {error.strerror}") from error
     wanted = sorted(name for name in files if name.rpartition(".")[2] in formats)
     return [write_whole(target / name, files[name], private=include_text) for name in wanted]
+
+
+def _files(result: Result, stem: str, formats: Sequence[str]) -> dict[str, bytes]:
+    files = {f"{stem}_rows.csv": to_csv(result.rows)} if "csv" in formats else {}
+    for name, table in all_tables(result).items():
+        files[f"{stem}_{slug(name)}.csv"] = to_csv(table)
+        files[f"{stem}_{slug(name)}.tex"] = (result.latex() if name == "Results" else to_latex(table)).encode()
+    for name, figure in result.figures().items():
+        for extension in set(formats) & set(FIGURE_FORMATS):
+            files[f"{stem}_{slug(name)}.{extension}"] = plots.render(figure, extension)
+    return files
 
 
 def write(result: Result, path: str | PathLike[str], *, include_text: bool = False) -> Path:
@@ -90,10 +95,11 @@ def write(result: Result, path: str | PathLike[str], *, include_text: bool = Fal
     if extension not in FORMATS:
         return report(result, out=path, include_text=include_text)
     shared = result.shareable(include_text)
-    if extension in FIGURE_FORMATS:
-        content = plots.render(shared.plot(), extension)
-    else:
-        content = to_csv(shared.table()) if extension == "csv" else shared.latex().encode()
+    with speaking(shared.language):
+        if extension in FIGURE_FORMATS:
+            content = plots.render(shared.plot(), extension)
+        else:
+            content = to_csv(shared.table()) if extension == "csv" else shared.latex().encode()
     return write_whole(path, content, private=include_text)
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from ctxlab.lab import plots
-from ctxlab.lab.language import say
-from ctxlab.lab.results.tables import columns, label, printable
+from ctxlab.lab.language import current, say
+from ctxlab.lab.results.tables import columns, label, printable, worded
 
 MAX_MISSES = 2_000  # in the page; all are in the CSV
 MAX_CHARS = 600
@@ -24,14 +24,15 @@ def arranged(details: pd.DataFrame, groups: Sequence[str]) -> dict[str, Any]:
     # Each miss carries the number of its value in each filter, so that no user's text has to be an attribute.
     keys = [" ".join(str(numbers[row]) for numbers, _ in choices.values()) for row in range(len(details))]
     return {
-        "filters": [(label(name), list(map(printable, values))) for name, (_, values) in choices.items()],
+        "filters": [(label(name), [worded(name, value) for value in values]) for name, (_, values) in choices.items()],
         **_nested(details.set_axis(keys), nesting, each),
     }
 
 
 def _nested(details: pd.DataFrame, nesting: Sequence[str], each: int) -> dict[str, Any]:
     if not nesting:
-        entries = _entries(details.head(each).drop(columns=_NOT_LISTED, errors="ignore"))
+        untranslated = [] if current() == "en" else ["why"]  # a strategy's own terse account, which the CSV keeps
+        entries = _entries(details.head(each).drop(columns=[*_NOT_LISTED, *untranslated], errors="ignore"))
         return {"groups": [], "entries": entries, "more": len(details) - len(entries)}
     by, *inner = nesting
     groups = list(details.groupby(by, sort=False, dropna=False, observed=True))

@@ -22,12 +22,16 @@ from ctxlab.lab.results.tables import Column, columns, label, printable, to_csv,
 from ctxlab.lab.results.terms import terms_in
 
 MAX_TABLE_ROWS = 500
+_UNSCROLLED_ROWS = 40  # a longer table scrolls in a box of its own
 _WRAPPED_CHARS = 24  # a longer text in a table may break between lines
 
 
 def page(results: Sequence[Result], title: str | None, include_text: bool) -> str:
     css, own_script = ((files(__package__) / f"page.{name}").read_text("utf-8") for name in ("css", "js"))
-    sections = [_section(result, stem, include_text) for stem, result in zip(stems(results), results, strict=True)]
+    sections = []
+    for stem, result in zip(stems(results), results, strict=True):
+        with language.speaking(result.language):
+            sections.append(_section(result, stem, include_text))
     script = "\n".join([own_script, *{each["embed"].script: None for each in sections if each["embed"]}])
     return template(__package__, "page.html").render(
         title=title,
@@ -69,13 +73,15 @@ def _section(result: Result, stem: str, include_text: bool) -> dict[str, Any]:
     details, meta = _without_blanks(result.details(), result), result.meta
     command = _runnable(meta.get("command", ""))
     tables, defined = [], set[str]()
-    for name, table in all_tables(result).items():
+    for name, whole in all_tables(result).items():
+        table = whole.dropna(axis="columns", how="all")
         terms = terms_in(table, defined)
         defined.update(terms)
         tables.append({**_table(name, table, stem), "terms": terms})
     return {
         "id": stem,
         "title": say(result.title),
+        "language": result.language,
         "headline": unbroken(headline),
         "finding": unbroken(finding),
         "embed": result.embed(),
@@ -116,6 +122,7 @@ def _table(name: str, table: pd.DataFrame, stem: str) -> dict[str, Any]:
         "columns": shown,
         "rows": list(zip(map(palette.get, names), zip(*(column.cells for column in shown), strict=True), strict=True)),
         "more": len(table) - len(names),
+        "scrolls": len(names) > _UNSCROLLED_ROWS,
         "least_width": sum(map(_least_width, shown)),
         "has_intervals": any(cell.interval for column in shown for cell in column.cells),
         "csv": _embedded(to_csv(table), "text/csv"),

@@ -14,6 +14,7 @@ from rich.text import Text
 
 from ctxlab.errors import InputError, unknown
 from ctxlab.lab.cache import plain, write_whole
+from ctxlab.lab.language import closed_up, current, say, speaking
 from ctxlab.lab.results import tables
 from ctxlab.lab.results.display import Display
 from ctxlab.lab.results.markup import Embed
@@ -96,6 +97,11 @@ class Result(ABC):
         return None
 
     @property
+    def language(self) -> str:
+        """The language being spoken, or English for a kind of result whose title has no translation."""
+        return "en" if say(self.title).isascii() else current()
+
+    @property
     def df(self) -> pd.DataFrame:
         """The rows from which all else is derived."""
         return self.rows
@@ -144,7 +150,9 @@ class Result(ABC):
         return repr(Display(self.finding(), self.table()))
 
     def __rich__(self) -> Group:
-        return Group(tables.for_terminal(self.table()), Text(tables.printable(self.finding()), style="bold"))
+        with speaking(self.language):
+            finding = Text(closed_up(tables.printable(self.finding())), style="bold")
+            return Group(tables.for_terminal(self.table()), finding)
 
     def _repr_html_(self) -> str:
         main_chart = list(self.figures().values())[:1]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from markupsafe import Markup, escape
 
+from ctxlab.lab.language import closed_up
 from ctxlab.lab.results import tables
 from ctxlab.lab.results.markup import template
 from ctxlab.lab.results.terms import terms_in
@@ -71,5 +72,4 @@ def split_headline(finding: str) -> tuple[str, str]:
 
 def unbroken(text: str) -> Markup:
     """The text as HTML, in which no line ends inside a quantity."""
-    spaced = re.sub("(?<=[。：；]) ", "", text)  # sentences are joined by spaces, which Chinese does not use
-    return Markup(_QUANTITY.sub(r'<span style="white-space:nowrap">\g<0></span>', str(escape(spaced))))
+    return Markup(_QUANTITY.sub(r'<span style="white-space:nowrap">\g<0></span>', str(escape(closed_up(text)))))

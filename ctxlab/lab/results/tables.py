@@ -1,6 +1,7 @@
 """One table as text for people, as CSV and as LaTeX. Columns `x`, `x_low` and `x_high` are one value."""
 
 import csv
+import math
 import re
 from typing import Any, NamedTuple
 
@@ -27,6 +28,8 @@ HEADINGS = {
     "log_prob": "Log-probability",
     "KL_millinats": "KL divergence (millinats)",
 }
+_MOST_DECIMALS = 6
+_WORDED = ("kind", "status")  # columns whose values are the lab's own words
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _LATEX = str.maketrans(
@@ -92,7 +95,7 @@ def columns(table: pd.DataFrame) -> list[Column]:
     for name in (name for name in table if name not in bounds):
         values = table[name].infer_objects()
         if not is_numeric_dtype(values) or is_bool_dtype(values):
-            formatted.append(Column(label(name), False, [Cell(_text(value)) for value in values]))
+            formatted.append(Column(label(name), False, [Cell(worded(name, value)) for value in values]))
             continue
         share = name in SHARES or name in table.attrs.get("percent", ())
         spec = _percent_precision(values) if share else _precision(values, whole_if_possible=name not in bounded)
@@ -118,7 +121,14 @@ def _precision(values: pd.Series, whole_if_possible: bool) -> str:
     if whole_if_possible and present.max() <= 1 and (present.round(2) == present).all():  # settings, as a rule
         return "z.2f"
     size = present[present > 0].median()
+    if size < 0.01:  # such as the price of one turn, which gets two significant digits
+        return f"z,.{min(_MOST_DECIMALS, 1 - math.floor(math.log10(size)))}f"
     return "z,.0f" if size >= 100 else "z,.1f" if size >= 10 else "z,.2f" if size > 1 else "z,.3f"
+
+
+def worded(column: object, value: Any) -> str:
+    """A value that is no number, as its column shows it."""
+    return say(_text(value)) if column in _WORDED else _text(value)
 
 
 def _text(value: Any) -> str:

@@ -14,6 +14,7 @@ from ctxlab.errors import PolicyError
 from ctxlab.lab import stats
 from ctxlab.lab.data import Sample, load
 from ctxlab.lab.data.sources import BUNDLED, Part
+from ctxlab.lab.language import say
 from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.results import Result, describe_run
 from ctxlab.layers.summaries.summary import Style
@@ -143,15 +144,20 @@ class Bursts(Result):
     def finding(self) -> str:
         first, *others = dict.fromkeys(self.rows["policy"])
         if not others or not self.saving().n:
-            return "There is no saving to measure: it takes two policies, and conversations that outgrow the window."
+            return say("There is no saving to measure: it takes two policies, and chats that outgrow the window.")
         calls, read = self.saving("calls"), self.saving("tokens_read")
-        each = "; ".join(f'"{name}" saves {self.saving("calls", name).mean:z.0%}' for name in others[:-1])
-        own_variants = [first, *others] == list(variants(Policy()))
-        subject = "Anchors and debounce together save" if own_variants else f'Against "{first}", "{others[-1]}" saves'
-        return (
-            f"{subject} {calls.mean:z.0%} of the summariser's calls. The saving is {calls:z.0%} in calls and "
-            f"{read:z.0%} in tokens read.{f' Of the calls, {each}.' if each else ''}"
-        )
+        if [first, *others] == list(variants(Policy())):
+            headline = say("Anchors and debounce together save {saved:z.0%} of the summariser's calls.")
+        else:
+            headline = say('Against "{first}", "{last}" saves {saved:z.0%} of the summariser\'s calls.')
+        said = [
+            headline.format(first=first, last=others[-1], saved=calls.mean),
+            say("The saving is {calls:z.0%} in calls and {read:z.0%} in tokens read.", calls=calls, read=read),
+        ]
+        for name in others[:-1]:
+            saved = self.saving("calls", name).mean
+            said.append(say('With "{name}", {saved:z.0%} of the calls are saved.', name=name, saved=saved))
+        return " ".join(said)
 
     def figures(self) -> dict[str, "Figure"]:
         from ctxlab.lab import plots
@@ -159,13 +165,21 @@ class Bursts(Result):
         return {cost: plots.bars(self.table(), "policy", cost, title=title) for cost, title in COSTS.items()}
 
     def method(self) -> str:
-        settings = self.meta["settings"]
-        return (
-            f"{self.rows['conversation'].nunique()} conversations went to a real chat with background compaction and "
-            f"a budget of {settings['window']:,} tokens. Messages came in seeded bursts of {BURST[0]} to {BURST[1]}, "
-            f"{GAP_S:g} s apart, with a long pause after each burst. The clock ran {settings['speed']:g} times faster "
-            f"than life.\n\nThe summariser is a stand-in that takes {CALL_S:g} s and counts what it is given, so this "
-            "measures how often a model would be called, not the quality of its summaries. Debounce saves only what "
-            "bursts waste, so its saving depends on this traffic. Counts are per 100 turns, and intervals are 95%, "
-            "over conversations."
+        traffic = say(
+            "{chats} conversations went to a real chat with background compaction and a budget of {window:,} tokens. "
+            "Messages came in seeded bursts of {least} to {most}, {gap:g} s apart, with a long pause after each burst. "
+            "The clock ran {speed:g} times faster than life.",
+            chats=self.rows["conversation"].nunique(),
+            least=BURST[0],
+            most=BURST[1],
+            gap=GAP_S,
+            **self.meta["settings"],
         )
+        meter = say(
+            "The summariser is a stand-in that takes {seconds:g} s and counts what it is given, so this measures how "
+            "often a model would be called, not the quality of its summaries. Debounce saves only what bursts waste, "
+            "so its saving depends on this traffic. Counts are per 100 turns, and intervals are 95%, over "
+            "conversations.",
+            seconds=CALL_S,
+        )
+        return f"{traffic}\n\n{meter}"

@@ -131,6 +131,7 @@ class Panel {
     const heading = filled(data.words.message, { index: data.start + message, role: data.messages[message][0] });
     this.reason.style.setProperty("--colour", known?.colour ?? "");
     this.reason.replaceChildren(element("b", {}, known ? `${heading}: ${known.name}` : heading), element("p", {}, reason), element("q", {}, (condensed && note?.[2]) || ""));
+    this.reason.append(element("p", { class: "beginning" }, data.messages[message][3]));
   }
 }
 

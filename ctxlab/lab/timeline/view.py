@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from ctxlab.lab.language import say
+from ctxlab.lab.language import closed_up, say
 from ctxlab.lab.results import Result
 from ctxlab.lab.results.markup import Embed, template
 from ctxlab.lab.results.reasons import PLACES, in_words, is_excerpt, place_of
@@ -139,7 +139,7 @@ class Picture(Result):
         return {
             "budget": budget,
             "reasons": {
-                letter(place): [list(PLACES).index(place_of(why)), is_excerpt(why), in_words(why, recall)]
+                letter(place): [list(PLACES).index(place_of(why)), is_excerpt(why), closed_up(in_words(why, recall))]
                 for place, why in enumerate(self.meta["reasons"])
                 if letter(place) in used
             },
