@@ -16,8 +16,8 @@ STRATEGIES = {
     "user_only": "The latest of the user's messages that fit, with no replies.",
     "summary": "The latest messages, and a running summary of the rest.",
     "cached_summary": "Recent messages and a summary that is rewritten seldom, so that a cache can reuse the prompt.",
-    "bm25": "The latest messages, and older ones found by a keyword search.",
-    "dense": "The latest messages, and older ones found by a search for similar meaning.",
+    "bm25": "The messages that best match the question's words, however old.",
+    "dense": "The messages that are closest to the question in meaning, however old.",
     "user_bm25": "A keyword search of the user's messages alone.",
     "user_dense": "A search for similar meaning, of the user's messages alone.",
     "task_window": "An agent's task, and its latest steps that fit.",
@@ -115,7 +115,7 @@ MEASURES = {
     "off_track": "The share of replies that did not do what the user's message called for.",
     "calls": "How often the summariser was called, per 100 turns.",
     "tokens_read": "How much the summariser had to read, per 100 turns.",
-    "n": "How many questions or turns the figures rest on.",
+    "n": "How many questions, turns or chats the figures rest on.",
 }
 KINDS = {
     "asked": "Questions about something that the user said earlier.",
