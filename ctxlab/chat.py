@@ -23,6 +23,7 @@ from ctxlab.policy import Policy
 from ctxlab.prompt.context import Context
 from ctxlab.redact import Redactor
 from ctxlab.stores import ChatId, Location, open_store
+from ctxlab.text import memo
 from ctxlab.text.tokens import Tools
 from ctxlab.text.words import fold
 
@@ -387,6 +388,7 @@ class Chat:
             count = self._store.forget(eraser)
             if self._store.state is not before:
                 self._scheduler.abandon()
+            memo.clear_all()
             return count
 
     def delete(self) -> None:
@@ -398,6 +400,7 @@ class Chat:
         with self._open():
             self._scheduler.abandon()
             self._store.delete()
+            memo.clear_all()
         self.close(0)
 
     def wait(self, timeout: float | None = None) -> bool:

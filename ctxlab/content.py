@@ -68,7 +68,7 @@ class Call(NamedTuple):
 
     def mapping(self) -> dict[str, Any]:
         """A copy of the arguments for an API or template that takes only an object. Any others go under `input`."""
-        parsed = _parsed(self.arguments or "{}")
+        parsed = parsed_arguments(self.arguments or "{}")
         return rewritten_json(parsed, str) if isinstance(parsed, dict) else {"input": self.arguments}
 
     def as_openai(self) -> dict[str, Any]:
@@ -216,7 +216,7 @@ def with_arguments(call: ContentBlock, change: Callable[[Any], Any]) -> ContentB
     key = next((key for key in ("arguments", "input", "args") if call.get(key)), None)
     if key is None:
         return call
-    parsed = _parsed(call[key]) if key == "arguments" and isinstance(call[key], str) else None
+    parsed = parsed_arguments(call[key]) if key == "arguments" and isinstance(call[key], str) else None
     if parsed is None:
         return {**call, key: change(call[key])}
     changed = change(parsed)
@@ -243,7 +243,7 @@ def too_deep(value: Any, levels: int = 64) -> bool:
 
 
 @lru_cache(maxsize=2**10)
-def _parsed(arguments: str) -> Any:
+def parsed_arguments(arguments: str) -> Any:
     """None for what is not JSON, which models do write. The result is shared, so it must not be changed."""
     try:
         parsed = json.loads(arguments)

@@ -198,7 +198,7 @@ def full_text(data: Mapping[str, Any]) -> str:
 
     Tool results beside a user's own words are fenced like pasted code, so they are not taken for the user's.
     """
-    if is_plain(data):
+    if isinstance(data.get("content"), str) and not data.get("tool_calls"):
         return content_text(data)
     if (results := blocks_of(data, Kind.RESULT)) and role_of(data) == "user":
         output = _joined(results)

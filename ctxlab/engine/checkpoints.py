@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ctxlab.layers.facts import Ledger
+from ctxlab.layers.log import Log
 
 SPACING = 64  # messages between copies
 
@@ -21,11 +22,11 @@ class Checkpoints:
     def __init__(self) -> None:
         self._kept = [Checkpoint(0, 0, Ledger())]
 
-    def offer(self, messages: int, statements: int, ledger: Ledger) -> None:
-        """Keep a copy of the ledger, if one is due."""
+    def offer(self, messages: int, log: Log) -> None:
+        """Keep a copy of the ledger of a log of so many messages, if one is due."""
         if messages % SPACING == 0 and messages > self._kept[-1].messages:
             self._kept[1:] = [old for old in self._kept[1:] if messages - old.messages < _lifetime(old)]
-            self._kept.append(Checkpoint(messages, statements, ledger.copy()))
+            self._kept.append(Checkpoint(messages, len(log.entries), log.ledger.copy()))
 
     def latest(self, messages: int) -> Checkpoint:
         """The last one taken within the first `messages`."""

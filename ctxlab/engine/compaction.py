@@ -6,7 +6,7 @@ can be slow, and it reads nothing but the plan, so it can run while the chat goe
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -14,8 +14,8 @@ from ctxlab.layers.facts import Statement
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import Memory
 from ctxlab.layers.steps import opens_turn
-from ctxlab.layers.summaries.notes import take_notes
-from ctxlab.layers.summaries.summary import Summary, merge, render
+from ctxlab.layers.summaries.notes import Note, take_notes
+from ctxlab.layers.summaries.summary import Summary, merge
 from ctxlab.layers.summaries.written import ModelCalls
 from ctxlab.messages import Message
 from ctxlab.policy import Policy
@@ -55,7 +55,8 @@ def held(memory: Memory, log: Log, budget: Budget) -> int:
 
 def _trigger(log: Log, budget: Budget) -> int:
     """An agent compacts sooner, or its working set would push out another step, and break the cache, every time."""
-    return min(budget.level(budget.policy.compact_at), budget.policy.budget - working_room(log, budget))
+    working = working_room(log, budget)
+    return min(budget.trigger, budget.policy.budget - working) if working else budget.trigger
 
 
 def plan(memory: Memory, log: Log, budget: Budget) -> Plan | None:
@@ -128,22 +129,24 @@ def _important(memory: Memory, log: Log, budget: Budget, turns: list[int], end: 
     return tuple(kept[first:])
 
 
-def write(plan: Plan, policy: Policy, writer: ModelCalls) -> tuple[Memory, list[Statement]]:
+def write(
+    plan: Plan, policy: Policy, writer: ModelCalls, notes_of: Callable[[Sequence[Message]], list[Note]] = take_notes
+) -> tuple[Memory, list[Statement]]:
     """Summarise each round once, merge what is past the limits, and run the extra extractor."""
-    messages = [message for each in plan.rounds for message in each]
+    messages = [message for each in plan.rounds for message in each] if writer.extractor else []
     statements = [found for before, now in pairwise([None, *messages]) if now for found in writer.extract(now, before)]
     memory = replace(plan.memory, folded=plan.end, important=plan.important)
     if not policy.summaries:
         return memory, statements
 
     def merged(summaries: Sequence[Summary]) -> Summary:
-        texts = [render(summary.notes, policy.summary_style) for summary in summaries]
-        joined, written = merge(summaries), writer.rewrite(summaries, texts, list(plan.facts), plan.anchor_tokens)
+        joined = merge(summaries)
+        written = writer.rewrite(summaries, policy.summary_style, list(plan.facts), plan.anchor_tokens)
         return replace(joined, notes=written) if written else joined
 
     anchors, overall = list(memory.anchors), memory.overall
     for each in plan.rounds:
-        notes = writer.summarize(each, policy.summary_style, plan.anchor_tokens) or tuple(take_notes(each))
+        notes = writer.summarize(each, policy.summary_style, plan.anchor_tokens) or tuple(notes_of(each))
         anchors.append(Summary(each[0].index, each[-1].index, notes))
     extra = max(0, len(anchors) - policy.max_anchors)
     if policy.global_summary:

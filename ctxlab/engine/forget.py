@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from ctxlab.engine.eraser import Eraser
 from ctxlab.engine.replay import History, rebuilt
-from ctxlab.engine.state import ChatState, LedgerEntry
+from ctxlab.engine.state import ChatState
 from ctxlab.layers.facts import Card, Statement
 from ctxlab.layers.facts.wording import USER
+from ctxlab.layers.log import LedgerEntry
 from ctxlab.messages import Message, full_text
 
 _NO_MESSAGE = -1  # among the changed messages, marks a change to the facts alone
@@ -20,7 +21,7 @@ def forgotten(state: ChatState, eraser: Eraser) -> tuple[ChatState, int]:
     erased = {new.index for new, before in zip(messages, old, strict=True) if new is not before}
     changed = erased | _summarised_with(state, eraser)
 
-    given = [entry for entry in state.entries if entry.origin != "rule"]
+    given = [entry for entry in state.log.entries if entry.origin != "rule"]
     entries = [entry._replace(statement=left) for entry in given if (left := _left(entry.statement, eraser))]
     if entries != given:
         changed.add(_NO_MESSAGE)

@@ -7,13 +7,15 @@ What a model wrote is kept, except where its source has changed; model-free note
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from ctxlab.engine import compaction
-from ctxlab.engine.state import READING_FIELDS, ChatState, LedgerEntry, Reading, Setup
+from ctxlab.engine.state import READING_FIELDS, ChatState, Reading, Setup
 from ctxlab.fsm import Machine
+from ctxlab.layers.log import LedgerEntry, Log
 from ctxlab.layers.memory import Compaction, Memory
-from ctxlab.layers.summaries.notes import take_notes
+from ctxlab.layers.summaries.notes import Note, take_notes
 from ctxlab.layers.summaries.summary import Summary
 from ctxlab.layers.summaries.written import ModelCalls
 from ctxlab.messages import Message
@@ -40,13 +42,13 @@ def rebuilt(setup: Setup, history: History, changed: Set[int] = frozenset()) -> 
 
 def forked(state: ChatState, policy: Policy) -> ChatState:
     """The same chat under a policy. What was read from its messages is kept, if the policy would read them alike."""
-    old, history = state.setup, History(state.log.messages, state.entries, state.memory, state.compactions)
+    old, history = state.setup, History(state.log.messages, state.log.entries, state.memory, state.compactions)
     usual = old.machine is Machine.default(old.policy.pass_through)
     setup = replace(old, policy=policy, machine=Machine.default(policy.pass_through) if usual else old.machine)
     if any(getattr(policy, name) != getattr(old.policy, name) for name in READING_FIELDS):
         return rebuilt(setup, history)
     found = defaultdict(list)
-    for entry in state.entries:
+    for entry in history.entries:
         if entry.origin == "rule":
             found[entry.at - 1].append(entry)
     readings = [
@@ -64,12 +66,12 @@ def _replayed(setup: Setup, history: History, readings: Sequence[Reading], chang
         if at:
             state.append(readings[at - 1])
         if not written:
-            _compact_if_due(state)
+            compact_if_due(state)
         elif at == written_at:
             state.compactions += history.compactions
             state.refit(_renewed(history.memory, state.log.messages, changed))
         if at in kept:
-            state.record(kept[at])
+            state.log.record(kept[at])
             if not written or at >= written_at:
                 state.refit(state.memory)
     return state
@@ -85,12 +87,17 @@ def _kept_entries(history: History, changed: Set[int]) -> dict[int, list[LedgerE
     return kept
 
 
-def _compact_if_due(state: ChatState) -> None:
+def compact_if_due(state: ChatState) -> None:
+    """Compact at once, with no model."""
     if plan := compaction.plan(state.memory, state.log, state.budget):
         setup, at = state.setup, len(state.log.messages)
         no_models = ModelCalls(None, None, setup.policy.summary_timeout, setup.redact)
-        state.refit(compaction.write(plan, setup.policy, no_models)[0])
+        state.refit(compaction.write(plan, setup.policy, no_models, partial(_notes, state.log))[0])
         state.compactions.append(Compaction(at, plan.rounds[0][0].index, plan.end - 1, plan.held))
+
+
+def _notes(log: Log, messages: Sequence[Message]) -> list[Note]:
+    return log.once(("notes", messages[0].index, len(messages)), lambda: take_notes(messages))
 
 
 def _renewed(memory: Memory, messages: Sequence[Message], changed: Set[int]) -> Memory:

@@ -23,15 +23,15 @@ def truncate(state: ChatState, size: int) -> None:
     """Drop the messages from `size` on, and whatever happened to the chat while it held any of them."""
     checkpoint = state.checkpoints.latest(size)
     readings = state.readings[checkpoint.messages : size]
-    entries = state.entries[checkpoint.statements : bisect_right(state.entries, size, key=_AT)]
+    entries = state.log.entries[: bisect_right(state.log.entries, size, key=_AT)]
     retriever, state.log.retriever = state.log.retriever, None
     state.rewinds += 1
 
     # The ledger cannot undo a statement, so go back to a copy of it, and forward again from there.
     state.log.truncate(checkpoint.messages)
-    del state.readings[checkpoint.messages :], state.entries[checkpoint.statements :]
-    state.restore(checkpoint)
-    state.replay(readings, entries)
+    del state.readings[checkpoint.messages :]
+    state.restore(checkpoint, entries)
+    state.replay(readings, entries[checkpoint.statements :])
 
     del state.memories[bisect_right(state.memories, size, key=_AT) :]
     del state.compactions[bisect_right(state.compactions, size, key=_AT) :]

@@ -63,7 +63,7 @@ class Scheduler:
             logger.warning("The messages are stored, but compaction has to wait: %s", error)
         finally:
             store.state.drain()
-        self._embed(compacted=store.state.memory is not before)
+        self._work_ahead(compacted=store.state.memory is not before)
         self.schedule()
         store.save_indexes()
 
@@ -96,15 +96,16 @@ class Scheduler:
                         self._without_models()
                 self._lease.close()
 
-    def _embed(self, *, compacted: bool) -> None:
-        """Embed after a compaction. In a large window the first one would find a great deal waiting, so start early."""
+    def _work_ahead(self, *, compacted: bool) -> None:
+        """Facts and the index wait while a chat is short. They start halfway to the first compaction, to spare it."""
         state = self._store.state
-        if not isinstance(retriever := state.log.retriever, HybridRetriever):
+        folded = state.memory.folded
+        if not (folded or 2 * state.log.totals[-1] > state.budget.trigger):
             return
-        if compacted:
-            retriever.catch_up()
-        elif not state.memory.folded and 2 * state.log.totals[-1] > state.budget.level(self._policy.compact_at):
-            retriever.catch_up(_EARLY_PASSAGES)
+        state.log.catch_up()
+        if isinstance(retriever := state.log.retriever, HybridRetriever):
+            # From then on, passages are embedded in batches: at each compaction, or for a search.
+            retriever.catch_up(None if compacted else 0 if folded else _EARLY_PASSAGES)
 
     def _plan(self) -> compaction.Plan | None:
         state = self._store.state

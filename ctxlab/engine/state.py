@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from ctxlab.content import valid_unicode
 from ctxlab.engine.checkpoints import Checkpoint, Checkpoints
 from ctxlab.errors import InputError, PolicyError
 from ctxlab.fsm import Dialogue, Machine, Transition
-from ctxlab.layers.facts import RuleExtractor, Statement
-from ctxlab.layers.log import Log
-from ctxlab.layers.memory import Compaction, Memory
+from ctxlab.layers.facts import Statement
+from ctxlab.layers.log import LedgerEntry, Log, Origin, rule_entries
+from ctxlab.layers.memory import NO_MEMORY, Compaction, Memory
 from ctxlab.layers.recall.retriever import Retriever
-from ctxlab.messages import Message, MessageDict, full_text
+from ctxlab.messages import SYSTEM_ROLES, Message, MessageDict, full_text
 from ctxlab.policy import Policy
 from ctxlab.prompt.assembly import Present, assemble
 from ctxlab.prompt.budget import Budget
@@ -24,13 +24,10 @@ from ctxlab.prompt.context import Context
 from ctxlab.prompt.front import refit
 from ctxlab.redact import Redactor
 from ctxlab.text.tokens import TemplateTokenizer, Tokenizer, Tools, load_tokenizer
-from ctxlab.text.words import has_chinese, words
+from ctxlab.text.words import has_chinese
 
-ERASED = "[…]"  # stands where `forget` took text out
 READING_FIELDS = ("redact", "facts", "pass_through", "image_tokens")  # all of a policy that `ChatState.read` heeds
 _ECHO_MESSAGES = 3  # a secret is looked for again this many messages after it, or after the question for it
-
-Origin = Literal["rule", "model", "manual"]
 
 
 def checked_instructions(system: str, tools: Tools) -> tuple[str, Tools]:
@@ -85,21 +82,13 @@ class Setup:
         return Budget.of(self.policy, self.tokenizer, system, self.tools)
 
 
-class LedgerEntry(NamedTuple):
-    """A statement that entered the ledger when the chat held `at` messages. Only the rules' can be made again."""
-
-    at: int
-    origin: Origin
-    statement: Statement
-
-
 class Reading(NamedTuple):
     """A message with all that is read from it."""
 
     message: Message
     dialogue: Dialogue  # after it
     moves: Sequence[Transition]
-    entries: Sequence[LedgerEntry] = ()
+    entries: Sequence[LedgerEntry] | None = ()  # None leaves them for the log to read
 
 
 class MemoryVersion(NamedTuple):
@@ -107,9 +96,6 @@ class MemoryVersion(NamedTuple):
 
     at: int
     memory: Memory
-
-
-_NO_MEMORY = Memory()
 
 
 class ChatState:
@@ -120,17 +106,15 @@ class ChatState:
         self.budget = setup.budget(setup.system)
         self.log = Log(setup.system, None)
         self.readings: list[Reading] = []
-        self.entries: list[LedgerEntry] = []
         self.memories: list[MemoryVersion] = []  # for `rewind`; a database loads the earlier ones only when needed
         self.compactions: list[Compaction] = []
         self.checkpoints = Checkpoints()
         self.rewinds = 0
         self.backlog: deque[Reading] = deque()  # accepted, and appended one by one so that compaction runs between
-        self._rules = RuleExtractor()
 
     @property
     def memory(self) -> Memory:
-        return self.memories[-1].memory if self.memories else _NO_MEMORY
+        return self.memories[-1].memory if self.memories else NO_MEMORY
 
     @property
     def dialogue(self) -> Dialogue:
@@ -139,56 +123,60 @@ class ChatState:
     @property
     def version(self) -> tuple[int, int]:
         """Changes with each message and each edit of the facts."""
-        return len(self.log.messages), len(self.entries)
+        return len(self.log.messages), len(self.log.entries)
 
-    def read(self, batch: Sequence[MessageDict], texts: Sequence[str] = ()) -> list[Reading]:
-        """The readings of messages that are about to be added. `texts` stand in for the messages' own."""
+    def read(self, batch: Sequence[MessageDict], texts: Sequence[str] = (), *, lazy: bool = False) -> list[Reading]:
+        """The readings of messages that are about to be added. `texts` stand in for the messages' own.
+
+        If `lazy`, their facts wait until the ledger is needed.
+        """
         setup, dialogue, readings = self.setup, self.dialogue, []
         earlier = self.log.messages[-_ECHO_MESSAGES:]
         for data, text in zip(batch, texts or map(full_text, batch), strict=True):
             message = self._message(data, text, earlier)
-            found = self._rules.extract(message, earlier[-1] if earlier else None) if setup.policy.facts else ()
-            entries = [LedgerEntry(message.index + 1, "rule", each) for each in found if not _erased(each, message)]
+            entries: Sequence[LedgerEntry] | None = ()
+            if setup.policy.facts:
+                entries = None if lazy else rule_entries(message, earlier[-1] if earlier else None)
             dialogue, moves = setup.machine.step(dialogue, message)
             readings.append(Reading(message, dialogue, moves, entries))
             earlier.append(message)
-        if len(self.log.messages) == self.log.start:  # system messages that open the chat must fit its budget
+        if len(self.log.messages) == self.log.start and batch and batch[0]["role"] in SYSTEM_ROLES:
+            # System messages that open the chat must fit its budget.
             setup.budget(_opening(setup.system, [*self.log.messages, *(each.message for each in readings)]))
         return readings
 
     def append(self, reading: Reading) -> None:
-        self._append_message(reading)
-        self.record(reading.entries)
+        log = self.log
+        self.checkpoints.offer(len(log.messages), log)
+        if (system := log.system_with(reading.message)) != log.system:
+            self.budget = self.setup.budget(system)
+        log.append(reading.message, reading.entries)
+        self.readings.append(reading)
 
     def drain(self) -> None:
         """Append the whole backlog, with no compaction between."""
         while self.backlog:
             self.append(self.backlog.popleft())
 
-    def record(self, entries: Iterable[LedgerEntry]) -> None:
-        for entry in entries:
-            self.log.ledger.add(entry.statement)
-            self.entries.append(entry)
-
     def replay(self, readings: Iterable[Reading], entries: Iterable[LedgerEntry]) -> None:
         """Append messages, and record each of `entries` (in place of the readings' own) at its turn among them."""
         waiting = deque(entries)
         for reading in readings:
             while waiting and waiting[0].at <= reading.message.index:
-                self.record([waiting.popleft()])
-            self._append_message(reading)
-        self.record(waiting)
+                self.log.record([waiting.popleft()])
+            self.append(reading._replace(entries=()))
+        self.log.record(waiting)
 
-    def restore(self, checkpoint: Checkpoint) -> None:
-        """Take on the ledger of a checkpoint. The state must hold just the messages and entries that it counts."""
-        self.log.ledger = checkpoint.ledger.copy()
+    def restore(self, checkpoint: Checkpoint, entries: Sequence[LedgerEntry]) -> None:
+        """Take on a checkpoint's ledger, and as many `entries` as it counts. The log must hold just its messages."""
+        self.log.restore(checkpoint.ledger.copy(), entries[: checkpoint.statements])
         self.checkpoints.end_with(checkpoint)
         self.instruct(self.setup.system, self.setup.tools)
 
     def refit(self, memory: Memory, origin: Origin = "model", statements: Iterable[Statement] = ()) -> None:
         """Take in new statements, and make `memory`, fitted to the facts as they then stand, the chat's own."""
         at = len(self.log.messages)
-        self.record(LedgerEntry(at, origin, statement) for statement in statements)
+        self.log.record(LedgerEntry(at, origin, statement) for statement in statements)
         self.memories.append(MemoryVersion(at, refit(memory, self.log, self.budget)))
 
     def instruct(self, system: str, tools: Tools) -> None:
@@ -208,20 +196,19 @@ class ChatState:
         """Covers what compactions, edits and `instruct` change."""
         setup, budget, system = self.setup, self.budget, self.log.system
         ledger = self.log.ledger.copy()
-        entries, memories, compactions = len(self.entries), len(self.memories), len(self.compactions)
+        entries, memories, compactions = len(self.log.entries), len(self.memories), len(self.compactions)
         try:
             yield
         except BaseException:
-            self.setup, self.budget, self.log.system, self.log.ledger = setup, budget, system, ledger
-            del self.entries[entries:], self.memories[memories:], self.compactions[compactions:]
+            self.setup, self.budget, self.log.system = setup, budget, system
+            self.log.restore(ledger, self.log.entries[:entries])
+            del self.memories[memories:], self.compactions[compactions:]
             raise
 
     def context(self, question: MessageDict | None = None) -> Context:
-        log, dialogue, asked = self.log, self.dialogue, None
+        log = self.log
+        asked, dialogue = (None, self.dialogue) if question is None else self._asked(question)
         machine, place = self.setup.machine, self.setup.policy.marker
-        if question is not None:
-            asked = self._message(question, full_text(question), log.messages)
-            dialogue = machine.step(dialogue, asked)[0]
         latest = asked or (log.messages[log.turns[-1]] if log.turns else None)
         chinese = bool(latest and has_chinese(latest.text))
         marker = machine.marker(dialogue, chinese) if place != "off" else ""
@@ -229,13 +216,14 @@ class ChatState:
             marker = f"{machine.patch(dialogue, chinese)}\n{marker}".lstrip()
         return assemble(self.memory, log, self.budget, Present(dialogue.state, marker, asked))
 
-    def _append_message(self, reading: Reading) -> None:
-        log = self.log
-        self.checkpoints.offer(len(log.messages), len(self.entries), log.ledger)
-        if (system := log.system_with(reading.message)) != log.system:
-            self.budget = self.setup.budget(system)
-        log.append(reading.message)
-        self.readings.append(reading)
+    def _asked(self, question: MessageDict) -> tuple[Message, Dialogue]:
+        """A question as the next message, and the dialogue after it."""
+
+        def read() -> tuple[Message, Dialogue]:
+            asked = self._message(question, full_text(question), self.log.messages)
+            return asked, self.setup.machine.step(self.dialogue, asked)[0]
+
+        return self.log.once(("asked", repr(question)), read)
 
     def _message(self, data: MessageDict, text: str, earlier: Sequence[Message]) -> Message:
         setup = self.setup
@@ -252,7 +240,3 @@ def _opening(system: str, messages: Iterable[Message]) -> str:
         if log.start < len(log.messages):
             break
     return log.system
-
-
-def _erased(statement: Statement, message: Message) -> bool:
-    return ERASED in message.text and bool(statement.value) and not words(statement.value)

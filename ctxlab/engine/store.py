@@ -26,7 +26,7 @@ class Store:
 
     def accept(self, batch: Sequence[MessageDict]) -> None:
         """Keep all of the messages or none. They wait in the state's backlog."""
-        self.state.backlog += self.state.read(batch)
+        self.state.backlog += self.state.read(batch, lazy=True)
 
     def changing(self) -> AbstractContextManager[ChatState]:
         """The current state. The block's changes to anything but its messages are kept together."""

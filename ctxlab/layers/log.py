@@ -1,15 +1,37 @@
 """The append-only log of a chat, with what is kept up to date message by message."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from ctxlab.content import encrypted_size
-from ctxlab.layers.facts import Ledger
+from ctxlab.layers.facts import Ledger, RuleExtractor, Statement
 from ctxlab.layers.recall.retriever import Retriever
 from ctxlab.layers.steps import is_output
 from ctxlab.messages import SYSTEM_ROLES, Message, answered_by, content_text, thinking_text
-from ctxlab.text.words import has_chinese
+from ctxlab.text.words import has_chinese, words
+
+ERASED = "[…]"  # stands where `forget` took text out
+_MOST_DERIVED = 2**12
+
+Origin = Literal["rule", "model", "manual"]
+T = TypeVar("T")
+
+
+class LedgerEntry(NamedTuple):
+    """A statement that entered the ledger when the chat held `at` messages. Only the rules' can be made again."""
+
+    at: int
+    origin: Origin
+    statement: Statement
+
+
+def rule_entries(message: Message, previous: Message | None) -> list[LedgerEntry]:
+    """What the built-in reader finds in a message, less the values that `forget` has erased."""
+    found = RuleExtractor().extract(message, previous)
+    kept = [each for each in found if not (ERASED in message.text and each.value and not words(each.value))]
+    return [LedgerEntry(message.index + 1, "rule", each) for each in kept]
 
 
 class Unit(NamedTuple):
@@ -33,7 +55,7 @@ class Log:
     def __init__(self, system: str, retriever: Retriever | None) -> None:
         self.system = system
         self.retriever = retriever
-        self.ledger = Ledger()
+        self.shared = False  # by a cohort, whose policies work much out alike
         self.messages: list[Message] = []
         self.start = 0  # system messages that open a chat are part of its system prompt
         self.turns: list[int] = []  # the index of each message that a user wrote
@@ -45,6 +67,23 @@ class Log:
         self._answered: dict[int, list[tuple[str, int]]] = {}  # by result: the id and message of each of its calls
         self._openers: list[int | None] = [None]  # `loop_opener` at each size of the log
         self._chinese_lead = 0  # user messages in Chinese, less the others
+        self._derived: dict[tuple[Any, ...], Any] = {}  # what `once` has worked out since the last change
+        self._ledger = Ledger()
+        self._entries: list[LedgerEntry] = []
+        self._unread: deque[tuple[Message, Sequence[LedgerEntry] | None]] = deque()
+
+    @property
+    def ledger(self) -> Ledger:
+        """Only `append`, `record` and `restore` may change it."""
+        if self._unread:
+            self.catch_up()
+        return self._ledger
+
+    @property
+    def entries(self) -> list[LedgerEntry]:
+        """All that has entered the ledger, in order."""
+        self.catch_up()
+        return self._entries
 
     @property
     def chinese(self) -> bool:
@@ -58,7 +97,9 @@ class Log:
         text = content_text(message.data)
         return self.system if text == self.system else "\n\n".join(filter(None, (self.system, text)))
 
-    def append(self, message: Message) -> None:
+    def append(self, message: Message, entries: Sequence[LedgerEntry] | None = ()) -> None:
+        """With None for its `entries`, they are read when the ledger is first needed. A short chat never needs it."""
+        self._derived.clear()
         self.system = self.system_with(message)
         self.messages.append(message)
         self.totals.append(self.totals[-1] + message.tokens)
@@ -73,12 +114,39 @@ class Log:
         if message.role == "user":
             self.turns.append(message.index)
             self._chinese_lead += 1 if has_chinese(message.text) else -1
-        self.ledger.mention(message)
+        self._unread.append((message, entries))
         if self.retriever:
             self.retriever.add(message)
 
+    def catch_up(self) -> None:
+        """Bring the ledger up to the last message."""
+        while self._unread:
+            message, entries = self._unread[0]
+            if entries is None:
+                entries = rule_entries(message, self.messages[message.index - 1] if message.index else None)
+            self._ledger.mention(message)
+            self._unread.popleft()
+            self._enter(entries)
+
+    def record(self, entries: Iterable[LedgerEntry]) -> None:
+        self.catch_up()
+        self._enter(entries)
+
+    def _enter(self, entries: Iterable[LedgerEntry]) -> None:
+        for entry in entries:
+            self._derived.clear()
+            self._ledger.add(entry.statement)
+            self._entries.append(entry)
+
+    def restore(self, ledger: Ledger, entries: Sequence[LedgerEntry]) -> None:
+        """Take on the ledger that these entries made of all the log's messages."""
+        self._ledger, self._entries = ledger, list(entries)
+        self._unread.clear()
+        self._derived.clear()
+
     def truncate(self, size: int) -> None:
         """Undo `append` for the messages from index `size` on. The caller restores the system, ledger and retriever."""
+        self._derived.clear()
         while len(self.messages) > size:
             message, unit = self.messages.pop(), self._units.pop()
             self.totals.pop()
@@ -128,10 +196,25 @@ class Log:
             return message.index
         return opener
 
+    def once(self, key: tuple[Any, ...], work: Callable[[], T]) -> T:
+        """`work()`. In a `shared` log the result serves every reader until the log changes, so none may alter it."""
+        if not self.shared:
+            return work()
+        found: T | None = self._derived.get(key)
+        if found is None:
+            if len(self._derived) >= _MOST_DERIVED:
+                self._derived.clear()
+            found = self._derived[key] = work()
+        return found
+
+    def end_of(self, index: int) -> int:
+        """The last message of the unit that holds a message."""
+        return self._ends.get(index, index)
+
     def unit_of(self, index: int) -> Unit:
         """The unit that holds a message."""
         message = self.messages[index]
-        return self._units[self._ends.get(index, index)] or Unit((message,), message.tokens)
+        return self._units[self.end_of(index)] or Unit((message,), message.tokens)
 
     @property
     def loop_opener(self) -> Unit | None:

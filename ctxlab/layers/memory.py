@@ -31,6 +31,9 @@ class Memory:
         return (self.overall, *self.anchors) if self.overall else self.anchors
 
 
+NO_MEMORY = Memory()  # of a chat that has had neither a compaction nor an edit
+
+
 @dataclass(frozen=True, slots=True)
 class Compaction:
     """The record of one compaction: messages `first` to `last` were folded when the chat held `at` messages."""

@@ -6,11 +6,11 @@ Room goes in this order: system prompt, input, latest exchange, marker, front, u
 Summaries come after recall, like the earlier turns, when a question is about the past.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ctxlab.errors import BudgetError
 from ctxlab.layers.log import Log
-from ctxlab.layers.memory import FactLine, Memory
+from ctxlab.layers.memory import NO_MEMORY, FactLine, Memory
 from ctxlab.layers.recall import Hit, HybridRetriever
 from ctxlab.messages import Message, MessageDict
 from ctxlab.prompt import facts
@@ -94,16 +94,16 @@ class _Assembly:
         marker, marker_tokens = self._marker(room)
         room -= marker_tokens
         front = self._fitted_front(room)
-        room -= self._size(front)
+        room -= front.tokens
 
         # Recall, which a question about the past may take the summaries' room for.
-        lent = self._size(front) - self._size(self._kept_beside_recall(front))
+        lent = front.sizes["summaries"] * self._lends_summaries()
         without_hits = self.turns.with_earlier(latest, room)
         hits = {} if self._is_everything(without_hits) else self._hits(front, latest, room + lent)
         spent = sum(hits.values()) + self.labels * bool(hits)
         while hits and lent and front.summaries and spent > room - self._owed(latest):
-            shorter = replace(front, summaries=front.summaries[1:])
-            front, room = shorter, room + self._size(front) - self._size(shorter)
+            shorter = front.shortened()
+            front, room = shorter, room + front.tokens - shorter.tokens
 
         # Earlier turns get the rest. One that drops out may need an update for its facts, so repeat until both settle.
         room, reserved = room - spent, 0
@@ -125,27 +125,24 @@ class _Assembly:
         if not self.policy.stable_front or self.policy.marker == "system" or draft.front.facts != self.front.facts:
             return 0
         cut = [tokens != self.budget.cost(unit) for unit, tokens in draft.units]
-        if draft.front != self.front or len(draft.units) < len(self.turns.units) or any(cut[1:]):
+        if draft.front is not self.front or len(draft.units) < len(self.turns.units) or any(cut[1:]):
             return int(bool(messages) and messages[0]["role"] == "system")
         return max(0, len(messages) - max(draft.volatile, len(draft.units[0][0].messages) if any(cut) else 0))
 
     def _whole_front(self) -> Front:
         memory, log, budget = self.memory, self.log, self.budget
-        front = Front(memory.facts, [summary for summary in memory.summaries if summary.text], memory.chinese)
-        if not self.policy.stable_front:
-            chosen = facts.choose_facts(log, budget, facts_room(memory, log, budget) - _LABEL_TOKENS // 2)
-            front = replace(front, facts=chosen, chinese=log.chinese)
-        return front
-
-    def _size(self, front: Front) -> int:
-        return sum(self.budget.tokenizer.count(text) + 2 for text in front.sections(self.policy).values() if text)
+        summaries = [summary for summary in memory.summaries if summary.text]
+        if self.policy.stable_front:
+            return Front(memory.facts, summaries, memory.chinese, budget)
+        chosen = facts.choose_facts(log, budget, facts_room(memory, log, budget) - _LABEL_TOKENS // 2)
+        return Front(chosen, summaries, log.chinese, budget)
 
     def _latest(self, room: int) -> Parts:
         recall = 0
         if self.selection and self.memory.folded:
             ordinary = min(self.selection.allowance, int(_BESIDE_EXCHANGE * self.budget.room))
             recall = self.selection.allowance if self.asks else max(ordinary, self.selection.working)
-        front, cards = self._size(self.front), self._size(replace(self.front, summaries=()))
+        front, cards = self.front.tokens, self.front.sizes["facts"]
         return self.turns.latest(room, facts=cards, front=front + 2 * _LABEL_TOKENS, recall=recall)
 
     def _marker(self, room: int) -> tuple[str, int]:
@@ -157,16 +154,13 @@ class _Assembly:
     def _fitted_front(self, room: int) -> Front:
         """The front, less what an outsize input leaves no room for."""
         front = self.front
-        while self._size(front) > room and (front.facts or front.summaries):
-            fewer = front.facts if front.summaries else front.facts[: len(front.facts) * 3 // 4]
-            front = replace(front, facts=fewer, summaries=front.summaries[1:])
+        while front.tokens > room and (front.facts or front.summaries):
+            front = front.shortened(None if front.summaries else len(front.facts) * 3 // 4)
         return front
 
-    def _kept_beside_recall(self, front: Front) -> Front:
-        points_back = self.selection and self.selection.need.kind == "memory"
-        return (
-            replace(front, summaries=()) if points_back and self.policy.lend and summaries_apart(self.policy) else front
-        )
+    def _lends_summaries(self) -> bool:
+        points_back = self.selection is not None and self.selection.need.kind == "memory"
+        return points_back and self.policy.lend and summaries_apart(self.policy)
 
     def _is_everything(self, units: list[Placed]) -> bool:
         said = len(self.log.messages) - self.log.start + bool(self.present.question)
@@ -180,14 +174,17 @@ class _Assembly:
         """What recall fetches, with the tokens of each, from outside the turns that stay however much it spends."""
         if not (selection := self.selection) or not (selection.ranking or selection.working):
             return {}
-        owed, front = self._owed(latest), self._kept_beside_recall(front)
+        owed = self._owed(latest)
         room -= self.labels + self._updates(front, self.turns.with_earlier(latest, 0), room)[1]
         staying = self.turns.with_earlier(latest, max(owed, room - selection.allowance - selection.working))
         free = room - sum(tokens for unit, tokens in staying if unit.end not in latest)
-        return selection.choose(whole_in(staying), "\n".join(front.sections(self.policy).values()), room - owed, free)
+        kept = front.sections["facts"] if self._lends_summaries() else "\n".join(front.sections.values())
+        return selection.choose(whole_in(staying), kept, room - owed, free)
 
     def _updates(self, front: Front, units: list[Placed], room: int) -> tuple[list[FactLine], int]:
         """The facts that have changed since the front was written, and their tokens."""
+        if self.memory is NO_MEMORY and self._is_everything(units):
+            return [], 0
         room = min(room, int(_UPDATES * self.budget.room))
         lines = facts.updates(self.memory, front.facts, self.log, self.budget, whole_in(units), room)
         return lines, sum(self.budget.tokenizer.count(line.text) + 1 for line in lines)

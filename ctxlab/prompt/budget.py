@@ -61,6 +61,10 @@ class Budget:
         tokens = int(self._excess + share * (self.policy.window - self._excess))
         return min(tokens, self.policy.budget) if share <= 1 else tokens
 
+    @cached_property
+    def trigger(self) -> int:
+        return self.level(self.policy.compact_at)
+
     @property
     def excerpt(self) -> int:
         return int(_EXCERPT * self.room)
@@ -82,5 +86,5 @@ class Budget:
                 self.allowance("recall")
                 - int(_RECALL_PER_FOLDED * max(0, folded_tokens - _SUMMARISABLE * policy.budget)),
             )
-        ceiling = self.level(policy.compact_at) - self.fixed - self.allowance("recent") - int(_STEP * self.room)
+        ceiling = self.trigger - self.fixed - self.allowance("recent") - int(_STEP * self.room)
         return max(own, min(own + spare, ceiling))

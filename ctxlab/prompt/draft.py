@@ -21,18 +21,22 @@ from ctxlab.prompt.turns import Placed
 _PREVIEW_CHARS = 500
 
 
-@dataclass(frozen=True)
 class Front:
-    facts: Sequence[FactLine]
-    summaries: Sequence[Summary]
-    chinese: bool
+    """The facts and summaries of one prompt, as `sections` of text with their `sizes`."""
 
-    def sections(self, policy: Policy) -> dict[str, str]:
-        parts = {"facts": [line.text for line in self.facts], "summaries": [each.text for each in self.summaries]}
-        return {
-            name: section(name, parts[name], chinese=self.chinese, labels=policy.labels)
-            for name in sorted(parts, reverse=not policy.facts_first)
+    def __init__(self, facts: Sequence[FactLine], summaries: Sequence[Summary], chinese: bool, budget: Budget) -> None:
+        self.facts, self.summaries, self._chinese, self._budget = facts, summaries, chinese, budget
+        parts = {"facts": [line.text for line in facts], "summaries": [each.text for each in summaries]}
+        self.sections = {
+            name: section(name, parts[name], chinese=chinese, labels=budget.policy.labels)
+            for name in sorted(parts, reverse=not budget.policy.facts_first)
         }
+        self.sizes = {name: budget.tokenizer.count(text) + 2 if text else 0 for name, text in self.sections.items()}
+        self.tokens = sum(self.sizes.values())
+
+    def shortened(self, facts: int | None = None) -> "Front":
+        """Without its oldest summary, and with only so many `facts`."""
+        return Front(self.facts[:facts], self.summaries[1:], self._chinese, self._budget)
 
 
 def summaries_apart(policy: Policy) -> bool:
@@ -54,10 +58,6 @@ class Draft:
     chinese: bool  # the language of the labels at the end
 
     @cached_property
-    def _front(self) -> dict[str, str]:
-        return self.front.sections(self.budget.policy)
-
-    @cached_property
     def _end(self) -> dict[str, str]:
         parts = {
             "recall": recalled.lines(self.hits, self.log, self.budget, self.chinese),
@@ -76,9 +76,8 @@ class Draft:
 
     @cached_property
     def _opening(self) -> str:
-        front = [
-            text for name, text in self._front.items() if name != "summaries" or not summaries_apart(self.budget.policy)
-        ]
+        sections = self.front.sections
+        front = [sections["facts"]] if summaries_apart(self.budget.policy) else sections.values()
         return _paragraphs(self.log.system, *front, self.marker if self.budget.policy.marker == "system" else "")
 
     @cached_property
@@ -100,7 +99,7 @@ class Draft:
 
     def messages(self) -> list[MessageDict]:
         opening, closing = self._opening, self.closing
-        summaries = self._front["summaries"] if summaries_apart(self.budget.policy) else ""
+        summaries = self.front.sections["summaries"] if summaries_apart(self.budget.policy) else ""
         messages = []
         for place in reversed(range(len(self.units))):
             unit, room = self.units[place]
@@ -119,7 +118,7 @@ class Draft:
 
     def layers(self, tokens: int) -> tuple[Layer, ...]:
         """The recent turns are charged with whatever of the prompt's `tokens` the other layers do not hold."""
-        budget, log, front = self.budget, self.log, self._front
+        budget, log, front = self.budget, self.log, self.front.sections
         noted = [note.source for summary in self.front.summaries for note in summary.notes]
         recent = [message for unit, _ in reversed(self.units) for message in unit.messages]
         held: dict[str, tuple[Iterable[int], list[str]]] = {

@@ -5,9 +5,10 @@ Code and Markdown that only resemble one, such as `table[Facts]` or `[Facts](url
 """
 
 import re
-from functools import cache, lru_cache
+from functools import cache
 
 from ctxlab.prompt.sections import LABELS
+from ctxlab.text.memo import remembered
 
 _NAMES = "|".join(re.escape(label[1:-1]) for pair in LABELS.values() for label in pair if label[0] == "[")
 _LABEL = re.compile(
@@ -22,7 +23,7 @@ _MARKER = re.compile(r"\((?<![^\n]\()(?=State: \w+\. )")
 _ROLE_TOKENS = (r"<(?=[|｜][\w▁/:.-]{2,40}[|｜]>|</?SYS>>|(?:start|end)_of_turn>)", r"\[(?=/?INST\])")
 
 
-@lru_cache(maxsize=2**12)
+@remembered(2**12)
 def escaped(text: str, special: tuple[str, ...] = ()) -> str:
     r"""The text, changed only so that no label opens a section and none of the `special` tokens opens a role.
 

@@ -74,6 +74,11 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
 
 
 def _written(summary: Summary, log: Log, budget: Budget, changes: str) -> Summary:
+    key = "summary", summary.first, summary.last, changes, budget.policy.summary_style, *map(id, summary.notes)
+    return log.once(key, lambda: _newly_written(summary, log, budget, changes))  # it holds the notes, so ids stay
+
+
+def _newly_written(summary: Summary, log: Log, budget: Budget, changes: str) -> Summary:
     body = "\n".join(filter(None, (render(summary.notes, budget.policy.summary_style), squeeze(changes))))
     if not body:
         return Summary(summary.first, summary.last, summary.notes)

@@ -7,7 +7,6 @@ with the transcript and does not answer; given a list, it copies whole items.
 import re
 from collections.abc import Sequence
 from datetime import date, datetime
-from functools import lru_cache
 from itertools import groupby
 
 from ctxlab.layers.dates import resolve
@@ -20,6 +19,7 @@ from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.escaping import escaped
 from ctxlab.prompt.sections import LABELS, day
 from ctxlab.text.code import definitions
+from ctxlab.text.memo import remembered
 from ctxlab.text.words import has_chinese, sentences, squeeze
 
 _PREPOSITION = re.compile(r"\b(?:on|in|since|until|till|by|for|from|of|before|after|during|at|over) $", re.IGNORECASE)
@@ -30,6 +30,11 @@ _COMMAND_BYTES = 70
 
 def lines(hits: Sequence[Hit], log: Log, budget: Budget, chinese: bool) -> list[str]:
     """The lesser messages as they were said, day by day; then the best, the likeliest at the end."""
+    key = "recalled", chinese, budget.policy.labels, *hits, *map(type, hits)
+    return log.once(key, lambda: _lines(hits, log, budget, chinese)) if hits else []
+
+
+def _lines(hits: Sequence[Hit], log: Log, budget: Budget, chinese: bool) -> list[str]:
     parts: dict[int, list[Hit]] = {}
     for hit in hits:
         parts.setdefault(hit.message, []).append(hit)
@@ -66,11 +71,12 @@ def written(
     message: Message, parts: Sequence[Hit], log: Log, budget: Budget, *, best: bool, outdated: Sequence[str] = ()
 ) -> str:
     """Some passages of one message. `outdated` are the names that it defines and a later message defines again."""
-    text, remarks = _excerpt(message.text, parts), facts.remarks(log, message.index)
+    text = _excerpt(message.text, parts)
+    remarks = facts.remarks(log, message.index) if log.ledger.stated(message.index) else ()
     if outdated:
         remarks = (*remarks, f"an earlier version of {', '.join(outdated)}")
     special = budget.tokenizer.special
-    if command := command_of(log.messages, message.index):
+    if message.role != "assistant" and (command := command_of(log.messages, message.index)):
         return escaped(f"Output of `{brief(command, _COMMAND_BYTES)}`:{_quoted(text, '', '')}", special)
     name = message.name and squeeze(message.name)
     return _spoken(message.role, name, message.local_time, text, remarks, best, special)
@@ -113,7 +119,7 @@ def _quoted(text: str, opening: str, closing: str) -> str:
     return f"\n{quotes}\n{text}\n{quotes}"
 
 
-@lru_cache(maxsize=2**12)
+@remembered(2**12)
 def _spoken(
     role: str,
     name: str | None,

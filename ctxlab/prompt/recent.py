@@ -33,6 +33,7 @@ from ctxlab.messages import (
 )
 from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.escaping import escaped
+from ctxlab.text.memo import remembered
 from ctxlab.text.tokens import Tokenizer
 
 _LEAST_EXCERPT = 12  # tokens; a text this short is smaller than the mark that would stand for it
@@ -47,7 +48,7 @@ def shown(unit: Unit, budget: Budget, room: int, *, last: bool) -> list[MessageD
     tokenizer, first = budget.tokenizer, unit.first
     only_text = first.data.keys() <= _TEXT_KEYS and isinstance(first.data.get("content"), str)
     if unit.tokens <= room and only_text and first.role != "tool":
-        return [_escaped(for_prompt(first.data), tokenizer)]
+        return [dict(_plain(tuple(first.data.items()), _special(first.role, tokenizer)))]
     messages = [_escaped(message, tokenizer) for message in _paired(unit.messages, last)]
     if unit.tokens <= room:
         return messages
@@ -94,9 +95,18 @@ def _text_like(blocks: Sequence[ContentBlock], text: str) -> ContentBlock:
     return {"text": text} if blocks and not any("type" in block for block in blocks) else text_block(text)
 
 
+def _special(role: str, tokenizer: Tokenizer) -> tuple[str, ...]:
+    return tokenizer.special_in_replies if role == "assistant" else tokenizer.special
+
+
 def _escaped(message: MessageDict, tokenizer: Tokenizer) -> MessageDict:
-    special = tokenizer.special_in_replies if message["role"] == "assistant" else tokenizer.special
-    return with_texts(message, lambda text: escaped(text, special))
+    return with_texts(message, partial(escaped, special=_special(message["role"], tokenizer)))
+
+
+@remembered(2**12)
+def _plain(items: tuple[tuple[str, Any], ...], special: tuple[str, ...]) -> MessageDict:
+    """Most messages are text alone, and each is shown in many prompts."""
+    return with_texts(for_prompt(dict(items)), partial(escaped, special=special))
 
 
 def _paired(unit: Sequence[Message], last: bool) -> list[MessageDict]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 
 from ctxlab.layers.log import Log
@@ -72,7 +72,8 @@ class Selection:
             return ()
         # A question without a time is asked now, which in this chat is when the last message was sent.
         query = Message(index, "user", text, asked.name, asked.time or log.messages[-1].time)
-        hits = log.retriever.search(query, thorough=self.thorough)
+        search = partial(log.retriever.search, query, thorough=self.thorough)
+        hits = log.once(("search", id(log.retriever), index, text, asked.name, query.local_time, self.thorough), search)
         self.ranked = hits.messages if isinstance(hits, Ranking) else [hit.message for hit in hits]
         return hits
 
@@ -81,8 +82,15 @@ class Selection:
 
         The `visible` messages are there whole. Of the `room`, `free` tokens push none of them out.
         """
-        log, policy = self.log, self.budget.policy
+        policy = self.budget.policy
         room = room if policy.lend else min(room, self.budget.allowance("recall"))
+        sizes = room, free if self.working else 0, self.allowance, self.working, policy.recall_gate
+        # The result is kept with its ranking, so that no other takes that id.
+        key = "hits", id(self.ranking), self.request.text, frozenset(visible), front, *sizes
+        return self.log.once(key, lambda: (self._chosen(visible, front, room, free), self.ranking))[0]
+
+    def _chosen(self, visible: Collection[int], front: str, room: int, free: int) -> dict[Hit, int]:
+        log, policy = self.log, self.budget.policy
         basket = _Basket(log, self.budget, [log.messages[at] for at in visible if at < len(log.messages)], front)
         least = _LEAST_CHANCE / (self.allowance + 1) if policy.recall_gate else 0
         allowance = min(self.allowance, room - min(self.working, room * 2 // 3) * (not self.asks))
@@ -126,50 +134,51 @@ class _Basket:
         """Take hits in order while they fit, and while their chance per token is at `least`."""
         misses = 0
         for hit in hits:
-            message = self.log.messages[hit.message]
-            too_unlikely = 0 < hit.chance < least * _DISTRACTION and not isinstance(hit, MinorHit)
-            if too_unlikely or self._is_shown(message, hit):
+            minor = isinstance(hit, MinorHit)
+            if 0 < hit.chance < least * _DISTRACTION and not minor:
                 continue
-            best = not isinstance(hit, MinorHit) and len(self._spans) - len(self._visible) < BEST
-            cost = self._cost(message, hit, best)
+            message = self.log.messages[hit.message]
+            text, day = message.text[hit.start : hit.end], recalled.sent(message)
+            if self._is_shown(message, hit, text, day):
+                continue
+            best = not minor and len(self._spans) - len(self._visible) < BEST
+            cost = self._cost(message, hit, text, None if best else day, best)
             worthwhile = not 0 < hit.chance < least * cost
             if worthwhile and self.tokens + cost <= max(room, room_if_likely * (hit.chance >= _LIKELY)):
-                self._take(message, hit, cost, best)
+                self._take(hit, text, cost)
+                self._said.add((message.speaker, day, text))
+                self._days.add(None if best else day)
                 misses = 0
             elif (misses := misses + 1) > _MISSES:
                 break
 
-    def _is_shown(self, message: Message, hit: Hit) -> bool:
+    def _is_shown(self, message: Message, hit: Hit, text: str, day: date | None) -> bool:
         """A person's repeats are recalled once a day. A model repeats itself far more, with small changes."""
-        if any(start < hit.end and hit.start < end for start, end in self._spans.get(hit.message, ())):
+        for start, end in self._spans.get(hit.message, ()):
+            if start < hit.end and hit.start < end:
+                return True
+        if (message.speaker, day, text) in self._said:
             return True
-        text = message.text[hit.start : hit.end]
-        if (message.speaker, recalled.sent(message), text) in self._said:
-            return True
-        if f'"{text}"' in self._front or f"“{text}”" in self._front:  # a card or a summary quotes it whole
-            return True
+        if text in self._front and (f'"{text}"' in self._front or f"“{text}”" in self._front):
+            return True  # a card or a summary quotes it whole
         if message.role != "assistant" or message.from_person or "\n" not in text.strip():
             return False
         lines = [line.strip() for line in text.splitlines()]
         repeated = sum(len(line) for line in lines if line in self._lines)
         return hit.chance < _LIKELY and repeated >= _REPEATED * sum(map(len, lines))
 
-    def _cost(self, message: Message, hit: Hit, best: bool) -> int:
+    def _cost(self, message: Message, hit: Hit, text: str, under: date | None, best: bool) -> int:
+        """With the heading that it goes `under`, if that is new."""
         count = self.budget.tokenizer.count
         if hit.message in self._spans:
-            return count(message.text[hit.start : hit.end]) + 3
+            return count(text) + 3
         cost = count(recalled.written(message, [hit], self.log, self.budget, best=best) + "\n") + best
-        if not best and (day := recalled.sent(message)) not in self._days:
-            cost += count(recalled.heading(day, self.log.chinese)) + 1
-        return cost
+        return cost if under in self._days else cost + count(recalled.heading(under, self.log.chinese)) + 1
 
-    def _take(self, message: Message, hit: Hit, cost: int, best: bool) -> None:
-        text = message.text[hit.start : hit.end]
+    def _take(self, hit: Hit, text: str, cost: int) -> None:
         self.hits[hit] = cost
         self.tokens += cost
         self.texts.append(text)
         self._spans.setdefault(hit.message, []).append((hit.start, hit.end))
-        self._said.add((message.speaker, recalled.sent(message), text))
-        self._days.add(None if best else recalled.sent(message))
         if "\n" in text:
             self._lines.update(line.strip() for line in text.splitlines())

@@ -1,6 +1,5 @@
 """Which turns a prompt shows raw, and how many tokens each may take."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
@@ -38,6 +37,7 @@ class Turns:
         kept = [log.unit_of(index) for index in memory.important] + self._pinned
         folded = {unit.end: unit for unit in kept if unit.end < memory.folded}
         self.units += [folded[end] for end in sorted(folded, reverse=True)]
+        self._costs = [(unit, unit.end, budget.cost(unit)) for unit in self.units]
 
     @property
     def ends_with_request(self) -> bool:
@@ -76,17 +76,17 @@ class Turns:
         budget, placed = self._budget, list[Placed]()
         if not budget.policy.lend:
             room = min(room, budget.allowance("recent") - sum(latest.values()))
-        refunds: Counter[int] = Counter()
-        for hit, tokens in (hits or {}).items():
-            refunds[self._log.unit_of(hit.message).end] += tokens
-        for place, unit in enumerate(self.units):
-            if unit.end in latest:
-                placed.append((unit, latest[unit.end]))
+        refunds: dict[int, int] = {}
+        for hit, tokens in hits.items() if hits else ():
+            end = self._log.end_of(hit.message)
+            refunds[end] = refunds.get(end, 0) + tokens
+        for place, (unit, end, cost) in enumerate(self._costs):
+            if end in latest:
+                placed.append((unit, latest[end]))
                 continue
-            cost = budget.cost(unit)
-            room -= cost - (refunds.get(unit.end, 0) if cost == unit.tokens else 0)
+            room -= cost - refunds[end] if end in refunds and cost == unit.tokens else cost
             if room < 0:
-                placed += [(older, latest[older.end]) for older in self.units[place:] if older.end in latest]
+                placed += [(older, latest[end]) for older, end, _ in self._costs[place:] if end in latest]
                 break
             placed.append((unit, cost))
         while (

@@ -39,6 +39,7 @@ _ENGLISH_HINTS = [hint for hint in _KIND_OF if hint.isascii()]
 
 # Groups of digits, or a run of the characters that passwords and keys are made of.
 _VALUE = r"(?<![\w$€£¥#.])\d{2,6}(?: \d{2,6})+(?![\w%]|[-.,:/]\d)|[\w!@#$%^&*+~.-]+"
+_NO_WORD = r"[0-9!@#$%^&]"  # a value has one of these
 _MEASURED = (
     r"v?\d+(?:\.\d+)+.*|(?:.*-)?20\d\d-\d\d?-\d\d?.*|(?:19|20)\d\d-20\d\d|19\d\d-\d\d-\d\d"
     r"|[$#]?[\d.-]+(?:[%+]|-?[a-z]{1,3}|-[a-z-]+)|[$#-][\d.]+|0x[\da-f]{1,8}|\d{1,2}0-\d{1,3}0|\d*00-\d*00"
@@ -65,6 +66,8 @@ def find(text: str, lowered: str, request: str = "") -> Iterator[Secret]:
 
 def candidates(text: str, lowered: str, request: str = "") -> Iterator[Candidate]:
     """Each value that could be a secret and has a hint within reach, on its line or in the request."""
+    if not pattern(_NO_WORD).search(text):
+        return
     if request:
         asked = [hint for _, hint in _hints(request, lower(request))]
         for start, end in _values(text, 0, 2 * _REACH) if asked else ():
@@ -103,7 +106,7 @@ def _values(text: str, first: int, last: int) -> Iterator[tuple[int, int]]:
     """The whole values that lie in a stretch of the text or cross its ends."""
     while first > 0 and last - first < 2 * _REACH + 200 and pattern(_VALUE).match(text, first - 1, first):
         first -= 1
-    if not pattern(r"[0-9!@#$%^&]").search(text, first, last):
+    if not pattern(_NO_WORD).search(text, first, last):
         return
     for match in pattern(_VALUE).finditer(text, first, last + 200):
         if match.start() >= last:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from ctxlab.errors import PolicyError
 from ctxlab.redact import named, nearby, recovery, shapes
 from ctxlab.redact.spans import NOTE, REQUEST_CHARS, Secret, last_request, lower, note, plain, prompt_for, unescaped
+from ctxlab.text.memo import remembered
 from ctxlab.text.words import has_chinese
 
 _SHORTEST_ECHO = 4  # a shorter secret, such as a CVV, would also match prices and room numbers
@@ -104,21 +104,20 @@ def _scan(written: str, extra: tuple[tuple[str, re.Pattern[str]], ...]) -> _Scan
 
 def _in_reply(scan: _Scan, previous: str) -> list[Secret]:
     """The secrets that depend on what the message before asked for."""
-    request = _request_in(previous)
-    secrets = [number for number in scan.numbers if not shapes.asked_otherwise(scan.text, number, request)]
+    secrets = [each for each in scan.numbers if not shapes.asked_otherwise(scan.text, each, _request_in(previous))]
     return [*secrets, *_answers(scan.text[:_ANSWER_CHARS], previous)] if previous else secrets
 
 
 # A message is looked at again with each of the next few, so these three remember their results.
-_scan_again = lru_cache(maxsize=32)(_scan)
+_scan_again = remembered(32)(_scan)
 
 
-@lru_cache(maxsize=32)
+@remembered(32)
 def _request_in(previous: str) -> str:
     return last_request(plain(unescaped(previous)[0]))
 
 
-@lru_cache(maxsize=32)
+@remembered(32)
 def _answers(text: str, previous: str) -> tuple[Secret, ...]:
     prompt = prompt_for(text, plain(unescaped(previous)[0]))
     if not prompt:

@@ -52,6 +52,7 @@ _SHAPES = (
     ("password", "-u -d", rf"(?<= )(?-i:-[uUD]|--user(?:name)?)[ =]{_ARGUMENTS}-[pw] (?=\S*[a-z]){_NO_PATH}"),
 )
 _SPLIT_SHAPES = [(kind, stems.split(), shape) for kind, stems, shape in _SHAPES]
+_STEMS = {stem for _, stems, _ in _SPLIT_SHAPES for stem in stems}
 
 _DIGIT_GROUPS = r"(?<![0-9a-z+])(?<!\d\.)\d++(?:(?: {1,2}| ?- ?|\.(?=\d{4}\b))\d++)*+(?: ?x\b)?"
 _ISSUED = r"4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|2[2-7]|35)\d{14}|3[47]\d{13}|3[068]\d{12}|6\d{15,18}"
@@ -79,8 +80,9 @@ def find(text: str, lowered: str) -> Iterator[Secret]:
     """Keys, and passwords in URLs and commands."""
     if "-----begin" in lowered:
         yield from (Secret(*match.span(), "private key") for match in pattern(_PRIVATE_KEY).finditer(text))
-    for kind, stems, shape in _SPLIT_SHAPES:
-        for line in _lines_with(stems, lowered):
+    present = set(filter(lowered.__contains__, _STEMS))
+    for kind, stems, shape in _SPLIT_SHAPES if present else ():
+        for line in _lines_with(present.intersection(stems), lowered):
             for match in pattern(shape).finditer(text, *line):
                 if not is_placeholder(text, *match.span(1)) and not names_database(text, match.start(1)):
                     yield Secret(*match.span(1), kind)
@@ -104,7 +106,7 @@ def asked_otherwise(text: str, secret: Secret, request: str) -> bool:
     return bool(pattern(_ASKED).search(request)) and not pattern(_ALSO_ASKED).search(f"{request} {before}")
 
 
-def _lines_with(stems: list[str], lowered: str) -> Iterator[tuple[int, int]]:
+def _lines_with(stems: set[str], lowered: str) -> Iterator[tuple[int, int]]:
     end = -1
     for place in sorted(place for place, _ in places(stems, lowered)):
         if place > end:

@@ -80,7 +80,7 @@ def lower(text: str) -> str:
 
 def places(words: Iterable[str], lowered: str) -> Iterator[tuple[int, str]]:
     """Each place at which one of these words occurs. A search for plain text is far quicker than a pattern's."""
-    for word in words:
+    for word in filter(lowered.__contains__, words):
         place = lowered.find(word)
         while place >= 0:
             yield place, word

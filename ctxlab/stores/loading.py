@@ -9,8 +9,9 @@ from pydantic import ValidationError
 
 from ctxlab.engine.checkpoints import Checkpoints
 from ctxlab.engine.replay import History
-from ctxlab.engine.state import ChatState, LedgerEntry, MemoryVersion, Reading
+from ctxlab.engine.state import ChatState, MemoryVersion, Reading
 from ctxlab.layers.facts.edits import anchored
+from ctxlab.layers.log import LedgerEntry
 from ctxlab.layers.memory import Compaction, Memory
 from ctxlab.layers.recall.retriever import Retriever
 from ctxlab.stores.rows import Rows
@@ -60,10 +61,9 @@ def load(rows: Rows, state: ChatState, retriever: Retriever | None) -> int:
     if snapshot:
         checkpoint = snapshot.checkpoint()
         state.replay(delta.readings[: checkpoint.messages], ())
-        state.entries += delta.entries[: checkpoint.statements]
         state.checkpoints = Checkpoints()  # those just taken are of an empty ledger
-        state.restore(checkpoint)
-    delta.apply(state, len(state.readings), len(state.entries))
+        state.restore(checkpoint, delta.entries)
+    delta.apply(state, len(state.readings), len(state.log.entries))
     if snapshot:
         indexed = snapshot.fill(retriever, state.log.messages)
     state.attach(retriever, indexed)

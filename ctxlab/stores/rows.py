@@ -10,9 +10,10 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, Select, Table, bindparam, delete, func, insert, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from ctxlab.engine.state import LedgerEntry, MemoryVersion, Reading
+from ctxlab.engine.state import MemoryVersion, Reading
 from ctxlab.fsm import Dialogue, Transition
 from ctxlab.layers.facts import Statement
+from ctxlab.layers.log import LedgerEntry
 from ctxlab.layers.memory import Compaction, Memory
 from ctxlab.messages import Message, full_text
 from ctxlab.stores import schema

@@ -83,7 +83,7 @@ class SqlStore(Store):
             if self._head != seen:
                 readings = self.state.read(batch)
             rows.add_readings(readings)
-            rows.add_entries(head.revision, [entry for reading in readings for entry in reading.entries])
+            rows.add_entries(head.revision, [entry for reading in readings for entry in reading.entries or ()])
         self._head = None  # an interrupt here must not leave the state short of what it claims to reflect
         self.state.backlog += readings
         self._head = head
@@ -92,10 +92,10 @@ class SqlStore(Store):
     def changing(self) -> Iterator[ChatState]:
         with ExitStack() as undo, self._writing() as (rows, head):
             state, setup = self.state, self.state.setup
-            entries, memories, compactions = len(state.entries), len(state.memories), len(state.compactions)
+            entries, memories, compactions = len(state.log.entries), len(state.memories), len(state.compactions)
             undo.enter_context(state.undone_on_error())
             yield state
-            rows.add_entries(head.revision, state.entries[entries:])
+            rows.add_entries(head.revision, state.log.entries[entries:])
             rows.add_compactions(head.revision, state.compactions[compactions:])
             rows.add_memories(head.revision, state.memories[memories:])
             if state.setup is not setup:
@@ -198,7 +198,7 @@ class SqlStore(Store):
             if table is not schema.vectors:
                 rows.clear(table)
         rows.add_readings(state.readings)
-        rows.add_entries(head.revision, state.entries)
+        rows.add_entries(head.revision, state.log.entries)
         rows.add_compactions(head.revision, state.compactions)
         rows.add_memories(head.revision, state.memories)
         keep_only(rows, state.log.messages)

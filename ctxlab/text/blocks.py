@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from ctxlab.text.memo import remembered
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -65,7 +67,7 @@ def _parsed(text: str) -> tuple[Block, ...]:
     )
 
 
-_recently_parsed = lru_cache(maxsize=2**11)(_parsed)  # facts, recall and summaries each read the same message
+_recently_parsed = remembered(2**11)(_parsed)  # facts, recall and summaries each read the same message
 
 
 def _block_starts(text: str) -> Iterator[tuple[int, BlockKind]]:

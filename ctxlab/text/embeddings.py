@@ -1,5 +1,6 @@
 """Sentence embeddings. Each language gets the model that measured best for it, loaded when first needed."""
 
+import hashlib
 import os
 import time
 from collections.abc import Sequence
@@ -48,11 +49,18 @@ class Embedder:
             return np.array(list(pool.map(_vector, clipped, spaces)), dtype=np.float32)
 
 
-@lru_cache(maxsize=2**15)
 def _vector(text: str, space: str) -> NDArray[np.float16]:
     """Half precision is what stores keep, so a reopened chat scores exactly as the live one did."""
-    pooled = load_encoder(space).pooled(text)
-    return np.asarray(pooled / np.linalg.norm(pooled), dtype=np.float16)
+    if not (slot := _slot(hashlib.sha256(text.encode(errors="replace")).digest(), space)):
+        pooled = load_encoder(space).pooled(text)
+        slot[:] = [np.asarray(pooled / np.linalg.norm(pooled), dtype=np.float16)]
+    return slot[0]
+
+
+@lru_cache(maxsize=2**15)
+def _slot(digest: bytes, space: str) -> list[NDArray[np.float16]]:
+    """Where a text's vector is kept. It holds no text, so `forget` need not make a chat embed the rest again."""
+    return []
 
 
 def load_encoder(name: str) -> "Encoder":

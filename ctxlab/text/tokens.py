@@ -12,7 +12,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
 from os import PathLike, fspath
 from pathlib import Path
@@ -31,6 +31,7 @@ from ctxlab.messages import (
     sent_text,
     thinking_text,
 )
+from ctxlab.text.memo import remembered
 from ctxlab.text.templates import ChatTemplate
 from ctxlab.text.templates import Tools as Tools
 
@@ -64,8 +65,8 @@ class Tokenizer:
         self.overhead = 0  # of a whole prompt
         self._counts_names = True
         self._function = count
-        self._count_short = lru_cache(maxsize=2**15)(self._count_any)
-        self._count_long = lru_cache(maxsize=32)(self._count_any)
+        self._count_short = remembered(2**15)(self._count_any)
+        self._count_long = remembered(32)(self._count_any)
         if self._checked_count(_PROBE * 4) < 1:
             raise ModelError(f"the tokenizer {self.name} is empty: it finds no tokens in a text")
 
@@ -134,13 +135,14 @@ class TemplateTokenizer(Tokenizer):
         super().__init__(self._count_new, name)
         self.model = "" if name == DEFAULT_TOKENIZER else name
         self._template = ChatTemplate(backend)
+        self._count_flat = remembered(64)(lambda items: self._count_rendered(list(map(dict, items)), None, 0))
         self._counts_names = self._template.shows_names
 
         added = backend.added_tokens_decoder.values()
         self._by_line = self._cuts_alike(_cut_at(_LINE_START, _PROBE))
         spans_words = any(token.rstrip or _WORD_END.search(token.content) for token in added)
         self._by_word = self._cuts_alike(re.split("(?= )(?<! )", _PROBE)) and not spans_words
-        self._count_word = lru_cache(maxsize=2**16)(lambda word: len(self._encode(f" {word}")))
+        self._count_word = remembered(2**16)(lambda word: len(self._encode(f" {word}")))
 
         written = f"{backend.get_chat_template()} {self._template.tried} {backend.bos_token} {backend.eos_token}"
         used = [token for token in added if token.content in written and not token.content.isspace()]
@@ -184,6 +186,12 @@ class TemplateTokenizer(Tokenizer):
         return self._encode(valid_unicode(self.render(messages, tools)))
 
     def count_prompt(self, messages: Sequence[MessageDict], tools: Tools = None, image_tokens: int = 0) -> int:
+        """A prompt of nothing but text is remembered: the lab counts it again, and like policies often repeat it."""
+        if not tools and all(isinstance(value, str) for message in messages for value in message.values()):
+            return self._count_flat(tuple([tuple(message.items()) for message in messages]))
+        return self._count_rendered(messages, tools, image_tokens)
+
+    def _count_rendered(self, messages: Sequence[MessageDict], tools: Tools, image_tokens: int) -> int:
         tokens = sum(map(self.count, _cut_at(self._cut, self.render(messages, tools))))
         for message in messages:
             if not is_all_text(message):

@@ -3,10 +3,11 @@
 import re
 import threading
 import unicodedata
-from functools import lru_cache
 from itertools import pairwise
 
 import Stemmer
+
+from ctxlab.text.memo import remembered
 
 HAN = "\u3400-\u9fff"
 _HAN = re.compile(f"[{HAN}]")
@@ -90,10 +91,10 @@ def _words(text: str) -> list[str]:
     return [word for run in runs for word in (rjieba.cut(run) if _HAN.match(run) else [run])]
 
 
-_recent_words = lru_cache(maxsize=2**10)(_words)  # facts, recall and notes each read the same message
+_recent_words = remembered(2**10)(_words)  # facts, recall and notes each read the same message
 
 
-@lru_cache(maxsize=2**17)
+@remembered(2**17)
 def stem(word: str) -> str:
     with _stemmer_lock:
         return str(_stemmer.stemWord(_IRREGULAR.get(word, word)))

@@ -4,6 +4,8 @@ import time
 
 import pytest
 
+from ctxlab.layers.facts import RuleExtractor
+from ctxlab.layers.recall.index import PassageIndex
 from ctxlab.layers.summaries.grounding import unsupported
 from tests.fakes.chats import assistant, chatter, count_pieces, small_chat, user, whole
 
@@ -12,6 +14,21 @@ def trips(turns):
     for number in range(turns):
         yield user(f"The parcel for Depot{number} weighs {100 + number} kg.")
         yield assistant("That is fine, and there is nothing more to say about it right now.")
+
+
+def test_a_short_chat_is_read_for_facts_and_indexed_only_when_asked(monkeypatch):
+    read, extract, index = [], RuleExtractor.extract, PassageIndex.add
+    monkeypatch.setattr(RuleExtractor, "extract", lambda *given: read.append("facts") or extract(*given))
+    monkeypatch.setattr(PassageIndex, "add", lambda *given: read.append("index") or index(*given))
+    chat = small_chat(2000)
+    chat.extend([user("I live in Leeds."), assistant("Noted."), user("I work at Birch.")])
+    chat.context()
+    assert not read
+    chat.rewind(2)
+    assert [card.value for card in chat.facts] == ["Leeds"]
+    chat.extend(chatter(40))
+    assert not chat.compactions
+    assert read.count("index") == len(chat.history) <= read.count("facts")
 
 
 @pytest.mark.parametrize(("preset", "level"), [("on_device", 0.8), ("service", 0.6)])

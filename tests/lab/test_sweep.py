@@ -12,11 +12,13 @@ from joblib.externals.loky import process_executor
 import ctxlab
 from ctxlab import CtxlabError, Policy
 from ctxlab.cli import main
+from ctxlab.engine.cohort import Cohort
 from ctxlab.lab.compare.trial import Trial
-from ctxlab.lab.data import load
-from ctxlab.lab.strategies import Strategy
+from ctxlab.lab.data import generate, load
+from ctxlab.lab.strategies import Layered, Strategy
 from ctxlab.lab.sweep import Sweep
 from ctxlab.lab.sweep.grid import changed
+from tests.fakes.chats import count_pieces
 
 LEXICAL = Policy(embedder="none")
 SAMPLES = load("dev", part=3)
@@ -31,7 +33,7 @@ def run(grid, data=SAMPLES, **options):
 def runs(monkeypatch):
     """The trials that really ran."""
     ran, original = [], Trial.run
-    monkeypatch.setattr(Trial, "run", lambda trial, *args: ran.append(trial) or original(trial, *args))
+    monkeypatch.setattr(Trial, "run", lambda trial, **given: ran.append(trial) or original(trial, **given))
     return ran
 
 
@@ -47,6 +49,32 @@ def test_a_cell_is_what_compare_measures():
     assert result.by("strategy")["n"].tolist() == [table["n"].iloc[0]] * 2
 
 
+@dataclass
+class Alone(Layered):
+    """A subclass is told each message by `Chat.add`, and shares nothing."""
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        {"facts_share": [0.02, 0.4], "compact_at": [0.5, 0.9], "window": [500, 1200]},
+        {"labels": [True, False], "summary_style": ["fields", "sentence"], "hop_weight": [0, 3], "lend": [True, False]},
+        {"recall_gate": [True, False], "facts": [True, False], "stable_front": [True, False], "window": [20, 900]},
+    ],
+)
+@pytest.mark.parametrize("data", [SAMPLES[2], generate(1, style="agent", rounds=25)[0]], ids=["Chinese", "agent"])
+def test_cells_that_share_their_work_give_the_rows_of_cells_that_do_not(grid, data, monkeypatch):
+    sizes = set()
+    options = {"data": [data], "tokenizer": count_pieces, "jobs": 1, "replay": "compact_at" in grid}
+    monkeypatch.setattr(
+        Cohort, "append", lambda *given, real=Cohort.append: sizes.add(len(given[0].states)) or real(*given)
+    )
+    shared, alone = (run(grid, policy=kind(LEXICAL, name="own"), **options) for kind in (Layered, Alone))
+    pd.testing.assert_frame_equal(shared.rows, alone.rows)
+    assert shared.rows["prompt_tokens"].nunique() > 8
+    assert max(sizes) > 1
+
+
 def test_unswept_shares_keep_their_proportions():
     policy = changed(Policy(), {"facts_share": 0.5, "compact_at": 0.6})
     assert (policy.facts_share, policy.compact_at) == (0.5, 0.6)
@@ -57,10 +85,10 @@ def test_unswept_shares_keep_their_proportions():
 def test_an_interrupted_sweep_resumes_and_a_changed_input_reruns(tmp_path, monkeypatch, runs):
     grid, counted = {"facts_share": [0.1, 0.4]}, Trial.run
 
-    def interrupt(trial):
+    def interrupt(trial, **given):
         if len(runs) == 4:
             raise KeyboardInterrupt
-        return counted(trial)
+        return counted(trial, **given)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trial, "run", interrupt)

@@ -1,10 +1,12 @@
+import gc
 import json
+from functools import _lru_cache_wrapper
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxlab import stores
+from ctxlab import Chat, Policy, stores
 from ctxlab.engine.eraser import Eraser
 from ctxlab.errors import InputError, StoreError
 from ctxlab.fsm import Machine
@@ -18,6 +20,25 @@ SAID = [
     result("c1", json.dumps({"name": "zyzzyva\nquill"})),
     assistant([{"type": "text", "text": "I found Zyzzyva Quill."}], name="Zyzzyva Quill", note="Zyzzyva Quill"),
 ]
+
+
+@pytest.mark.parametrize("erase", [lambda chat, text: chat.forget(text), lambda chat, _: chat.delete()])
+def test_no_cache_keeps_an_erased_text(erase):
+    def holders():
+        gc.collect()
+        caches = [each for each in gc.get_objects() if type(each) is _lru_cache_wrapper]
+        keys = [(each.__wrapped__, repr(gc.get_referents(each)).lower()) for each in caches]
+        return [function for function, held in keys if "quokkaville" in held and "facts" not in function.__module__]
+
+    chat = Chat(Policy(window=600))
+    chat.extend([user("I live in Quokkaville, and my budget for Quokkaville is $500.\n\nThanks."), assistant("Noted.")])
+    chat.extend([call("c1", arguments={"town": "Quokkaville"}), result("c1")])
+    chat.context()
+    chat.extend(chatter(30))
+    assert "Quokkaville" in whole(chat.context("Where do I live?"))
+    assert holders()
+    erase(chat, "Quokkaville")
+    assert holders() == []
 
 
 @pytest.mark.parametrize("summarizer", [None, Quoting()], ids=["model-free", "written"])

@@ -46,6 +46,7 @@ def test_a_long_chat_reopens_from_its_snapshot_and_goes_on_alike(opened, databas
     indexed, add = [], PassageIndex.add
     monkeypatch.setattr(PassageIndex, "add", lambda index, message: indexed.append(message) or add(index, message))
     again = opened(database, window=2000)
+    again.context("Where do I work?")
     assert len(indexed) == len(story(4))
     for each in (again, twin):
         each.extend(story(40))

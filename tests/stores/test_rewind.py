@@ -8,7 +8,6 @@ from ctxlab.engine.checkpoints import SPACING, Checkpoints
 from ctxlab.engine.state import ChatState
 from ctxlab.errors import InputError, StoreError
 from ctxlab.fsm import Machine
-from ctxlab.layers.facts import Ledger
 from ctxlab.layers.log import Log
 from tests.fakes.chats import assistant, call, chatter, result, small_chat, user, whole
 from tests.fakes.stores import Quoting, seen, sql, story, tables
@@ -120,7 +119,7 @@ def test_nothing_is_read_again_and_little_is_replayed(opened, anywhere, embedder
     embedder.texts.clear()
     replayed, append = [], Log.append
     monkeypatch.delattr(ChatState, "read")
-    monkeypatch.setattr(Log, "append", lambda log, message: replayed.append(message) or append(log, message))
+    monkeypatch.setattr(Log, "append", lambda log, *added: replayed.append(added) or append(log, *added))
     chat.rewind(len(story(200)) - 2)
     assert 0 < len(replayed) < 2 * SPACING
     assert "Birch" in whole(chat.context("Where do I work?"))
@@ -190,7 +189,7 @@ def test_a_bad_length_changes_nothing(opened, tmp_path, n):
 def test_a_checkpoint_is_never_much_further_back_than_the_rewind():
     checkpoints, size = Checkpoints(), 100_000
     for messages in range(size):
-        checkpoints.offer(messages, 0, Ledger())
+        checkpoints.offer(messages, Log("", None))
     found = {kept: checkpoints.latest(kept).messages for kept in range(0, size, 97)}
     assert all(kept - start <= SPACING + 2 * (size - kept) for kept, start in found.items())
     assert len(set(found.values())) < 30

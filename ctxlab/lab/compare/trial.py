@@ -99,22 +99,33 @@ class Trial:
             "metrics": list(self.metrics or ()),
         }
 
-    def run(self, tick: Callable[[], object] = lambda: None) -> list[Row]:
-        """A row for each question, stated value and step, and one for the replay. `tick` is called per question."""
+    def run(
+        self, tick: Callable[[], object] = lambda: None, told: Strategy | None = None, turns: list[Row] | None = None
+    ) -> list[Row]:
+        """A row for each question, stated value and step, and one for the replay. `tick` is called per question.
+
+        Trials that share their work pass in the strategy once `told` the `history`, and the `turns` from `walk`.
+        """
         sample = self.sample
-        messages = sample.messages if sample.questions or sample.values else sample.messages[:1]
-        with closing(self._told(messages)) as running:
+        with closing(told or self._told()) as running:
             rows = self._questions(running, tick) + (list(self._values(running)) if sample.values else [])
-        rows += self._turns() if (self.replay or sample.steps) and not isinstance(running, _Refusing) else []
+        if turns is None and not isinstance(running, _Refusing):
+            turns = self._turns()
+        rows += turns or ()
         shared = {"strategy": self.strategy.name, "conversation": sample.id, "window": self.window}
         hidden = () if self.include_text else ("question", "expected", "reply", "evidence")
         language = sample.language
         return [{**shared, "language": language, **{k: v for k, v in row.items() if k not in hidden}} for row in rows]
 
-    def _told(self, messages: Sequence[MessageDict]) -> Strategy:
+    @property
+    def history(self) -> Sequence[MessageDict]:
+        """What the strategy is told before any question."""
+        return self.sample.messages if self.sample.questions or self.sample.values else self.sample.messages[:1]
+
+    def _told(self) -> Strategy:
         """The strategy after the last message. One that cannot fit the system prompt refuses every question."""
         try:
-            return self.strategy.told(self.setting, messages)
+            return self.strategy.told(self.setting, self.history)
         except BudgetError as error:
             return _Refusing(error)
 
@@ -231,39 +242,53 @@ class Trial:
                 row |= self._loss(running, value.source) if prompt and not row["value_kept"] else {}
             yield row | ({"expected": self._clean(value.text)} if self.include_text else {})
 
-    def _turns(self) -> list[Row]:
-        """Go through the conversation as it was held, for its labelled steps and, with `replay`, for its cost.
+    @cached_property
+    def _sizes(self) -> list[int]:
+        """The tokens of the history before each message."""
+        system = self.setting.count([{"role": "system", "content": self.setting.system}])
+        return list(accumulate(map(self.setting.tokenizer.count_message, self.sample.messages), initial=system))
 
-        Turns count once the history has outgrown the budget; until then every strategy could send it all.
+    @cached_property
+    def _steps(self) -> dict[int, Step]:
+        """The scored steps, by the message before their reply."""
+        steps = steps_beyond(self.sample, self._sizes, self.scored_from or self.window) if self.sample.steps else ()
+        return {step.reply - 1: step for step in steps}
+
+    def _turns(self) -> list[Row]:
+        rows: list[Row] = []
+        if self._steps or self.replay:
+            with closing(self.strategy.started(self.setting)) as running:
+                for _ in self.walk(running, rows):
+                    pass
+        return rows
+
+    def walk(self, running: Strategy, rows: list[Row]) -> Iterator[None]:
+        """Go through the conversation as it was held, adding `rows` for its steps and, with `replay`, for its cost.
+
+        It pauses before each message, so that several trials can keep in step. Turns count once the history has
+        outgrown the budget; until then every strategy could send it all.
         """
         messages, setting = self.sample.messages, self.setting
-        system = setting.count([{"role": "system", "content": setting.system}])
-        sizes = list(accumulate(map(setting.tokenizer.count_message, messages), initial=system))
-        steps = {step.reply - 1: step for step in steps_beyond(self.sample, sizes, self.scored_from or self.window)}
-        if not (steps or self.replay):
-            return []
-        meter = Meter(setting.tokenizer, setting.tools, self.prices)
-        rows, failed, status = [], None, "ok"
-        with closing(self.strategy.started(setting)) as running:
-            for index, message in enumerate(deepcopy(messages)):
-                step = steps.get(index)
-                if not (step or (self.replay and awaits_reply(messages, index))):
-                    running.add(message)
-                    continue
-                prompt, row = self._prompt(partial(running.turn, message))
-                if step:
-                    rows.append({"probe": "step", "item": step.reply, **row, **self._step(running, step, prompt, row)})
-                if not prompt:
-                    failed = failed or row
-                elif self.replay:
-                    outgrown = sizes[index + 1] > self.window
-                    meter.send(prompt, row["prompt_tokens"], running.stable(prompt), outgrown=outgrown)
-                    status = row["status"] if status == "ok" else status
-            counts = running.counts()
+        meter, failed, status = Meter(setting.tokenizer, setting.tools, self.prices), None, "ok"
+        for index, message in enumerate(map(deepcopy, messages)):
+            yield
+            step = self._steps.get(index)
+            if not (step or (self.replay and awaits_reply(messages, index))):
+                running.add(message)
+                continue
+            prompt, row = self._prompt(partial(running.turn, message))
+            if step:
+                rows.append({"probe": "step", "item": step.reply, **row, **self._step(running, step, prompt, row)})
+            if not prompt:
+                failed = failed or row
+            elif self.replay:
+                outgrown = self._sizes[index + 1] > self.window
+                meter.send(prompt, row["prompt_tokens"], running.stable(prompt), outgrown=outgrown)
+                status = row["status"] if status == "ok" else status
         if self.replay and (failed or meter.turns):
+            counts = running.counts()
             rates = {f"{name}_per_100_turns": 100 * count / max(1, meter.turns) for name, count in counts.items()}
             rows.append({"probe": "replay", "item": 0, **(failed or {"status": status, **meter.means(), **rates})})
-        return rows
 
     def _step(self, running: Strategy, step: Step, prompt: Sequence[MessageDict], sized: Row) -> Row:
         row: Row = {"kind": "step", "depth": self._depth([step.reply])}

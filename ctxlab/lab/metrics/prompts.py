@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from os.path import commonprefix
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from ctxlab.lab.data import Question, Quote, Sample, holds, normal
 from ctxlab.lab.data.agents import arguments_text
 from ctxlab.lab.data.markup import code_ranges
 from ctxlab.messages import MessageDict, full_text
+from ctxlab.text.memo import remembered
 from ctxlab.text.tokens import TemplateTokenizer, Tokenizer, Tools
 from ctxlab.text.words import HAN, STOP_WORDS
 
@@ -18,6 +19,7 @@ QUOTED_SHARE = 0.7
 _UNIT = re.compile(rf"[{HAN}]|[^\W_{HAN}]+")  # a word, or one Chinese character
 _DROPPABLE = STOP_WORDS - {"no", "nor", "not"}
 _REACH = 3  # content words, within which another counts as a word's neighbour
+_normal = remembered(2**12)(normal)  # the same lines come in prompt after prompt
 
 
 class PromptText:
@@ -28,7 +30,8 @@ class PromptText:
 
     @cached_property
     def text(self) -> str:
-        before, _, after = normal(self.raw).rpartition(normal(self._question) or "\0")
+        whole = " ".join(filter(None, map(_normal, self.raw.split("\n"))))
+        before, _, after = whole.rpartition(_normal(self._question) or "\0")
         return f"{before} {after}"
 
     @cached_property
@@ -56,7 +59,7 @@ class PromptText:
 
     def _has(self, sample: Sample, index: int, quotes: Sequence[Quote]) -> bool:
         if not (quotes := [quote for quote in quotes if quote.message == index]):
-            return normal(full_text(sample.messages[index])) in self.text
+            return _normal(full_text(sample.messages[index])) in self.text
         exact = all(quote.text(sample.messages) in self.raw for quote in quotes if quote.exact)
         return exact and self.quotes(*(quote.text(sample.messages) for quote in quotes if not quote.exact))
 
@@ -98,7 +101,7 @@ class PromptText:
 
     def has_answer(self, sample: Sample, question: Question) -> bool | None:
         """Whether the answer is there in any layer. None unless the evidence itself has the answer's very words."""
-        said = normal("\n".join(full_text(sample.messages[index]) for index in question.evidence))
+        said = _normal("\n".join(full_text(sample.messages[index]) for index in question.evidence))
         return any(map(self.holds, question.answers)) if any(holds(said, text) for text in question.answers) else None
 
 
@@ -107,7 +110,7 @@ class _Content(NamedTuple):
     code: dict[str, int]  # each line, with its number of words
 
 
-@lru_cache(maxsize=2**10)  # every strategy and policy is asked for the same evidence
+@remembered(2**10)  # every strategy and policy is asked for the same evidence
 def _content(text: str, is_code: bool) -> _Content:
     """Code is what is fenced or indented."""
     fenced = {line for start, end in code_ranges(text) for line in text[start:end].splitlines()}

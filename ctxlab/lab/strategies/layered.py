@@ -1,4 +1,4 @@
-"""ctxlab's own compressor as a strategy. It drives the real `Chat`, so what is measured is what is deployed."""
+"""ctxlab's own compressor as a strategy. It drives the engine of the real `Chat`, so it measures what is deployed."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -8,7 +8,7 @@ from typing import Any, Self
 from ctxlab.chat import Chat
 from ctxlab.errors import ModelError
 from ctxlab.lab.strategies.base import Loss, Setting, Strategy
-from ctxlab.lab.strategies.reading import chat_after
+from ctxlab.lab.strategies.reading import Member, members_after, members_before
 from ctxlab.messages import MessageDict
 from ctxlab.policy import Policy
 from ctxlab.prompt.context import Context
@@ -23,8 +23,8 @@ class Layered(Strategy):
 
     def start(self) -> None:
         setting = self.setting
-        self.chat = Chat(
-            self._policy(setting),
+        self.chat: Chat | Member = Chat(
+            self.policy_for(setting),
             system=setting.system,
             tokenizer=setting.tokenizer,
             tools=setting.tools,
@@ -32,13 +32,31 @@ class Layered(Strategy):
         )
 
     def told(self, setting: Setting, messages: Sequence[MessageDict]) -> Self:
-        if self.summarizer or type(self) is not Layered:  # a subclass may build its own chat
-            return super().told(setting, messages)
+        return self.all_told([self], setting, messages)[0] if self.can_share else super().told(setting, messages)
+
+    @property
+    def can_share(self) -> bool:
+        """Whether it can go through a conversation with others. A subclass may build its own chat."""
+        return not self.summarizer and type(self) is Layered
+
+    @classmethod
+    def all_told(cls, kin: Sequence[Self], setting: Setting, messages: Sequence[MessageDict]) -> list[Self]:
+        """`told` for each of some strategies whose policies read alike."""
+        members = members_after(messages, [each.policy_for(setting) for each in kin], setting)
+        return list(map(cls._running, kin, members))
+
+    @classmethod
+    def all_started(cls, kin: Sequence[Self], setting: Setting, messages: Sequence[MessageDict]) -> list[Self]:
+        """`started` for each of some that also search alike. They must then be given these messages, in step."""
+        members = members_before(messages, [each.policy_for(setting) for each in kin], setting)
+        return list(map(cls._running, kin, members))
+
+    def _running(self, member: Member) -> Self:
         running = copy(self)
-        running.chat = chat_after(messages, self._policy(setting), setting)
+        running.chat = member
         return running
 
-    def _policy(self, setting: Setting) -> Policy:
+    def policy_for(self, setting: Setting) -> Policy:
         return self.policy.replace(window=setting.budget, reply=0, background=False)
 
     def add(self, message: MessageDict) -> None:

@@ -15,6 +15,7 @@ from ctxlab.lab.compare.reader import Cache
 from ctxlab.lab.compare.trial import Row, Trial
 from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.results import scrub
+from ctxlab.lab.sweep import together
 from ctxlab.messages import content_text
 from ctxlab.text.tokens import Tokenizer, load_tokenizer
 
@@ -71,7 +72,8 @@ class Workers:
         stays = any(t.model or not _storable(t) or isinstance(t.tokenizer, Tokenizer) for _, t in pending)
         jobs = self.jobs or (1 if stays or self._fed < _WORTH_PROCESSES else joblib.cpu_count())
         if jobs == 1 or not pending:
-            yield from (_run(batch, self.cells, self._tokenizers) for batch in _batches(pending, 1))
+            for batch in _batches(pending, _LOCAL_BATCH):
+                yield from ({key: rows} for key, rows in _each(batch, self.cells, self._tokenizers))
             return
         batches = _batches(pending, min(_LOCAL_BATCH, -(-len(pending) // (4 * jobs))))
         parallel = joblib.Parallel(
@@ -170,14 +172,19 @@ def _counting(trials: Iterable[Trial], loaded: dict[int, Tokenizer]) -> Iterator
 
 
 def _run(batch: Batch, cells: ResultCache, tokenizers: dict[int, Tokenizer]) -> Finished:
-    finished = {}
-    for (key, _), trial in zip(batch, _counting((trial for _, trial in batch), tokenizers), strict=True):
+    return dict(_each(batch, cells, tokenizers))
+
+
+def _each(batch: Batch, cells: ResultCache, tokenizers: dict[int, Tokenizer]) -> Iterator[tuple[str, list[Row]]]:
+    """Each trial's key and rows, as it finishes."""
+    for place, run in together.runs(list(_counting((trial for _, trial in batch), tokenizers))):
+        key, trial = batch[place]
         try:
-            finished[key] = [_trimmed(row) for row in trial.run()]
+            rows = [_trimmed(row) for row in run()]
         except Exception as error:
-            finished[key] = _failure(trial, error)
-        _keep(cells, key, trial, finished[key])
-    return finished
+            rows = _failure(trial, error)
+        _keep(cells, key, trial, rows)
+        yield key, rows
 
 
 def _trimmed(row: Row) -> Row:

@@ -1,12 +1,12 @@
 """What an input needs of the past, as judged from its wording. `fitting/recall.py` fits both classifiers."""
 
 import unicodedata
-from functools import lru_cache
 from typing import NamedTuple
 
 from ctxlab.layers.recall.network import WEIGHTS
 from ctxlab.text.classifier import LinearClassifier, load_classifier, ngrams
 from ctxlab.text.code import identifiers
+from ctxlab.text.memo import remembered
 from ctxlab.text.words import sentences
 
 MAX_QUERY_CHARS = 2_000
@@ -41,7 +41,7 @@ def wording(text: str) -> set[str]:
     return ngrams(text, pieces=False) | set(shape)
 
 
-@lru_cache(maxsize=2**8)
+@remembered(2**8)
 def need_of(text: str) -> Need:
     need = Need(**load_classifier(WEIGHTS / "need.tsv").probabilities(wording(text)))
     # Nobody names a function, a file or an order number in passing: "parse_invoice is slow" is a request.

@@ -5,6 +5,7 @@ input needs, which lets assembly weigh it against its tokens, and stop once litt
 """
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
@@ -58,7 +59,14 @@ class Retriever(Protocol):
 class HybridRetriever:
     def __init__(self, policy: Policy, embedder: Embeds | None) -> None:
         self.policy, self._embedder = policy, embedder
-        self.index = PassageIndex(embedder)
+        self.clear()
+
+    @property
+    def index(self) -> PassageIndex:
+        """Messages wait until it is needed, which in a short chat is never."""
+        while self._waiting:
+            self._index.add(self._waiting.popleft())
+        return self._index
 
     @property
     def failure(self) -> str:
@@ -66,17 +74,18 @@ class HybridRetriever:
         return self.index.semantic.failure if self.index.semantic else ""
 
     def clear(self) -> None:
-        self.index = PassageIndex(self._embedder)
+        self._index, self._waiting = PassageIndex(self._embedder), deque[Message]()
 
     def add(self, message: Message) -> None:
-        self.index.add(message)
+        self._waiting.append(message)
 
     def truncate(self, size: int) -> None:
         """Keep the chat's first `size` messages."""
-        self.index.truncate(size)
+        self._waiting = deque(message for message in self._waiting if message.index < size)
+        self._index.truncate(size)
 
     def catch_up(self, most: int | None = None) -> None:
-        """Embed what has been added, or the oldest `most` passages of it, as one batch."""
+        """Index what has been added, and embed it, or the oldest `most` passages of it, as one batch."""
         if self.index.semantic:
             self.index.semantic.catch_up(most)
 

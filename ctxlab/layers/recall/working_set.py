@@ -9,7 +9,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from functools import lru_cache
 from math import log1p
 from typing import NamedTuple
 
@@ -20,6 +19,7 @@ from ctxlab.layers.recall.passages import MinorHit
 from ctxlab.layers.steps import command, failures, is_output
 from ctxlab.messages import Message
 from ctxlab.text.code import identifiers
+from ctxlab.text.memo import remembered
 
 FEATURES = (
     "messages since it was seen",
@@ -149,7 +149,7 @@ def working_lines(messages: Sequence[Message], request: Message | None, shown: S
             yield MinorHit(-later, line.start, line.end, gain)
 
 
-@lru_cache(maxsize=2**10)
+@remembered(2**10)
 def lines_by_name(text: str) -> dict[str, list[Line]]:
     """For each identifier of a text, the lines that hold it."""
     found, failed = defaultdict(list), set(failures(text))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
 from typing import Literal
 
 from ctxlab.layers.dates import annotate
@@ -12,6 +11,7 @@ from ctxlab.layers.steps import command_of, is_output
 from ctxlab.layers.summaries.outline import exchange_line, is_talk, step_line
 from ctxlab.layers.summaries.salience import TOPIC, VALUE, keys, only_measures
 from ctxlab.messages import SYSTEM_ROLES, Message
+from ctxlab.text.memo import remembered
 from ctxlab.text.vocabulary import yes_or_no
 from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, sentences, words
 
@@ -123,7 +123,7 @@ def _is_long_reply(message: Message, after: Message | None) -> bool:
     return by_model and not is_talk(message) and not (after and is_output(after, message))
 
 
-@lru_cache(maxsize=2**12)
+@remembered(2**12)
 def _remembered(
     said: tuple[int, str, str, str | None, datetime | None], before: str, after: str, people: tuple[str, ...]
 ) -> tuple[Note, ...]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 from itertools import groupby
 
+from ctxlab.text.memo import remembered
 from ctxlab.text.words import STOP_WORDS, fold, has_chinese, stem, words
 
 VALUE, TOPIC = 1.0, 0.15
@@ -34,7 +34,7 @@ _PROPER_TAGS = ("nr", "ns", "nt", "nz", "t", "eng")
 _GRAMMAR_TAGS = ("u", "p", "c", "r", "d", "y", "e", "o", "m", "q", "f")
 
 
-@lru_cache(maxsize=2**14)
+@remembered(2**14)
 def keys(text: str) -> Mapping[str, float]:
     """The weight of each thing that a text says. A run of values is a key too: 4 March is not told by 4 May."""
     text = _EMPHASIS.sub("", _READING.sub("", text))

@@ -11,7 +11,7 @@ from typing import TypeVar
 from ctxlab.layers.facts import Extractor, Statement
 from ctxlab.layers.summaries.grounding import unsupported
 from ctxlab.layers.summaries.notes import Note
-from ctxlab.layers.summaries.summary import Style, Summarizer, Summary, parse
+from ctxlab.layers.summaries.summary import Style, Summarizer, Summary, parse, render
 from ctxlab.messages import Message
 from ctxlab.text.words import terms, words
 
@@ -46,8 +46,10 @@ class ModelCalls:
         written = self._call("summarizer", lambda: summarizer.summarize(_bare(messages), style, max_tokens))
         return self._accept(written, _source(messages), messages[0].index)
 
-    def rewrite(self, summaries: Sequence[Summary], texts: list[str], facts: list[str], limit: int) -> tuple[Note, ...]:
-        if not (rewrite := getattr(self.summarizer, "rewrite", None)) or not any(texts):
+    def rewrite(self, summaries: Sequence[Summary], style: Style, facts: list[str], limit: int) -> tuple[Note, ...]:
+        if not (rewrite := getattr(self.summarizer, "rewrite", None)):
+            return ()
+        if not any(texts := [render(summary.notes, style) for summary in summaries]):
             return ()
         written = self._call("summarizer", lambda: rewrite(texts, facts, limit))
         return self._accept(written, "\n".join(texts + facts), summaries[0].first)
