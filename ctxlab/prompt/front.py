@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import Memory
@@ -34,14 +33,15 @@ def facts_room(memory: Memory, log: Log, budget: Budget) -> int:
 def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
     """The memory with today's facts, and its summaries cut to the room that those leave."""
     policy, count = budget.policy, budget.tokenizer.count
-    memory = replace(memory, chinese=log.chinese, facts_at=len(log.messages))
 
     def size(name: str, lines: Sequence[str]) -> int:
-        return count(section(name, lines, chinese=memory.chinese, labels=policy.labels)) + 2 if lines else 0
+        return count(section(name, lines, chinese=log.chinese, labels=policy.labels)) + 2 if lines else 0
 
     front, own = front_room(memory, log, budget), facts_room(memory, log, budget)
-    facts = choose_facts(log, budget, own - size("facts", [""]), lasting=policy.summaries and policy.lend)
-    room = front - size("facts", [line.text for line in facts]) if policy.lend else budget.allowance("summaries")
+    label = size("facts", [""])
+    facts = choose_facts(log, budget, own - label, lasting=policy.summaries and policy.lend)
+    facts_size = size("facts", [line.text for line in facts])
+    room = front - facts_size if policy.lend else budget.allowance("summaries")
     changes = change_log(log, budget, int(_CHANGES * room)) if memory.overall else ""
     known = [changes, *(line.text for line in facts if policy.stable_front)]
     current = [without_replaced(summary, log) for summary in memory.summaries]
@@ -59,17 +59,18 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
         while chosen and over > 0:
             over -= chosen.pop()[1]
     if policy.lend:
-        spare = max(front - borrowed - used, min(budget.allowance("facts"), front - used)) - size("facts", [""])
-        more = choose_facts(log, budget, spare)
-        facts = more if set(facts) <= set(more) else facts
-    return replace(
-        memory,
+        spare = max(front - borrowed - used, min(budget.allowance("facts"), front - used)) - label
+        if (more := choose_facts(log, budget, spare)) != facts and set(facts) <= set(more):
+            facts, facts_size = more, size("facts", [line.text for line in more])
+    return Memory(
+        folded=memory.folded,
+        important=memory.important,
+        chinese=log.chinese,
+        facts_at=len(log.messages),
         overall=summaries[0] if memory.overall else None,
         anchors=tuple(summaries[bool(memory.overall) :]),
         facts=facts,
-        tokens=used
-        + size("facts", [line.text for line in facts])
-        + sum(log.messages[index].tokens for index in memory.important),
+        tokens=used + facts_size + sum(log.messages[index].tokens for index in memory.important),
     )
 
 

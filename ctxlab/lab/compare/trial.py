@@ -50,6 +50,10 @@ def setting_for(sample: Sample, window: int, tokenizer: Any = None) -> Setting:
     return Setting(window, load_tokenizer(tokenizer), system, sample.tools or None)
 
 
+def sample_digest(sample: Sample) -> str:
+    return digest(sample.model_dump_json())
+
+
 class _Asked(NamedTuple):
     question: Question
     prompt: list[MessageDict]
@@ -86,10 +90,10 @@ class Trial:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name in self.__dataclass_fields__}
 
-    def key(self) -> dict[str, Any]:
-        """All that affects the rows, as JSON data."""
+    def key(self, sample: str = "") -> dict[str, Any]:
+        """All that affects the rows, as JSON data. `sample` is its `sample_digest`, if that is known."""
         return {
-            "sample": digest(self.sample.model_dump_json()),
+            "sample": sample or sample_digest(self.sample),
             "strategy": self.strategy.identity(),
             "tokenizer": self.setting.tokenizer.fingerprint,
             "model": self.model and self.model.identity(),

@@ -1,18 +1,20 @@
 """Runs trials in this process, on local cores or on a Dask cluster, and keeps each one as it finishes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import gc
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from itertools import groupby
 from pickle import PicklingError
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import joblib
 
 from ctxlab.errors import BudgetError, CtxlabError, ModelError, PolicyError, require
 from ctxlab.lab.cache import ResultCache, code_digest
 from ctxlab.lab.compare.reader import Cache
-from ctxlab.lab.compare.trial import Row, Trial
+from ctxlab.lab.compare.trial import Row, Trial, sample_digest
+from ctxlab.lab.data import Sample
 from ctxlab.lab.progress import progress_bar
 from ctxlab.lab.results import scrub
 from ctxlab.lab.sweep import together
@@ -22,10 +24,13 @@ from ctxlab.text.tokens import Tokenizer, load_tokenizer
 CONNECT_SECONDS = 20
 _WORTH_PROCESSES = 20_000  # messages to feed; fewer are done before a new process has loaded its tokenizer
 _SHORT_MESSAGE_CHARS = 150
+_BY_TURN = 5  # times the work, for a trial that goes turn by turn
 _CLUSTER_BATCH = 8  # a cluster's rows reach the disk only when their batch returns
 _LOCAL_BATCH = 200
 _WORKER_GROWTH_BYTES = 2 * 10**9
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # trials make few cycles, and a full collection walks all of transformers
 
+T = TypeVar("T")
 Batch = list[tuple[str, Trial]]
 Finished = dict[str, list[Row]]
 
@@ -53,7 +58,9 @@ class Workers:
 
     def run(self, trials: Sequence[Trial], progress: bool = False) -> list[list[Row]]:
         """Each trial's rows. Equal trials run once, and one that raises gives a single row with status "failed"."""
-        keys = [self.cells.key("rows", trial.key()) for trial in _counting(trials, self._tokenizers)]
+        digests = _by_sample(sample_digest, trials)
+        counting = _counting(trials, self._tokenizers)
+        keys = [self.cells.key("rows", trial.key(digests[id(trial.sample)])) for trial in counting]
         unique = dict(zip(keys, trials, strict=True))
         done = {key: rows for key, trial in unique.items() if _storable(trial) and (rows := self.cells.get(key))}
         self.reused += sum(key in done for key in keys)
@@ -67,7 +74,8 @@ class Workers:
         return [done[key] for key in keys]
 
     def _locally(self, pending: Batch) -> Iterator[Finished]:
-        self._fed += sum(_effort(trial) for _, trial in pending)
+        sizes = _by_sample(_size, [trial for _, trial in pending])
+        self._fed += sum(sizes[id(t.sample)] * (_BY_TURN if t.replay or t.sample.steps else 1) for _, t in pending)
         # A model uses every core by itself, and a user's own objects may not survive the trip to another process.
         stays = any(t.model or not _storable(t) or isinstance(t.tokenizer, Tokenizer) for _, t in pending)
         jobs = self.jobs or (1 if stays or self._fed < _WORTH_PROCESSES else joblib.cpu_count())
@@ -76,9 +84,7 @@ class Workers:
                 yield from ({key: rows} for key, rows in _each(batch, self.cells, self._tokenizers))
             return
         batches = _batches(pending, min(_LOCAL_BATCH, -(-len(pending) // (4 * jobs))))
-        parallel = joblib.Parallel(
-            jobs, return_as="generator_unordered", batch_size=1, initializer=_leave_room_for_models
-        )
+        parallel = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, initializer=_set_up_worker)
         try:
             yield from parallel(joblib.delayed(_run)(batch, self.cells, {}) for batch in batches)
         except PicklingError as error:
@@ -118,20 +124,24 @@ class _Remote:
         return _run(self.batch, ResultCache(False), {})
 
 
-def _effort(trial: Trial) -> int:
-    """The work of a trial, in short messages to feed."""
-    messages = trial.sample.messages
-    size = max(len(messages), sum(len(content_text(message)) for message in messages) // _SHORT_MESSAGE_CHARS)
-    return size * (5 if trial.replay or trial.sample.steps else 1)
+def _by_sample(measure: Callable[[Sample], T], trials: Iterable[Trial]) -> dict[int, T]:
+    """A measure of each conversation by its `id`. Thousands of trials have only a few."""
+    samples = {id(trial.sample): trial.sample for trial in trials}
+    return {key: measure(sample) for key, sample in samples.items()}
 
 
-def _leave_room_for_models() -> None:
-    """joblib restarts a worker that grows by 300 MB, taking it for a leak. Loading the Chinese embedder adds more."""
+def _size(sample: Sample) -> int:
+    """In short messages."""
+    return max(len(sample.messages), sum(map(len, map(content_text, sample.messages))) // _SHORT_MESSAGE_CHARS)
+
+
+def _set_up_worker() -> None:
     from joblib.externals.loky import process_executor
 
-    process_executor._MAX_MEMORY_LEAK_SIZE = (
-        _WORKER_GROWTH_BYTES  # no public setting; joblib is bounded, and a test holds it
-    )
+    # joblib restarts a worker that grows by 300 MB, taking it for a leak. Loading the Chinese embedder adds more.
+    # There is no public setting; joblib's version is bounded, and a test holds this.
+    process_executor._MAX_MEMORY_LEAK_SIZE = _WORKER_GROWTH_BYTES
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def _connect(cluster: Any) -> Any:

@@ -78,7 +78,7 @@ def fit(summaries: Sequence[Summary], room: int, known: Iterable[str], count: Ca
 
 def keeping(summaries: Sequence[Summary], chosen: Iterable[tuple[Note, int]]) -> list[Summary]:
     kept = {id(note) for note, _ in chosen}
-    return [Summary(each.first, each.last, tuple(n for n in each.notes if id(n) in kept)) for each in summaries]
+    return [Summary(each.first, each.last, tuple([n for n in each.notes if id(n) in kept])) for each in summaries]
 
 
 def best_notes(
@@ -94,7 +94,7 @@ def best_notes(
     `known` is in the prompt. The last `borrowed` tokens are recall's. Lines get at most `for_lines` tokens, since
     recall brings back more of a long exchange than its line holds.
     """
-    covered = {key for text in known for key in keys(text)}
+    covered = set[str]().union(*map(keys, known))
     taken, whole = [0] * len(summaries), max(1, room)
     # Ordered by an upper bound on each note's worth, which only falls as more is covered.
     queue: list[tuple[float, int, float, int, int, Mapping[str, float], Note]] = []
@@ -113,11 +113,11 @@ def best_notes(
     while queue:
         entry = heapq.heappop(queue)
         _, _, scale, age, cost, held, note = entry
+        if cost > room or (note.field in _LINES and cost > for_lines):
+            continue
         gain = sum([weight for key, weight in held.items() if key not in covered])
         worth = gain * scale * (1 - _CROWDING * taken[age] / whole)
         borrows = room - cost < borrowed
-        if cost > room or (note.field in _LINES and cost > for_lines):
-            continue
         if gain * scale < (_WORTH_BORROWING if borrows else _LEAST_WORTH):
             continue
         if queue and worth < -_NEAR_TIE * queue[0][0]:
@@ -141,26 +141,35 @@ def render(notes: Sequence[Note], style: Style) -> str:
 
 def _filed(notes: Sequence[Note], style: Style) -> str:
     """One sentence, or the four fields. Each goal opens a group, so details stay beside the goal that they serve."""
-    chinese = 2 * sum(has_chinese(note.text) for note in notes) > len(notes)
+    chinese = 2 * sum([has_chinese(note.text) for note in notes]) > len(notes)
     if style == "sentence":
         return _spoken(notes, chinese) + "."
-    groups: list[list[Note]] = []
+    groups: list[dict[Field, list[Note]]] = []
+    last = None
     for note in notes:
-        if not groups or (note.field == "goal" and groups[-1][-1].field != "goal"):
-            groups.append([])
-        groups[-1].append(note)
-    return " ".join(
-        f"{labels[chinese]}: {_spoken(chosen, chinese)}.".replace("?.", "?").replace("？.", "？")
+        if not groups or (note.field == "goal" and last != "goal"):
+            groups.append({})
+        groups[-1].setdefault(last := note.field, []).append(note)
+    filed = [
+        f"{labels[chinese]}: {_spoken(group[field], chinese)}."
         for group in groups
         for field, labels in FIELDS.items()
-        if (chosen := [note for note in group if note.field == field])
-    )
+        if field in group
+    ]
+    return " ".join(filed).replace("?.", "?").replace("？.", "？")
 
 
 def _spoken(notes: Sequence[Note], chinese: bool) -> str:
     """The user's words stand bare; anyone else's are in brackets under their name."""
-    parts = []
-    for speaker, run in groupby(notes, lambda note: note.speaker):
-        text = "; ".join(note.text for note in run)
-        parts.append(f"({_SPEAKERS.get(speaker, speaker) if chinese else speaker}: {text})" if speaker else text)
+    parts: list[str] = []
+    last = ""
+    for note in notes:
+        speaker = note.speaker
+        if not speaker:
+            parts.append(note.text)
+        elif speaker == last:
+            parts[-1] = f"{parts[-1].removesuffix(')')}; {note.text})"
+        else:
+            parts.append(f"({_SPEAKERS.get(speaker, speaker) if chinese else speaker}: {note.text})")
+        last = speaker
     return "; ".join(parts)
