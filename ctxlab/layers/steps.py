@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ctxlab.messages import Message
 from ctxlab.text.blocks import blocks
+from ctxlab.text.memo import remembered
 from ctxlab.text.words import clipped
 
 _CALL = re.compile(r"^[\w.-]+\(", re.MULTILINE)
@@ -54,7 +55,8 @@ def brief(command: str, size: int) -> str:
     return clipped("; ".join(lines) if _CALL.match(command) else lines[0], size)
 
 
-def failures(output: str) -> list[str]:
+@remembered(2**6)  # a long message is cut anew for each prompt
+def failures(output: str) -> Sequence[str]:
     """The lines of an output that report a failure."""
     if not _FAILURE.search(tail := output[-_LOOKED_AT_CHARS:]):
         return []

@@ -8,7 +8,7 @@ from math import prod
 from ctxlab.layers.log import Log
 from ctxlab.layers.recall.need import Need, need_of, query_of
 from ctxlab.layers.recall.passages import BEST, Hit, MinorHit, Ranking
-from ctxlab.layers.recall.working_set import lines_by_name, working_lines
+from ctxlab.layers.recall.working_set import Usages, lines_by_name, working_lines
 from ctxlab.messages import Message
 from ctxlab.prompt import recalled
 from ctxlab.prompt.budget import Budget
@@ -101,7 +101,8 @@ class Selection:
         basket.fill(standing, min(room, basket.tokens + for_standing), 0, 0)
         if self.working:
             shown = [front, self.request.text, *basket.texts]
-            lines = working_lines(log.messages, self.request, {name for text in shown for name in lines_by_name(text)})
+            usages = log.once(("usages", self.request.index), lambda: Usages(log.messages, self.request))
+            lines = working_lines(usages, {name for text in shown for name in lines_by_name(text)})
             most = max(basket.tokens + self.working, min(free, _WORKING_TOKENS))
             basket.fill(lines, min(room, most), 0, _LEAST_USE)
         return basket.hits

@@ -40,6 +40,8 @@ FRAME_TOKENS = 4  # a message's role and delimiters, when there is no template t
 
 _LINE_START = re.compile(r"\n(?<=\S\n)()[^\W_]")
 _WORD_END = re.compile(r" (?<=\S )")
+_CLAUSE_END = re.compile(r"[.;]() ")  # a summary is a long line of clauses that earlier ones held too
+_CLAUSE_CHARS = 120
 _PROBE = 'One line of the text.\nand 2  by the way, "it is"\n3 more: 1 000\n住在 南山\nend'
 _SHORT_CHARS = 2_000  # long texts get a small cache of their own, which bounds its memory
 _SPLIT_CHARS = 50_000  # the lines of a longer text would only flush the cache
@@ -166,6 +168,8 @@ class TemplateTokenizer(Tokenizer):
     def _count_new(self, text: str) -> int:
         if self._by_line and len(text) < _SPLIT_CHARS and len(lines := _cut_at(_LINE_START, text)) > 1:
             return sum(map(self.count, lines))
+        if self._by_word and _CLAUSE_CHARS < len(text) < _SPLIT_CHARS and len(parts := _cut_at(_CLAUSE_END, text)) > 1:
+            return sum(map(self.count, parts))
         if self._by_word and len(text) < _SHORT_CHARS and len(words := _WORD_END.split(text)) > 1:
             return self.count(words[0]) + sum(map(self._count_word, words[1:]))
         return sum(len(self._encode(piece)) for piece in _pieces(text))

@@ -36,7 +36,7 @@ class PromptText:
 
     @cached_property
     def _runs(self) -> str:
-        return f" {' '.join(_UNIT.findall(self.text))} "
+        return f" {' '.join(filter(None, map(_units, self.text.split('. '))))} "
 
     @cached_property
     def _pairs(self) -> set[tuple[str, str]]:
@@ -65,11 +65,13 @@ class PromptText:
 
     def quotes(self, *texts: str) -> bool:
         """Whether seven tenths of the texts' runs of three words are there."""
-        runs = set()
-        for text in texts:
-            units = _UNIT.findall(normal(text))
-            runs |= {" ".join(units[start : start + 3]) for start in range(max(len(units) - 2, bool(units)))}
-        return sum(f" {run} " in self._runs for run in runs) >= QUOTED_SHARE * len(runs)
+        runs = _runs_of(texts)
+        needed, found = QUOTED_SHARE * len(runs), 0
+        for tried, run in enumerate(runs):
+            if not found < needed <= found + len(runs) - tried:  # settled either way
+                break
+            found += run in self._runs
+        return found >= needed
 
     def kept(self, sample: Sample, question: Question) -> float:
         """The share of the evidence's content that is there, in the least well kept of its messages.
@@ -103,6 +105,19 @@ class PromptText:
         """Whether the answer is there in any layer. None unless the evidence itself has the answer's very words."""
         said = _normal("\n".join(full_text(sample.messages[index]) for index in question.evidence))
         return any(map(self.holds, question.answers)) if any(holds(said, text) for text in question.answers) else None
+
+
+@remembered(2**12)
+def _units(text: str) -> str:
+    return " ".join(_UNIT.findall(text))
+
+
+@remembered(2**10)
+def _runs_of(texts: tuple[str, ...]) -> set[str]:
+    runs = set()
+    for units in (_UNIT.findall(normal(text)) for text in texts):
+        runs |= {f" {' '.join(units[start : start + 3])} " for start in range(max(len(units) - 2, bool(units)))}
+    return runs
 
 
 class _Content(NamedTuple):

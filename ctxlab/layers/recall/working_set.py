@@ -7,12 +7,13 @@ since a bare identifier would tell a model nothing.
 import heapq
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
-from math import log1p
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from functools import cached_property
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctxlab.layers.recall.network import load_network
 from ctxlab.layers.recall.passages import MinorHit
@@ -59,82 +60,89 @@ class Line(NamedTuple):
         return sum([chances.get(name, 0) for name in self.names])
 
 
-@dataclass(slots=True)
-class Usage:
-    """Where an identifier has been."""
+class Usages:
+    """Where each identifier of the last messages has been. Whole messages are counted at once, not name by name."""
 
-    seen: list[int] = field(default_factory=list)
-    used: list[int] = field(default_factory=list)  # in a command
-    by_person: bool = False
-    by_assistant: bool = False
-    fewest_beside: int = _CHARS
-    alike: int = 0  # the one account among thirty flights is likelier than any one flight
-    alike_used: int = 0  # an agent that has opened three orders of a list is likely to open the fourth
+    def __init__(self, messages: Sequence[Message], request: Message | None = None) -> None:
+        self._now = len(messages)
+        self._seen: dict[int, Mapping[str, list[Line]]] = {}  # by message, oldest first
+        self.last_seen, self._last_used = dict[str, int](), dict[str, int]()
+        self._times_seen, self._times_used = Counter[str](), Counter[str]()
+        self._written = {"user": set[str](), "assistant": set[str]()}
+        first = max(0, self._now - _MESSAGES)
+        places = [request.index] if request and request.index < first else []
+        for place in (*places, *range(first, self._now)):
+            if messages[place].role in ("user", "assistant", "tool"):
+                self._take(place, messages[place], messages[place - 1] if place else None)
 
-    def features(self, name: str, now: int) -> tuple[float, ...]:
-        return (
-            log1p(now - self.seen[-1]),
-            log1p(now - self.used[-1]) if self.used else 0,
-            not self.used,
-            log1p(len(self.used)),
-            log1p(len(self.seen)),
-            self.by_person,
-            self.by_assistant,
-            log1p(self.fewest_beside),
-            "/" in name,
-            not _DIGITS.isdisjoint(name),
-            log1p(self.alike_used),
-            log1p(self.alike),
-            log1p(len(name)),
+    def _take(self, place: int, message: Message, previous: Message | None) -> None:
+        self._seen[place] = names = lines_by_name(message.text)
+        self.last_seen |= dict.fromkeys(names, place)
+        self._times_seen.update(names.keys())
+        if not is_output(message, previous):
+            self._written[message.role].update(names)
+        elif previous and previous.role == "assistant":
+            used = lines_by_name(command(previous, message)).keys() & self.last_seen.keys()
+            self._last_used |= dict.fromkeys(used, place - 1)
+            self._times_used.update(used)
+
+    def rows(self, names: Sequence[str]) -> NDArray[np.float32]:
+        """A row of FEATURES for each name."""
+
+        def column(values: Mapping[Any, int], keys: Sequence[Any] = names) -> NDArray[np.intp]:
+            return np.fromiter(map(values.get, keys, repeat(0)), np.intp, len(keys))
+
+        fewest_beside: dict[str, int] = {}
+        for together in sorted(self._seen.values(), key=len, reverse=True):
+            fewest_beside |= dict.fromkeys(together, len(together))
+        forms, times_used = list(map(_form, names)), column(self._times_used)
+        used = times_used > 0
+        columns = (
+            np.log1p(self._now - column(self.last_seen)),
+            np.log1p(self._now - column(self._last_used)) * used,
+            ~used,
+            np.log1p(times_used),
+            np.log1p(column(self._times_seen)),
+            [name in self._written["user"] for name in names],
+            [name in self._written["assistant"] for name in names],
+            np.log1p(column(fewest_beside)),
+            ["/" in name for name in names],
+            [not _DIGITS.isdisjoint(name) for name in names],
+            # An agent that has opened three orders of a list is likely to open the fourth.
+            np.log1p(column(Counter(map(_form, self._times_used)), forms) - used),
+            # The one account among thirty flights is likelier than any one flight.
+            np.log1p(column(Counter(map(_form, self.last_seen)), forms) - 1),
+            np.log1p(list(map(len, names))),
         )
+        return np.stack(columns, axis=1, dtype=np.float32)
+
+    @cached_property
+    def chances(self) -> dict[str, float]:
+        """That the next call uses each identifier."""
+        names = list(self.last_seen)
+        odds = np.exp(load_network("working_set", FEATURES).log_odds(self.rows(names)))
+        return dict(zip(names, (odds / (1 + odds)).tolist(), strict=True))
+
+    def latest(self, names: Iterable[str]) -> Iterator[tuple[int, Line]]:
+        """The first few lines with each name, of the last few messages that hold it."""
+        wanted = dict.fromkeys(names, _LINES_EACH)
+        for place, lines in reversed(self._seen.items()):
+            for name in wanted.keys() & lines.keys():
+                yield from ((place, line) for line in lines[name][:_LINES_EACH])
+                wanted[name] -= 1
+                if not wanted[name]:
+                    del wanted[name]
 
 
-def usages(messages: Sequence[Message], request: Message | None = None) -> dict[str, Usage]:
-    found: defaultdict[str, Usage] = defaultdict(Usage)
-    first = max(0, len(messages) - _MESSAGES)
-    places = [request.index] if request and request.index < first else []
-    for place in (*places, *range(first, len(messages))):
-        message = messages[place]
-        if message.role not in ("user", "assistant", "tool"):
-            continue
-        output, names = is_output(message, messages[place - 1] if place else None), lines_by_name(message.text)
-        by_person, by_assistant = message.role == "user" and not output, message.role == "assistant"
-        for name in names:
-            usage = found[name]
-            usage.seen.append(place)
-            if len(names) < usage.fewest_beside:
-                usage.fewest_beside = len(names)
-            if not output:
-                usage.by_person |= by_person
-                usage.by_assistant |= by_assistant
-        if output and messages[place - 1].role == "assistant":
-            for name in lines_by_name(command(messages[place - 1], message)).keys() & found.keys():
-                found[name].used.append(place - 1)
-    forms = list(map(_form, found))
-    seen, used = Counter(forms), Counter(form for form, usage in zip(forms, found.values(), strict=True) if usage.used)
-    for form, usage in zip(forms, found.values(), strict=True):
-        usage.alike, usage.alike_used = seen[form] - 1, used.get(form, 0) - bool(usage.used)
-    return found
-
-
+@remembered(2**14)
 def _form(name: str) -> tuple[str, int]:
     return "" if name.isupper() else name[:3], len(name)
 
 
-def working_lines(messages: Sequence[Message], request: Message | None, shown: Set[str]) -> Iterator[MinorHit]:
+def working_lines(usages: Usages, shown: Set[str]) -> Iterator[MinorHit]:
     """Lines with identifiers that are not `shown`, those that add the most chance per token first."""
-    wanted = {name: usage for name, usage in usages(messages, request).items() if name not in shown}
-    if not wanted:
-        return
-    rows = np.array([usage.features(name, len(messages)) for name, usage in wanted.items()], np.float32)
-    odds = np.exp(load_network("working_set", FEATURES).log_odds(rows))
-    chances = dict(zip(wanted, (odds / (1 + odds)).tolist(), strict=True))
-    candidates = {
-        (place, line)
-        for name in heapq.nlargest(_LIKELIEST, chances, key=chances.__getitem__)
-        for place in wanted[name].seen[-_LINES_EACH:]
-        for line in lines_by_name(messages[place].text)[name][:_LINES_EACH]
-    }
+    chances = {name: chance for name, chance in usages.chances.items() if name not in shown}
+    candidates = set(usages.latest(heapq.nlargest(_LIKELIEST, chances, key=chances.__getitem__)))
     # A line's worth only falls as others are taken, so it is worked out again only when it reaches the top.
     heap = [(-line.gain(chances) * line.per_token, -place, line) for place, line in candidates]
     heapq.heapify(heap)

@@ -8,6 +8,7 @@ from ctxlab.layers.summaries.salience import keys
 from ctxlab.messages import Message
 from ctxlab.text.blocks import BlockKind, blocks
 from ctxlab.text.code import definitions
+from ctxlab.text.memo import remembered
 from ctxlab.text.words import SPEAKS_OF_SELF, clipped, has_chinese, sentences, squeeze, terms
 
 OUTCOME = " → "  # between a step's command and what came of it
@@ -25,8 +26,12 @@ _EXIT_CODE = re.compile(r"(?:return|exit)[ _]?(?:code|status)\W{1,3}(-?\d+)", re
 
 def is_talk(message: Message) -> bool:
     """Whether a message is a few sentences of talk, with no Markdown, code or pasted text."""
-    short = len(message.text) <= _PLAIN_BYTES and len(message.text.encode()) <= _PLAIN_BYTES
-    return short and all(block.kind == "prose" for block in blocks(message.text))
+    return len(message.text) <= _PLAIN_BYTES and _is_prose(message.text)
+
+
+@remembered(2**10)
+def _is_prose(text: str) -> bool:
+    return len(text.encode()) <= _PLAIN_BYTES and all(block.kind == "prose" for block in blocks(text))
 
 
 def exchange_line(request: Message | None, reply: Message | None) -> str:
