@@ -45,14 +45,14 @@ class Run:
     def small_model(self) -> Model:
         return self.small or self.reader
 
-    def answered(self, samples: Sequence[Sample], strategies: Any, window: int | None = None) -> Comparison:
-        """As in the restart test, so that the answers to its prompts are shared."""
-        options: dict[str, Any] = {
-            "answer_tokens": restart.ANSWER_TOKENS,
-            "cache": self.cache,
-            "progress": self.progress,
-        }
-        return compare(samples, strategies, model=self.reader, window=window, **options)
+    def answered(
+        self, samples: Sequence[Sample], strategies: Any, window: int | None = None, controls: bool = True
+    ) -> Comparison:
+        """Synthetic chats, asked as in the restart test, so that the answers to its prompts are shared."""
+        options: dict[str, Any] = {"window": window, "controls": controls, "answer_tokens": restart.ANSWER_TOKENS}
+        result = compare(samples, strategies, model=self.reader, cache=self.cache, progress=self.progress, **options)
+        result.meta["synthetic"] = True
+        return result
 
     def size(self, quick: int, full: int) -> int:
         """How many chats an experiment takes."""

@@ -67,10 +67,8 @@ def reproduce(
     run = Run(reader, resolve(small_model), full, cache, progress, chats, data)
     folder = None if record is None else _made(record)
     rows = _recorded(folder)
-    meta = describe_run(
-        "reproduce", claims=claims and names, full=full or None, chats=chats, model=reader.name if reader else "none"
-    )
-    meta["synthetic"] = True
+    settings = {"full": full or None, "chats": chats, "model": reader.name if reader else "none"}
+    meta = describe_run("reproduce", claims=claims and names, **settings) | {"synthetic": True}
     experiments = [(claim, experiment) for claim in chosen for experiment in claim.experiments]
     for claim, experiment in (bar := progress_bar(experiments, unit="experiment", disable=not progress)):
         bar.set_description(claim.id)
@@ -79,6 +77,8 @@ def reproduce(
             rows[experiment.name] = list(_checked(claim, experiment, load(path)))
         elif (reader or not experiment.needs_model) and (data is not None or not experiment.needs_data):
             result = experiment.measure(run)
+            source = data if experiment.needs_data else None
+            result.meta["command"] = describe_run("reproduce", claims=claim.id, **settings, data=source)["command"]
             if path:
                 result.save(path)
             rows[experiment.name] = list(_checked(claim, experiment, result))

@@ -43,8 +43,7 @@ def measure_latency(run: Run) -> Latency:
 
     shape = MistralConfig(num_hidden_layers=4 if run.full else 1, sliding_window=None)
     result = latency(shape, lengths=(2048, 4096, 8192) if run.full else (4096, 8192), repeats=run.size(6, 9))
-    note = f"Mistral 7B's shape with random weights, {shape.num_hidden_layers} of its 32 layers,"
-    result.meta |= {"shape": note, "command": f"ctxlab reproduce C8{' --full' * run.full}"}
+    result.meta["shape"] = f"Mistral 7B's shape with random weights, {shape.num_hidden_layers} of its 32 layers,"
     return result
 
 

@@ -27,7 +27,8 @@ def without_filler(sample: Sample) -> Sample:
 
 def measure_misses(run: Run) -> Observations:
     samples = restart.conversations(run.size(restart.QUICK_CONVERSATIONS, restart.FULL_CONVERSATIONS))
-    among, lean = run.answered(samples, "full"), run.answered(list(map(without_filler, samples)), "full")
+    among = run.answered(samples, "full")
+    lean = run.answered(list(map(without_filler, samples)), "full", controls=False)
     arms = {AMONG: (among, "full"), ALONE: (lean, "full"), **{name: (among, name) for name in among.controls}}
     rows = []
     for arm, (result, strategy) in arms.items():

@@ -7,6 +7,7 @@ from ctxlab.policy import LAYERS, Policy
 
 STEP = 0.1
 PUBLISHED = "published"
+MOST_DEV_CHATS = 96  # they only choose the move, so more of them would not narrow its interval
 
 
 def neighbours() -> dict[str, Policy]:
@@ -22,15 +23,15 @@ def measure(run: Run) -> Comparison:
     """The best neighbour is chosen on the dev split and measured on the test split, so luck cannot choose it."""
     count, moved = run.size(12, 96), neighbours()
 
-    def compared(split: str, policies: dict[str, Policy]) -> Comparison:
-        samples = generate(count, split=split)
+    def compared(split: str, chats: int, policies: dict[str, Policy]) -> Comparison:
+        samples = generate(chats, split=split)
         window = restart.budget(samples)
         return compare(samples, policies, model=None, window=window, cache=run.cache, progress=run.progress)
 
-    chosen = compared("dev", moved)
+    chosen = compared("dev", min(count, MOST_DEV_CHATS), moved)
     best = max(moved, key=lambda name: chosen.estimate(name, "answer_kept").mean)
-    result = compared("test", {best: moved[best], PUBLISHED: Policy.preset("service")})
-    result.meta |= {"synthetic": True, "metric": "answer_kept", "command": f"ctxlab reproduce C2{' --full' * run.full}"}
+    result = compared("test", count, {best: moved[best], PUBLISHED: Policy.preset("service")})
+    result.meta |= {"synthetic": True, "metric": "answer_kept"}
     return result
 
 
@@ -38,8 +39,8 @@ def judge(result: Comparison) -> tuple[str, list[Check]]:
     best = result.strategies[0]
     gain = result.difference(best, PUBLISHED, "answer_kept")
     setup = (
-        f"No model. Each share moved by ten points; the best move on dev ({best}) measured on {gain.n} questions in "
-        f"{gain.clusters} test chats, budget {result.rows['window'].iloc[0]:,}. The published split keeps "
+        f"No model. Each share moved by ten points; the best move on dev ({best}) measured on {gain.n:,} questions in "
+        f"{gain.clusters:,} test chats, budget {result.rows['window'].iloc[0]:,}. The published split keeps "
         f"{result.estimate(PUBLISHED, 'answer_kept').mean:.0%} of the answers in the prompt. The preset retrieves "
         "nothing, so its input share (recall) holds only the question; a system that filled it might not gain."
     )

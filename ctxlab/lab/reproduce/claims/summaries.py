@@ -92,9 +92,7 @@ def measure_layout(run: Run) -> Comparison:
         "facts last": Policy.preset("service", facts_first=False),
         "service": Policy.preset("service"),
     }
-    result = run.answered(samples, policies, restart.budget(samples))
-    result.meta |= {"synthetic": True, "command": f"ctxlab reproduce C11{' --full' * run.full}"}
-    return result
+    return run.answered(samples, policies, restart.budget(samples))
 
 
 def judge_layout(result: Comparison) -> tuple[str, list[Check]]:
