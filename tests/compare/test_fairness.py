@@ -1,11 +1,12 @@
 """The framing, the controls, and replies that are no answers."""
 
 import re
+from itertools import product
 
 import pytest
 
 from ctxlab import CtxlabError
-from ctxlab.lab.compare import compare
+from ctxlab.lab.compare import Comparison, compare
 from ctxlab.lab.compare.framing import CLOSING, FRAMINGS, framed
 from ctxlab.lab.compare.reader import Reader
 from ctxlab.lab.data import Question, Sample
@@ -63,6 +64,16 @@ def test_the_controls_bracket_the_strategies():
 
 
 @pytest.mark.parametrize(
+    ("chats", "opening"),
+    [(6, "ours beats a sliding window, which scores 0%, but cannot be"), (1, "ours cannot be")],
+)
+def test_a_tie_with_the_best_rival_names_a_strategy_only_if_it_is_clearly_beaten(chats, opening):
+    strategies = {"window": "window", "theirs": "bm25", "ours": "bm25"}
+    finding = compare(list(map(chat, range(chats))), strategies, model=Scripted(attentive), **QUIET).finding()
+    assert finding.startswith(f"{opening} told apart from theirs in this run")
+
+
+@pytest.mark.parametrize(
     ("answer", "says"), [("No idea.", "0% even with the evidence alone"), ("K177", "the evidence adds only 0%")]
 )
 def test_a_reader_that_fails_a_control_judges_nothing(answer, says):
@@ -88,3 +99,16 @@ def test_a_refusal_is_counted_and_not_scored():
 def test_a_reply_that_finished_a_sentence_has_answered(text, truncated, monkeypatch):
     monkeypatch.setattr(Scripted, "complete", lambda *_, **__: Reply(text, 9, 9, 0.1, 0.1, 5, truncated=True))
     assert ("truncated" in Reader(Scripted(str), cache=False).answer([])) is truncated
+
+
+@pytest.mark.parametrize(("rivals_recall", "told"), [(0.0, True), (1.0, False)])
+def test_a_tie_on_the_real_turns_does_not_hide_a_gap_on_the_generated_questions(rivals_recall, told):
+    rows = [
+        {"strategy": name, "conversation": number, "item": item, "status": "ok", "prompt_tokens": 100, **scores}
+        for name, recall in (("window", rivals_recall), ("default", 1.0))
+        for scores in ({"probe": "step", "turn_score": 0.5}, {"probe": "question", "evidence_recall": recall})
+        for number, item in product(range(5), range(4))
+    ]
+    finding = Comparison(rows, {}).finding()
+    assert "cannot be told apart" in finding
+    assert ("On the 20 generated questions it keeps the messages needed for 100%, against 0%" in finding) is told

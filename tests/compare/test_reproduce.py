@@ -52,6 +52,8 @@ def test_claims_are_merged_into_the_record_and_redrawn_from_it(tmp_path):
     recorded = ctxlab.load(tmp_path / "claims.json.gz")
     assert recorded.verdicts() == {"C9": "reproduced", "C12": "inconclusive"}
     assert recorded.table()["measured"][1].endswith("? A further experiment needs a model.")
+    assert recorded.meta["command"] == f"ctxlab.reproduce(record={tmp_path.name!r}, reuse=True)"
+    assert recorded.df["command"].iloc[-1] == "ctxlab.reproduce(claims='C12', model='none')"
     assert "Qwen2.5 7B has 4 and takes 235 MB" in recorded.df["setup"][0]
     assert recorded.df["measured"].round(1).tolist() == [2147.5, 536.9, 2.0]
     drawn = redraw(tmp_path, tmp_path / "figures")

@@ -69,12 +69,21 @@ def finding(result: Scores) -> str:
     return " ".join(filter(None, said))
 
 
+def _ranked(result: Scores) -> list[str]:
+    """The other strategies that were scored and keep to the budget, best first."""
+    others = [name for name in result.strategies if name not in (result.subject, "full") and result.estimate(name).n]
+    return sorted(others, key=lambda name: -_better(result) * result.estimate(name).mean)
+
+
 def _rivals(result: Scores) -> list[str]:
     """The best of the other strategies that keep to the budget, and then the full history."""
-    means = {name: score.mean for name in result.strategies if (score := result.estimate(name)).n}
-    means.pop(result.subject)
-    full = ["full"] if means.pop("full", None) is not None else []
-    return ([max(means, key=lambda name: _better(result) * means[name])] if means else []) + full
+    full = ["full"] if result.subject != "full" and result.estimate("full").n else []
+    return _ranked(result)[:1] + full
+
+
+def _sign(result: Scores, rival: str) -> int:
+    """1 if the subject is clearly better than the rival, -1 if it is clearly worse, and otherwise 0."""
+    return _better(result) * result.difference(result.subject, rival).sign
 
 
 def _better(result: Scores) -> int:
@@ -98,18 +107,32 @@ def _alone(result: Scores, name: str) -> str:
     return say("{Subject} takes {tokens:,.0f} tokens, and {feat}.", **values)
 
 
+def _headline(result: Scores, rival: str) -> str:
+    """The subject against its best rival. A tie also names the best strategy that the subject clearly beats."""
+    subject, sign = result.subject, _sign(result, rival)
+    values = {"Subject": called(subject, opening=True), "rival": called(rival)}
+    values |= {"feat": _feat(result, subject), "theirs": _score(result, rival)}
+    if not sign and (beaten := [name for name in _ranked(result) if _sign(result, name) > 0]):
+        return say(
+            "{Subject} beats {beaten}, which scores {lower}, but cannot be told apart from {rival} in this run: "
+            "{feat}, against {theirs}.",
+            **values,
+            beaten=called(beaten[0]),
+            lower=_score(result, beaten[0]),
+        )
+    return say(VERDICTS[sign], **values)
+
+
 def _against(result: Scores, rivals: list[str]) -> list[str]:
     subject, rival = result.subject, rivals[0]
-    signs = {name: _better(result) * result.difference(subject, name).sign for name in rivals}
-    names = {"Subject": called(subject, opening=True), "rival": called(rival)}
-    said = [say(VERDICTS[signs[rival]], **names, feat=_feat(result, subject), theirs=_score(result, rival))]
+    said = [_headline(result, rival)]
     if len(set(result.strategies) - {subject, "full"}) > 1:
         said.append(say("That is the best of the other strategies that keep to the budget."))
-    said.append(_gap(result, rival))
+    said += [_gap(result, rival), _on_questions(result, rival)]
     sizes = {"ours": _tokens(result, subject), "theirs": _tokens(result, rival)}
     said.append(say("Their prompts average {ours:,.0f} and {theirs:,.0f} tokens.", **sizes))
     for full in rivals[1:]:
-        said.append(say(AGAINST_FULL[signs[full]], theirs=_score(result, full), tokens=_tokens(result, full)))
+        said.append(say(AGAINST_FULL[_sign(result, full)], theirs=_score(result, full), tokens=_tokens(result, full)))
     return said
 
 
@@ -121,6 +144,22 @@ def _gap(result: Scores, rival: str) -> str:
         return say("The gap is likely between {low:+z,.0f} and {high:+z,.0f}.", low=lead.low, high=lead.high)
     points = {"low": 100 * lead.low, "high": 100 * lead.high}
     return say("The gap is likely between {low:+z.0f} and {high:+z.0f} percentage points.", **points)
+
+
+def _on_questions(result: Scores, rival: str) -> str:
+    """Unlabelled chats are scored on their few real turns. Their many generated questions may show what those miss."""
+    if result.metric != "turn_score" or not result.measured("evidence_recall"):
+        return ""
+    if not (gap := result.difference(result.subject, rival, "evidence_recall")).sign:
+        return ""
+    ours, theirs = (result.estimate(name, "evidence_recall").mean for name in (result.subject, rival))
+    return say(
+        "On the {count:,} generated questions it keeps the messages needed for {ours:.0%}, against {theirs:.0%}, "
+        "which is a clear difference.",
+        count=gap.n,
+        ours=ours,
+        theirs=theirs,
+    )
 
 
 def _basis(result: Scores) -> str:

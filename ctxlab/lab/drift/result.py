@@ -19,7 +19,7 @@ _SERIES = ["precision", "context", "length"]
 _THIRDS = ("first third", "middle third", "last third")
 _FORMATS = {"nf4": " (4-bit weights, or int4)", "fp4": " (4-bit weights)", "int8": " (8-bit weights)"}
 _TRENDS = {1: "grows", -1: "shrinks", 0: "shows no clear trend"}
-_LOSSES = {"loss": "consistency", "log_prob_loss": "log-probability", "kl": "KL"}
+_LOSSES = {"loss": ("consistency (points)", 100), "log_prob_loss": ("log-probability", 1), "kl": ("KL", 1)}
 
 
 class Drift(Result):
@@ -152,9 +152,9 @@ class Drift(Result):
 
     def tables(self) -> dict[str, pd.DataFrame]:
         growth = [
-            {"precision": precision, "loss_in": name, **self.growth(precision, of).columns("per_doubling")}
+            {"precision": precision, "loss_in": name} | self.growth(precision, of).scaled(unit).columns("per_doubling")
             for precision in self.precisions[1:]
-            for of, name in _LOSSES.items()
+            for of, (name, unit) in _LOSSES.items()
         ]
         tables = {
             f"Against {self.reference}, on the same prompts": self.against_reference(),
@@ -173,10 +173,10 @@ class Drift(Result):
         verdict = {1: "loses facts to", -1: "beats", 0: "cannot be told apart from"}[overall.sign]
         said = [
             f"Over chats of up to {longest:,} tokens, {name}{_FORMATS.get(name, '')} {verdict} {self.reference}.",
-            f"Its loss of fact consistency is {_points(overall)}, on {overall.n} questions.",
+            f"On {overall.n} questions, {self.reference}'s consistency minus {name}'s is {_points(overall)}.",
         ]
         if growth.n:
-            said.append(f"At {longest:,} tokens it is {_points(self.loss())}.")
+            said.append(f"At {longest:,} tokens that loss is {_points(self.loss())}.")
             said.append(f"The loss {_TRENDS[growth.sign]} with length: each doubling adds {_points(growth)}.")
         for other in (other for other in self.precisions[1:] if other != name):
             trend = f", and {_TRENDS[self.growth(other).sign]} with length" if growth.n else ""

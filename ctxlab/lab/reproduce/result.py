@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MARKS = {REPRODUCED: ("#009E73", "o"), NOT_REPRODUCED: ("#D55E00", "X"), INCONCLUSIVE: ("#777777", "s")}
-_SIGNS = {REPRODUCED: "✓", NOT_REPRODUCED: "✗", INCONCLUSIVE: "?"}
+SIGNS = {REPRODUCED: "✓", NOT_REPRODUCED: "✗", INCONCLUSIVE: "?"}
 
 
 class Claims(Result):
@@ -73,7 +73,8 @@ class Claims(Result):
         )
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        setups = self.rows[["claim", "setup", "hardware", "date"]].drop_duplicates().rename(columns={"setup": "set-up"})
+        described = self.rows.filter(["claim", "setup", "command", "hardware", "date"])  # older rows have no command
+        setups = described.drop_duplicates().rename(columns={"setup": "set-up"})
         return {"Every check": self.checks(), "Set-up of each experiment": setups}
 
     def method(self) -> str:
@@ -128,7 +129,7 @@ def _need(row: dict[Any, Any]) -> str:
 
 def _outcome(row: dict[Any, Any]) -> str:
     needs = _need(row).partition(":")[0]
-    return f"{_SIGNS[row['verdict']]} {row['check']}: {_measured(row)}{needs and f'; needs {needs}'}."
+    return f"{SIGNS[row['verdict']]} {row['check']}: {_measured(row)}{needs and f'; needs {needs}'}."
 
 
 def _not_run(claim: str, rows: list[dict[Any, Any]]) -> list[str]:
@@ -137,7 +138,7 @@ def _not_run(claim: str, rows: list[dict[Any, Any]]) -> list[str]:
     needs = (
         "real conversations" if each.needs_data else "a model" if each.needs_model else "a run" for each in missing
     )
-    return [f"{_SIGNS[INCONCLUSIVE]} A further experiment needs {need}." for need in dict.fromkeys(needs)]
+    return [f"{SIGNS[INCONCLUSIVE]} A further experiment needs {need}." for need in dict.fromkeys(needs)]
 
 
 def _number(value: float, unit: str) -> str:

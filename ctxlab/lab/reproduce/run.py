@@ -69,6 +69,8 @@ def reproduce(
     rows = _recorded(folder)
     settings = {"full": full or None, "chats": chats, "model": reader.name if reader else "none"}
     meta = describe_run("reproduce", claims=claims and names, **settings) | {"synthetic": True}
+    if rows or reuse:  # no one size or reader stands for every run in the record
+        meta = describe_run("reproduce", record=str(record), reuse=True) | {"synthetic": True}
     experiments = [(claim, experiment) for claim in chosen for experiment in claim.experiments]
     for claim, experiment in (bar := progress_bar(experiments, unit="experiment", disable=not progress)):
         bar.set_description(claim.id)
@@ -154,4 +156,5 @@ def _checked(claim: Claim, experiment: Experiment, result: Result) -> Iterator[d
             "setup": setup,
             "hardware": result.meta["hardware"],
             "date": result.meta["date"],
+            "command": result.meta["command"],
         }
