@@ -1,10 +1,11 @@
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import ctxlab
 from ctxlab import CtxlabError
-from ctxlab.lab.metrics.cost import Prices, PromptCache, Usage
+from ctxlab.lab.metrics.cost import Prices, PromptCache, Usage, cost_sentence
 from ctxlab.lab.metrics.prompts import after_shared_start
 from ctxlab.text.tokens import Tokenizer
 
@@ -69,6 +70,13 @@ def test_only_the_shared_start_is_left_off(shared, first, second):
 def test_bad_prices_are_refused(prices):
     with pytest.raises(CtxlabError, match="prices are input"):
         Prices.of(prices)
+
+
+def test_short_chats_do_not_swamp_the_bill():
+    bills = [("default", "short", 100, 200), ("full", "short", 100, 200)]
+    bills += [("default", "long", 300, 29_400), ("full", "long", 100, 9_800)]
+    rows = pd.DataFrame(bills, columns=["strategy", "conversation", "billed_per_turn", "billed_per_chat"])
+    assert cost_sentence(rows, "default").startswith("Compressing costs 196% more: default is billed 296 tokens a turn")
 
 
 @pytest.mark.parametrize(("cache_read", "verdict"), [(0.3, "Compressing costs"), (3, "Compressing saves")])

@@ -12,6 +12,7 @@ from ctxlab.lab.data.probes import generate
 from ctxlab.lab.data.probes.questions import advice_questions, code_orders
 from ctxlab.lab.metrics import PromptText
 from ctxlab.lab.metrics.turns import turn_scores
+from ctxlab.lab.sweep.measures import with_recall
 from ctxlab.transcripts import Conversation
 
 CODE = "def parse_invoice(line):\n    name, price = line.split(',')\n    return name, Decimal(price)"
@@ -61,6 +62,8 @@ def test_a_missing_id_is_a_failure():
     assert result.estimate("full", "next_step").mean == result.estimate("full", "turn_score").mean == 1
     assert result.estimate("task_window", "next_step").mean < 0.7
     assert result.details()["expected"].str.contains("rel_").any()
+    lacking = with_recall(result.rows.query("next_step == 0"))
+    assert lacking["turn_score"].max() > 0 == lacking["recall"].max()
 
 
 def test_rules_and_stale_values_count():

@@ -132,6 +132,9 @@ def test_limits_bind_or_are_called_unmet():
     limited = run(SAMPLES[:1], policy=generous, max_tokens=190)
     assert limited.trials.loc[limited.candidate, "prompt_tokens"] <= 190 < limited.trials.loc[0, "prompt_tokens"]
     assert limited.policy != limited.base
+    assert ("only if the limits are firm" in limited.recommendation) == (limited.gain.high < 0)
+    limited.meta["policy_file"] = "small.toml"
+    assert "ctxlab.Policy.load('small.toml')" in limited.finding()
     impossible = run(SAMPLES[:1], policy=generous, max_prefill=1, trials=2)
     assert impossible.finding().startswith("No policy met the limits")
     assert impossible.policy == impossible.base

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ctxlab.lab.language import say
 from ctxlab.lab.metrics import DEFINITIONS, cost_sentence
+from ctxlab.lab.metrics.cost import billed_per_turn
 from ctxlab.lab.results.tables import latex_text, percentages
 from ctxlab.lab.sweep import Sweep
 from ctxlab.lab.sweep.measures import LABELS
@@ -41,6 +42,9 @@ class Frontier(Sweep):
         quality = [self.metric, f"{self.metric}_low", f"{self.metric}_high"]
         costs = dict.fromkeys(("prompt_tokens", "billed_per_turn", self._cost))
         table = self._table.reindex(columns=["strategy", "window", *quality, *costs, "n", "status"])
+        table["billed_per_turn"] = pd.Series(
+            {cell: billed_per_turn(rows) for cell, rows in self._scored.groupby("cell")}
+        )
         table["window"] = table["window"].mask(table["strategy"].isin(self.meta["unbudgeted"]))
         table = table.drop_duplicates(["strategy", "window"])
         score, bill = table[self.metric], table["billed_per_turn"]

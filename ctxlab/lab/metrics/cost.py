@@ -147,16 +147,23 @@ class Meter:
         return means
 
 
+def billed_per_turn(rows: pd.DataFrame) -> float:
+    """Over all the turns of some chats. A mean of each chat's own mean would let the short ones swamp the bill."""
+    bills = rows.reindex(columns=["billed_per_turn", "billed_per_chat"]).astype(float).dropna()
+    turns = (bills["billed_per_chat"] / bills["billed_per_turn"]).round().sum()
+    return float(bills["billed_per_chat"].sum() / turns) if turns else float("nan")
+
+
 def cost_sentence(rows: pd.DataFrame, subject: str, full: str = "full") -> str:
     """A strategy's bill beside that of the cached full history, over the chats where both were billed."""
-    bills = rows.reindex(columns=["strategy", "conversation", "billed_per_turn", "cost_per_chat"])
+    bills = rows.reindex(columns=["strategy", "conversation", "billed_per_turn", "billed_per_chat", "cost_per_chat"])
     bills = bills.dropna(subset="billed_per_turn").set_index("conversation")
     own, whole = (bills[bills["strategy"] == name].drop(columns="strategy") for name in (subject, full))
     if subject == full or (chats := own.index.intersection(whole.index)).empty:
         return ""
-    means = own.loc[chats].astype(float).mean(), whole.loc[chats].astype(float).mean()
-    ratio = means[0]["billed_per_turn"] / means[1]["billed_per_turn"]
-    ours, theirs = (_bill(mean["billed_per_turn"], mean["cost_per_chat"]) for mean in means)
+    own, whole = own.loc[chats], whole.loc[chats]
+    ratio = billed_per_turn(own) / billed_per_turn(whole)
+    ours, theirs = (_bill(billed_per_turn(each), each["cost_per_chat"].astype(float).mean()) for each in (own, whole))
     bill = {"name": say(subject), "ours": ours, "theirs": theirs, "change": abs(ratio - 1)}
     if ratio > 1:
         return say(

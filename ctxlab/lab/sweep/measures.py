@@ -18,11 +18,12 @@ RECALL = (
 def with_recall(rows: pd.DataFrame, turns: bool = True) -> pd.DataFrame:
     """Evidence alone would give facts and summaries no credit for the answers that they hold.
 
-    With `turns`, each labelled turn counts as a question does.
+    With `turns`, each labelled turn counts as a question does. A call that lacks an identifier fails, whatever else
+    the prompt held.
     """
     kept = rows.reindex(columns=["evidence_recall", "answer_kept", "turn_score", "next_step", "value_kept"])
     kept = kept.astype(float)
     recall = kept[["evidence_recall", "answer_kept"]].max(axis=1)
     if turns:
-        recall = recall.fillna(kept["turn_score"]).fillna(kept["next_step"])
+        recall = recall.fillna(kept[["turn_score", "next_step"]].min(axis=1))
     return rows.assign(recall=recall if recall.notna().any() else kept["value_kept"], value_kept=kept["value_kept"])

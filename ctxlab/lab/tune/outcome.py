@@ -9,6 +9,7 @@ import pandas as pd
 
 from ctxlab.lab import stats
 from ctxlab.lab.data.origins import answer_metric
+from ctxlab.lab.metrics.cost import billed_per_turn
 from ctxlab.lab.results import Result
 from ctxlab.lab.sweep.measures import FIELD_COLUMNS, with_recall
 from ctxlab.policy import Policy
@@ -29,9 +30,10 @@ _MIN_FOR_IMPORTANCE = 8
 
 def scores(rows: pd.DataFrame) -> pd.DataFrame:
     """The measures by trial, from rows with their recall; missing for one that failed anywhere."""
-    rows = rows.reindex(columns=["trial", "probe", "status", "recall", *GUARDED, *COSTS])
+    rows = rows.reindex(columns=["trial", "probe", "status", "recall", *GUARDED, *COSTS, "billed_per_chat"])
     turns = rows[(rows["probe"] == "replay") & (rows["status"] == "ok")]
     table = rows.groupby("trial")[["recall", *GUARDED]].mean().join(turns.groupby("trial")[COSTS].mean())
+    table["billed_per_turn"] = pd.Series({trial: billed_per_turn(own) for trial, own in turns.groupby("trial")})
     table.loc[rows.loc[rows["status"] == "failed", "trial"].unique()] = np.nan
     # A mean over only the conversations that fitted would make a window that is too small look cheap.
     replayed = turns.groupby("trial").size().reindex(table.index)

@@ -26,6 +26,12 @@ def recommendation(result: Outcome) -> str:
         return say("Keep the {start}: nothing beat it.", start=start)
     before, after = result.table().iloc[0], result.table().iloc[1]
     figures = {"start": start, "file": file, "before": before["recall"], "after": after["recall"]}
+    if result.forced and result.gain.high < 0:
+        return say(
+            "Deploy {file} only if the limits are firm: it meets them, but recalls {after:.0%} on unseen data, against "
+            "{before:.0%} for the {start}.",
+            **figures,
+        )
     if result.forced:
         return say(
             "Deploy {file}: it meets the limits, which the {start} does not, and recalls {after:.0%} against "
@@ -68,6 +74,8 @@ def finding(result: Outcome) -> str:
         )
     if result.reader_gain is not None:
         sentences.append(say("The reader's score changes by {gain:+.2f}.", gain=result.reader_gain))
+    if result.accepted and (file := result.meta.get("policy_file")):
+        sentences.append(say("Load it with ctxlab.Policy.load({file!r}).", file=file))
     sentences += _costs(result) if result.accepted else _saving_passed_over(result)
     sentences.append(_beside_full_history(result))
     tried, barred = len(result.trials) - 1, int((~result.trials["within_limits"]).sum())
