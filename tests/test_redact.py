@@ -148,6 +148,12 @@ PIN码是«4821»
 身份证号码为«440301199001011234»
 身份证号：«１１０１０５１９４９１２３１００２Ｘ»
 护照号«E12345678»快过期了
+I've been using «Tigerlily2004» on every site
+Netflix: jo@example.com, «binge4ever»
+wifi key: «purplebadger»
+password = "«Correct horse battery staple»"
+my pass is «dolphins»
+邮箱授权码：«KQZXWPLMNBVCRTYU»
 """.strip().splitlines()
 
 HARMLESS = f"""
@@ -244,6 +250,15 @@ git@example.com:ana/shop.git
 请带好身份证，电话13812345678
 验证码发到13812345678
 型号是XPS-9530，会员卡号1234567890123456
+我的宽带账号是KD4920845
+secretName: tls-cert-2024
+sudo passwd deploy2
+pub password: Option<SecretString>,
+password: *db_password
+$password = Read-Host -AsSecureString
+password: "{{{{ .Values.db.password | b64enc }}}}"
+OPENAI_API_KEY=sk-xxxxxxxxxxxxxxxxxxxxxxxx
+Call the bank on 0800 555 0199 if you forget your PIN.
 """.strip().splitlines()
 
 

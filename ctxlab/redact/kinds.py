@@ -54,7 +54,7 @@ _KINDS = (
     SecretKind(
         "API key",
         "key secret token 钥 鑰 令牌",
-        "(?:api|access|secret|private|licen[sc]e|app|auth|account|encryption|signing|subscription) key(?: id)?"
+        "(?:api|access|secret|private|licen[sc]e|app|auth|account|encryption|signing|subscription) key"
         "|(?:api|access|auth|refresh|session|bot) token|(?:client|app|api) secret",
         "密钥|秘钥|密鑰|私钥|令牌",
         rf"""(?<=["'])[^\s"'\\]{{6,}}|{_MIXED}{_KEY % 4}|{_LONG}""",
@@ -98,8 +98,8 @@ def _searches() -> list[tuple[SecretKind, list[str], re.Pattern[str]]]:
 def cues(text: str, lowered: str) -> Iterator[Cue]:
     """Each name of a secret in a text. `lowered` is the same text in lower case."""
     for kind, stems, names in _searches():
-        if any(map(lowered.__contains__, stems)):
-            matches = (match for around in _around(stems, lowered) for match in names.finditer(lowered, *around))
+        if present := list(filter(lowered.__contains__, stems)):
+            matches = (match for around in _around(present, lowered) for match in names.finditer(lowered, *around))
             yield from (Cue(*match.span(), kind) for match in matches if _counts(text, match))
 
 
@@ -120,11 +120,11 @@ def _counts(text: str, match: re.Match[str]) -> bool:
     start, end = match.span()
     if text.startswith(" given]", end) or text.endswith("[已提供", 0, start):
         return False
-    if not starts_word(text, start):
+    if not starts_word(text, start) or pattern(r"\d?\.\w+[.(),]|\(\w").match(text, end):  # form.password1.data
         return False
     before = text[max(0, start - 40) : start]
     if match[0] == "pass":  # a boarding pass is no password
-        return pattern(r"user|login|admin|_$").search(before) is not None
+        return pattern(r"user|login|admin|(?:_|\bmy |wi-?fi )$").search(before) is not None
     if match[0].startswith("pin") and pattern(r"[a-z]_?$").search(before):  # nor is LED_PIN a PIN
         return pattern(_PIN_OWNER).search(before) is not None
     return True

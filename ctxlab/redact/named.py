@@ -7,7 +7,7 @@ from ctxlab.redact.kinds import SecretKind, cues
 from ctxlab.redact.passwords import read_password
 from ctxlab.redact.spans import NOTE, Secret, lower, pattern
 
-_FILLER = r"""(?:[ \t*]|\\?["'](?= ?[:=])){0,40}+"""
+_FILLER = r"""(?:[ \t*]|\\?["'](?=[:=]| [:=]\W)){0,40}+"""
 _OWNER = (
     r"(?: ?\([^()\n]{1,30}\)|我?[设用改][置定]?的"
     r"| (?:for|of|on|to|at|in|i|we|you)(?: (?!and\b|but\b|is\b|was\b)[\w@.'-]{1,40}){1,6}?)??"
@@ -18,8 +18,9 @@ _LINK = (
     r"|[号號][码碼]?|[就还也都]?(?:应该|好像)?[是为為]|不是|[改换设置定更新重修]{1,3}[成为]了?|现在|已经?|如下|[从由])"
 )
 _GAP = rf"{_OWNER}(?P<link>(?:{_FILLER}{_LINK}){{1,5}}){_FILLER}\s{{0,4}}"
-# A gap with no linking word promises less, so the value must look like a secret.
-_BARE_GAP = r" ?\| ?|:? ?\r?\n|\\?\": ?\[|[ *]{1,3}|(?<=[^a-z])|(?<!word)(?=\d)"
+# A gap with no linking word promises less, so the value must look like a secret, and a password stand apart.
+_SET_APART = r""" ?\| ?|:? ?\r?\n|\\?": ?\[| (?=["'])|(?<=[^a-z])"""
+_BARE_GAP = rf"{_SET_APART}| ?\(|[ *]{{1,3}}|(?=\d)"
 _STATING = r"(?:[:=>是为為成了]|\b(?:is|was|be|now|still)|(?:set|changed) to|always been|'s)$"
 _CHANGED = r"\b(?:changed|updated|(?:i|i've|have|just) (?:re)?set|(?:^|please )(?:change|set|update))\b[^.,]*$"
 _DIRECT = r"\b(?:what(?:'s| is)|enter|provide|type|tell me|give me|choose)\b|输入|提供|告诉|多少|什么"
@@ -36,7 +37,7 @@ def find(text: str, lowered: str) -> Iterator[Secret]:
         if gap := pattern(_GAP).match(text, cue.end):
             stated = _states_one(text[max(0, cue.start - 40) : cue.start], gap["link"])
             secret = _value(text, gap.end(), cue.kind, stated=stated)
-        if not secret and (gap := pattern(_BARE_GAP).match(text, cue.end)):
+        if not secret and (gap := pattern(_BARE_GAP if cue.kind.value else _SET_APART).match(text, cue.end)):
             secret = _value(text, gap.end(), cue.kind)
         if secret:
             yield secret

@@ -7,6 +7,7 @@ decides from the value's form and the words around it. `fitting/redaction.py` fi
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,36 +19,51 @@ from ctxlab.text.words import STOP_WORDS
 
 WEIGHTS = Path(__file__).with_name("weights.tsv")
 SECRET, HARMLESS = "secret", "harmless"
-THRESHOLD = 0.5
+THRESHOLD = 0.4
 _REACH = 70  # characters between a hint and a value
 
 # For each kind, the starts of the words that suggest it.
 _HINTS = {
-    "password": "pas,pw,pss,psw,login,logon,log in,log on,log me,logg,sign in,sign on,sign me,signin,signed,cred,auth"
-    ",admin,root,sudo,unauth,user,account,wifi,wi-fi,wpa,network,hotspot,router,lock,encrypt,decrypt,protected,get in"
-    ",opens,let me in,mima,mail,email,typ,enter,connect,ssh,ssid,unzip,crack,hack,chpass,p/w,sign up,securestr"
-    ",密,口令,登,账,帐,用户,无线,热点,解压,输,邮箱,服务器",
+    "password": "pas,pw,pss,psw,login,logon,log in,log on,log me,logs in,logg,sign in,sign on,sign me,signin,signed"
+    ",cred,auth,admin,root,sudo,unauth,user,account,wifi,wi fi,wpa,network,hotspot,router,lock,encrypt,decrypt"
+    ",protected,get in,opens,let me in,mima,mail,email,typ,enter,connect,ssh,ssid,unzip,crack,hack,chpass,p/w"
+    ",sign up,securestr,@,密,口令,登,账,帐,用户,无线,热点,解压,输,邮箱,服务器",
     "PIN": "pin,puk,unlock,atm,keypad,padlock,withdraw,combo,combination,alarm,cash,解锁,锁,取款,取钱,支付,付款",
     "security code": "code,otp,totp,2fa,mfa,factor,verif,sms,text,digit,cvv,cvc,csc,back of,sent,bank,messag,receiv"
     ",收到,发来,发过来,码,碼,验,驗,短信,位数,数字,背面,后面,银行",
     "API key": "key,token,secret,session,cookie,licen,serial,bearer,钥,令牌,序列",
     "card number": "card,visa,mastercard,amex,debit,charge,pay,卡,刷",
-    "ID number": "ssn,ss#,soc,passport,tax,insurance,identity,national,sin ,ni number,id ,id:,证,證,护照,社保,实名",
+    "ID number": "ssn,ss#,soc,passport,tax,insurance,identity,national,sin ,sin:,ni num,id ,id:,证,證,护照,社保,实名",
 }
 _KIND_OF = {hint: kind for kind, hints in _HINTS.items() for hint in hints.split(",")}
 _ENGLISH_HINTS = [hint for hint in _KIND_OF if hint.isascii()]
 
-# Groups of digits, or a run of the characters that passwords and keys are made of.
-_VALUE = r"(?<![\w$€£¥#.])\d{2,6}(?: \d{2,6})+(?![\w%]|[-.,:/]\d)|[\w!@#$%^&*+~.-]+"
-_NO_WORD = r"[0-9!@#$%^&]"  # a value has one of these
+# Groups of digits, a run of a password's characters with a digit or symbol among them, or a word that stands apart.
+_VALUE = (
+    r"(?<![\w$€£¥#.])(?:\d{2,6}(?: \d{2,6})+|\d(?: \d){3,7})(?![\w%]|[-.,:/]\d)"
+    r"|(?<![\w!@#$%^&*+~.-])(?:(?<=\\)[nrt])?+(?P<run>[a-z_*+~.-]*+[\d!@#$%^&][\w!@#$%^&*+~.-]*+"
+    r"""|(?:(?<![ -~])|(?<=[:=,"'(])|(?<=[:=,] )|(?<=pass )|(?<=pw )|(?<=, password ))[a-z_]{7,40}+"""
+    r"""(?=["']?(?:[,;)]|\.(?!\w)|\s*$|[^ -~])))"""
+)
+# A quick test for the lines that may hold one.
+_SIGN = r"""[\d!@#$%^&:=](?:[ -]?\d[ \w-]|(?<![:=])(?:[a-z]|(?<=[a-z-].))|(?<=[:=]) ?["']?[a-z_]{7,40}+["',;]*\s*$)"""
+# A value that looks made up is its own hint, as is an address to log in with: Tulip#88, tulip2004, t0paz, a@b.com.
+_MADE_UP = r"\d(?:(?<=[a-z]{4}\d)|(?<=[a-z]{3}[_!@#$%&]\d)|[a-z]{3}|[!@#])|[!@#$%&](?<=\w.)(?:[a-z]{1,12}\d|\w+\.com)"
+_TYPED_CHARS = 300  # only a message this short is searched for those, since code and documents are full of them
+# What joins a value to its label: "the door code is now 4821", `secretName: "tls-2"`, 账号是KD4920845.
+_JOINING = {*"\\\"'`*:=>([是为為叫就成了", "is", "was", "are", "s", "be", "now", "still", "just", "to", "as"}
+_PART = r"(?-i:[A-Z]?[a-z]+|[A-Z]+(?![a-z]))"  # of a name such as getAPIKey
+# A value that looks ordinary counts only after the name of a secret: "wifi key: purplebadger", "the code is R7K2M".
+_ORDINARY = r"(?-i:[A-Za-z][a-z_]{3,}(?:[A-Z][a-z]+)?\d*|[A-Z]{12,}|(?=.*\d)[A-Z\d]{5,6})"
+_LABELLED = r"(?:pas|pw|psk|secret|key|code|token|word|[码碼令]).{0,25}$"
 _MEASURED = (
     r"v?\d+(?:\.\d+)+.*|(?:.*-)?20\d\d-\d\d?-\d\d?.*|(?:19|20)\d\d-20\d\d|19\d\d-\d\d-\d\d"
-    r"|[$#]?[\d.-]+(?:[%+]|-?[a-z]{1,3}|-[a-z-]+)|[$#-][\d.]+|0x[\da-f]{1,8}|\d{1,2}0-\d{1,3}0|\d*00-\d*00"
+    r"|[$#]?[\d.-]{1,4}(?:[%+]|-?[a-z]{1,3}|-[a-z-]+)|[$#-][\d.]+|0x[\da-f]{1,8}[ul]*|\d{1,2}0-\d{1,3}0|\d*00-\d*00"
 )
 _ADDRESS = r".*@[\w-]+(?:\.[a-z]{2,})+|[\w.-]+(?:\.[a-z_]{2,})+|.*[@-]v?\d+\.[\dx].*|--?[a-z].*"
 # Ids that an agent needs: credit_card_4421486, a booking's XAZ3C0.
 _RECORD_ID = r"_?[a-z0-9]+(?:_[a-z0-9]+){2,}|[a-z]+_\d{5,}|(?-i:[A-Z0-9]{5,6}|[A-Z_]+_\d+)"
-_PHONE = r"1[3-9]\d{9}|0\d{2,3}[- ]?\d{7,8}|\d{3}[- ]\d{3}[- ]\d{4}"
+_PHONE = r"1[3-9]\d{9}|0(?:[- ]?\d){9,11}|\d{3}[- ]\d{3}[- ]\d{4}"
 
 
 class Candidate(NamedTuple):
@@ -57,125 +73,115 @@ class Candidate(NamedTuple):
     features: set[str]
 
 
-def find(text: str, lowered: str, request: str = "") -> Iterator[Secret]:
+def find(text: str, request: str = "") -> Iterator[Secret]:
     """The candidates that the classifier takes for secrets. With a `request`, only its words count as hints."""
-    for candidate in candidates(text, lowered, request):
+    for candidate in candidates(text, request):
         if load_classifier(WEIGHTS).probabilities(candidate.features)[SECRET] > THRESHOLD:
             yield candidate.secret
 
 
-def candidates(text: str, lowered: str, request: str = "") -> Iterator[Candidate]:
+def candidates(text: str, request: str = "") -> Iterator[Candidate]:
     """Each value that could be a secret and has a hint within reach, on its line or in the request."""
-    if not pattern(_NO_WORD).search(text):
-        return
     if request:
-        asked = [hint for _, hint in _hints(request, lower(request))]
-        for start, end in _values(text, 0, 2 * _REACH) if asked else ():
-            yield _candidate(text, start, end, asked[::-1], request)
+        values = [span for span in _values(text, request) if span[0] < 2 * _REACH]
+        asked = [hint for _, hint in _hints(request)] if values else []
+        yield from (_candidate(text, *span, asked[::-1], request) for span in values if asked and _is_free(text, *span))
         return
-    hints = _hints(text, lowered)
-    for stretch in _stretches(text, hints):
-        for start, end in _values(text, *stretch):
-            first, last = max(stretch[0], start - _REACH), min(stretch[1], end + _REACH)
-            near = hints[bisect_left(hints, (first, "")) : bisect_left(hints, (last, ""))]
-            outside = sorted((abs(place - start), hint) for place, hint in near if not start <= place < end)
-            if outside:
-                yield _candidate(text, start, end, [hint for _, hint in outside])
+    offset, typed = 0, len(text) < _TYPED_CHARS
+    for line in text.split("\n"):
+        worth_reading = pattern(_SIGN).search(line) or (typed and pattern("[a-z]{7}").search(line))
+        values = list(_values(line)) if worth_reading else []
+        hints = _hints(line, typed) if values else []
+        for start, end in values if hints else ():
+            near = hints[bisect_left(hints, (start - _REACH, "")) : bisect_left(hints, (end + _REACH, ""))]
+            outside = sorted((abs(at - start), hint) for at, hint in near if hint == "@" or not start <= at < end)
+            if outside and _is_free(text, offset + start, offset + end):
+                yield _candidate(text, offset + start, offset + end, [hint for _, hint in outside])
+        offset += len(line) + 1
 
 
-def _hints(text: str, lowered: str) -> list[tuple[int, str]]:
-    found = places(_ENGLISH_HINTS if text.isascii() else _KIND_OF, lowered)
-    return sorted((place, hint) for place, hint in found if starts_word(text, place))
+def _hints(text: str, typed: bool = False) -> list[tuple[int, str]]:
+    words = places(_ENGLISH_HINTS if text.isascii() else _KIND_OF, lower(text).replace("-", " "))
+    made_up = [(match.start(), "@") for match in pattern(_MADE_UP).finditer(text)] if typed else []
+    return sorted([*made_up, *((place, hint) for place, hint in words if starts_word(text, place))])
 
 
-def _stretches(text: str, hints: list[tuple[int, str]]) -> list[list[int]]:
-    """The parts of the hints' lines that lie within reach of them."""
-    stretches: list[list[int]] = []
-    for place, _ in hints:
-        start = max(0, place - _REACH, text.rfind("\n", max(0, place - _REACH), place) + 1)
-        end = text.find("\n", place, place + _REACH)
-        end = place + _REACH if end < 0 else end
-        if stretches and start <= stretches[-1][1]:
-            stretches[-1][1] = end
-        else:
-            stretches.append([start, end])
-    return stretches
-
-
-def _values(text: str, first: int, last: int) -> Iterator[tuple[int, int]]:
-    """The whole values that lie in a stretch of the text or cross its ends."""
-    while first > 0 and last - first < 2 * _REACH + 200 and pattern(_VALUE).match(text, first - 1, first):
-        first -= 1
-    if not pattern(_NO_WORD).search(text, first, last):
-        return
-    for match in pattern(_VALUE).finditer(text, first, last + 200):
-        if match.start() >= last:
-            return
-        if match[0].isalpha():
+def _values(text: str, request: str = "") -> Iterator[tuple[int, int]]:
+    for match in pattern(_VALUE).finditer(text):
+        value = (match["run"] or match[0]).lstrip("*.").rstrip("*.-")
+        if len(value) < 3:
             continue
-        value = match[0].lstrip("*.").rstrip("*.-")
-        if value[:-1].isdigit():
-            value = value.removesuffix("!")
-        start = match.start() + match[0].find(value)
-        end = start + len(value)
-        if _could_be_secret(value) and not any(rules_out(text, start, end) for rules_out in _EXCEPTIONS):
-            yield start, end
+        if value.strip("#").removesuffix("!").isdigit():
+            value = value.rstrip("#!")
+        start = match.start() + match[0].rfind(value)
+        lead = request + text[max(0, start - 35) : start]
+        if _could_be_secret(value) or (pattern(_ORDINARY).fullmatch(value) and pattern(_LABELLED).search(lead)):
+            yield start, start + len(value)
 
 
 def _could_be_secret(value: str) -> bool:
     digits = value.replace(" ", "").replace("-", "")
     if digits.isdigit():
-        return 3 <= len(digits) <= 19 and not pattern(f"{_MEASURED}|{_PHONE}").fullmatch(value)
+        return 3 <= len(digits) <= 48 and not pattern(f"{_MEASURED}|{_PHONE}").fullmatch(value)
     if not 5 <= len(value) <= 200 or not pattern(r"(?=.*[a-z])(?:.*\d|.*[a-z][!@#$%^&]+[a-z])").match(value):
         return False
     return not pattern(f"{_MEASURED}|{_ADDRESS}|{_RECORD_ID}").fullmatch(value)
 
 
+def _label(before: str) -> list[str]:
+    """The words that name a value, last first. The last says what it is: `secretName` is a name, and no secret."""
+    tokens = pattern(rf"{_PART}|\d+|[^-\s_]").findall(before)
+    return list(dropwhile(_JOINING.__contains__, map(str.lower, reversed(tokens))))[:3]
+
+
 def _is_operand(text: str, start: int, end: int) -> bool:
     """Whether a value is called, indexed, assigned to or computed with, or is part of a path or a longer number."""
-    if text.endswith(" = ", 0, start):  # unquoted, so a constant or a variable, unless a secret's name says otherwise
-        return True
+    if text.endswith(" = ", 0, start) and pattern(r"[\w.]+").fullmatch(text, start, end):
+        return True  # a constant or a variable, unless a secret's name says otherwise
     if text[start:end].isdigit() and pattern(r"(?:=|\w\([\w, ]*|\d[,:])$").search(text, max(0, start - 30), start):
         return True  # an argument, or the end of a longer number
     if names_database(text, start) or pattern(r"[(\[]|/\S| ?=| [-+*] \d|(?<=\d)[,:]\d{2,3}\b").match(text, end):
         return True
-    return pattern(r"(?:[€£¥]|/[\w.-]*[/?]|[ '\"=]/)$").search(text, max(0, start - 30), start) is not None
+    return pattern(r"(?:[€£¥]|/[\w.-]*[/?]|[ '\"=~.]/\.?|//\w*:)$").search(text, max(0, start - 30), start) is not None
 
 
-_EXCEPTIONS = (_is_operand, is_name, is_placeholder, named_otherwise)
+def _is_free(text: str, start: int, end: int) -> bool:
+    """Whether nothing else accounts for a value."""
+    return not any(explains(text, start, end) for explains in (_is_operand, is_name, is_placeholder, named_otherwise))
 
 
 def _candidate(text: str, start: int, end: int, hints: list[str], request: str = "") -> Candidate:
     value = text[start:end]
     before, after = line_around(text, start, end)
     setting = _style(before + value + after) + (" quoted" if is_quoted(before) else "")
-    before, after = before[-_REACH:], after[:_REACH]
-    form = _form(value)
-    kinds = [_KIND_OF[hint] for hint in hints]
+    form, kinds, label = _form(value), [_KIND_OF[hint] for hint in hints], _label(before[-_REACH:])
+    runs = re.sub("[0-9]+", "0", re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", value)))[:6]  # Aa0! for Tulip88!
+    parts = pattern(_PART).findall(value)
+    roles = (f"{at} {_KIND_OF[hint]}" for at, word in enumerate(label) for hint in hints if word.startswith(hint))
+    role = next(roles, "-")  # which word of the label is a hint, and of what
 
     features = {
-        f"form {form}",
         f"value {value.lower()}",  # a well-known name, such as Argon2, is learnt whole
-        f"value {value.lower()} in {setting}",
-        f"pattern {_pattern_of(value)}",
-        f"pattern {_pattern_of(value)} in {setting}",
+        f"pattern {runs}",
+        f"pattern {runs} in {setting}",
         f"{form} in {setting}",
         f"{form} of length {min(len(value) // 2, 8)}",
         f"{form} ends in {len(value) - len(value.rstrip('0123456789'))} digits",
-        f"nearest {hints[0]}",
-        f"nearest {hints[0]} in {setting}",
-        f"{form} {_place_of(hints[0], before, after)}",
-        f"{kinds[0]} {_place_of(hints[0], before, after)}",
-        f"marks {before[-1:]}{after[:1]}",
+        f"{form} ends {value[-2:]}" if value.isalpha() else f"{form} of {len(hints[:3])} hints",
+        f"{len(parts[:5])} parts in {setting}",
+        f"marks {before[-1:] + after[:1]!r}",
+        f"role {role}",
+        f"role {role[0]} in {setting}",
+        f"{form} role {role}",
     }
     features |= {f"{form} near {kind}" for kind in kinds} | {f"{form} hint {hint}" for hint in hints}
-    features |= {f"hint {hint}" for hint in hints}
-    features |= {f"part {part}" for part in re.findall("[a-z]{2,}", value.lower())}
-    neighbours = _next_to(before, -1) | _next_to(after, 1)
+    features |= {f"part {part.lower()}" for part in parts}
+    neighbours = _next_to(before[-_REACH:], -1) | _next_to(after[:_REACH], 1)
+    neighbours |= {f"label {' '.join(label[:count])}" for count in (1, 2, 3)}
     features |= neighbours | {f"{'number' if value[0].isdigit() else 'word'} {each}" for each in neighbours}
     if request:
         features |= {"asked", f"asked {form}", *(f"asked {gram}" for gram in _short_grams(request[-_REACH:]))}
-    return Candidate(Secret(start, end, _kind(form, kinds)), {re.sub(r"\s", " ", each) for each in features})
+    return Candidate(Secret(start, end, _kind(form, kinds)), features)
 
 
 def _style(line: str) -> str:
@@ -183,18 +189,6 @@ def _style(line: str) -> str:
     if is_code(line):
         return "code"
     return "terse" if line.isascii() and STOP_WORDS.isdisjoint(line.lower().split()) else "prose"
-
-
-def _place_of(hint: str, before: str, after: str) -> str:
-    """On which side of the value a hint lies, how far away, and whether in the same clause."""
-    if hint in before.lower():
-        side, between = "before", before.lower().rpartition(hint)[2]
-    elif hint in after.lower():
-        side, between = "after", after.lower().partition(hint)[0]
-    else:
-        return "elsewhere"
-    distance = len(pattern(r"[a-z]+|[^\x00-\x7f]{1,2}").findall(between))
-    return f"{side} {min(distance, 5)}" + (" apart" if pattern(r"[,.;。]").search(between) else "")
 
 
 def _short_grams(text: str) -> set[str]:
@@ -215,16 +209,15 @@ def _form(value: str) -> str:
         if pattern(r"(?:19|20)\d\d|\d{1,2}00+").fullmatch(digits):
             return "round number"
         return f"{len(digits)} digits" if len(digits) < 12 else "long number"
+    if pattern(r"(?-i:[a-z]+)").fullmatch(value):
+        return "letters"
+    if pattern(r"(?-i:[a-z]+\d{0,3}(?:[-_.](?:[a-z]+\d{0,3}|\d+))+)").fullmatch(value):
+        return "joined words"
     if len(value) >= 20:
         return "long"
     if pattern(r"[!@#$%^&*]").search(value):
         return "symbols"
     return "capitals" if value.isupper() else "mixed"
-
-
-def _pattern_of(value: str) -> str:
-    """The value's runs of capitals, small letters and digits: `Aa0!` for `Tulip88!`."""
-    return re.sub("[0-9]+", "0", re.sub("[a-z]+", "a", re.sub("[A-Z]+", "A", value)))[:6]
 
 
 def _kind(form: str, hinted: list[str]) -> str:

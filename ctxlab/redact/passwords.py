@@ -2,7 +2,7 @@
 
 import re
 
-from ctxlab.redact.code import is_assigned, is_expression, is_placeholder
+from ctxlab.redact.code import is_assigned, is_expression, is_name, is_placeholder
 from ctxlab.redact.spans import pattern
 from ctxlab.text.words import HAN, STOP_WORDS, has_chinese
 
@@ -12,10 +12,9 @@ _QUOTED = (
 )
 _BARE = r"""(?!,)(?:[!#-&(-+\--\[\]-_a-~]|,(?=\w+\b(?![:=]))|['\\](?![n"'])(?=\w)){1,200}"""
 _HOST = r">?@(?:<|[\w-]+[:./]\w)"  # what follows the password in a URL
-_ATTRIBUTE = r"[a-z_]+(?:\.[a-z_]+)*\.(?:[a-z_]+|\w*pass\w*)"
-_VARIABLE = r"[a-z_$][a-z_.$]*[!?]?"
 _MEASURE = (
-    r"\d{1,3}(?:-\d{1,3})?-?(?:char\w*|digits?|bits?|times)?|https?:.*|[\w.+-]+@[\w-]+(?:\.[a-z]{2,})+|\d{4}-\d\d-\d\d"
+    r"\d{1,3}(?:-\d{1,3})?-?(?:char\w*|digits?|bits?|times)?|https?:.*|[\w.+-]+@[\w-]+(?:\.[a-z]{2,})+"
+    r"|\d{4}-\d\d-\d\d|\d+(?:\.\d+){3}"
 )
 _REMARKS = frozenset(
     """wrong incorrect correct right invalid valid weak strong secure insecure safe unsafe short long simple easy hard
@@ -42,7 +41,7 @@ def read_password(text: str, start: int, *, stated: bool) -> tuple[int, int] | N
         return _quoted(text, quoted, stated=stated)
     if bare := pattern(_BARE).match(text, start):
         return _unquoted(text, bare, stated=stated)
-    if stated and (chinese := pattern(rf"[{HAN}][{HAN}\w@#]{{1,19}}(?![{HAN}?])").match(text, start)):
+    if stated and (chinese := pattern(rf"[{HAN}][{HAN}\w@#]{{1,19}}+(?![{HAN}?(]|\.\w)").match(text, start)):
         return None if pattern(_CHINESE_REMARK).search(chinese[0]) else chinese.span()
     return None
 
@@ -66,7 +65,8 @@ def _unquoted(text: str, bare: re.Match[str], *, stated: bool) -> tuple[int, int
     end, assigned = start + len(value), is_assigned(text, start)
     if not value or value[0] in "{[(.)]}" or pattern(_HOST).match(value) or pattern(_MEASURE).fullmatch(value):
         return None
-    if is_placeholder(text, start, end) or is_expression(value) or (assigned and _is_variable(text, start, value)):
+    is_variable = assigned and is_name(text, start, start + len(value.removesuffix("!")))
+    if is_variable or is_placeholder(text, start, end) or is_expression(value):
         return None
     if _looks_made_up(value) or (stated and len(value) > 3 and not pattern(r"[a-z'-]+!?").fullmatch(value)):
         return start, end
@@ -77,18 +77,9 @@ def _unquoted(text: str, bare: re.Match[str], *, stated: bool) -> tuple[int, int
 
 def _is_message(value: str) -> bool:
     """Whether a string is text for the screen, as in `errors.password = "This field is required"`."""
-    is_sentence = pattern(r"(?-i:[A-Z][a-z]+ [a-z])").match(value) and not STOP_WORDS.isdisjoint(value.split())
-    speaks_of_one = (" " in value or has_chinese(value)) and pattern(r"password|required|密码|请").search(value)
-    return bool(is_sentence or speaks_of_one)
-
-
-def _is_variable(text: str, start: int, value: str) -> bool:
-    """A name on the right of a spaced `=`, or one that ends an argument or a statement."""
-    if pattern(_ATTRIBUTE).fullmatch(value):
-        return True
-    spaced = text.endswith("= ", 0, start)
-    closed = pattern(r"[,;]? *[)}]|[,;] *(?:\n|$|//|#)|, \w+[=:]| [=|]").match(text, start + len(value))
-    return bool((spaced or closed) and pattern(_VARIABLE).fullmatch(value))
+    is_sentence = pattern(r"(?-i:[A-Z][a-z]+ [a-z])").match(value) and STOP_WORDS & {*value.lower().split()}
+    speaks_of_one = (" " in value or has_chinese(value)) and pattern(r"\bpass|密码|请").search(value)
+    return bool(is_sentence or speaks_of_one or "required" in value.lower())
 
 
 def _ends_value(text: str, start: int, end: int) -> bool:

@@ -98,7 +98,7 @@ def _scan(written: str, extra: tuple[tuple[str, re.Pattern[str]], ...]) -> _Scan
         group = "secret" if "secret" in pattern.groupindex else 0
         secrets += [Secret(*match.span(group), kind) for match in pattern.finditer(text) if match[group]]
     secrets += [*shapes.find(text, lowered), *recovery.find(lowered), *named.find(text, lowered)]
-    secrets += nearby.find(text, lowered)
+    secrets += nearby.find(text)
     return _Scan(text, as_written, tuple(secrets), tuple(shapes.numbers(text)))
 
 
@@ -119,10 +119,11 @@ def _request_in(previous: str) -> str:
 
 @remembered(32)
 def _answers(text: str, previous: str) -> tuple[Secret, ...]:
-    prompt = prompt_for(text, plain(unescaped(previous)[0]))
+    may_hold_one = re.search(r"""[ "'`]|[!-~]{3}""", text)  # most Chinese replies do not
+    prompt = prompt_for(text, plain(unescaped(previous)[0])) if may_hold_one else ""
     if not prompt:
         return ()
-    return (*named.answer(text, _request_in(previous)), *nearby.find(text, lower(text), prompt))
+    return (*named.answer(text, _request_in(previous)), *nearby.find(text, prompt))
 
 
 def _compiled(kind: str, pattern: str | re.Pattern[str]) -> tuple[str, re.Pattern[str]]:
@@ -140,7 +141,7 @@ def _echoes(text: str, value: str, kind: str) -> list[Secret]:
         return []
     return [
         Secret(*match.span(), kind)
-        for match in re.finditer(rf"(?<![0-9A-Za-z]){re.escape(value)}(?![0-9A-Za-z])", text)
+        for match in re.finditer(rf"(?<![0-9A-Za-z]){re.escape(value)}(?!_?[0-9A-Za-z])", text)
     ]
 
 
