@@ -2,8 +2,8 @@
 
     python -m fitting.redaction DATA
 
-The secrets are model-written. So are some harmless values; the rest are those in the BEAM chats, coding-agent runs
-and Chinese task dialogues under DATA that are not held out.
+The secrets are model-written. So are some harmless values; the rest are those in the BEAM chats, coding-agent runs,
+tool-calling chats and Chinese task dialogues under DATA that are not held out.
 """
 
 import random
@@ -167,9 +167,12 @@ def real(data):
     chats += [ctxlab.read(path)[0] for path in sorted((data / "coding_agent").glob("*.json"))[::2]]
     chats += load(data / "multiwoz/zh_human_val.json.zip", part=50, chains=False)
     chats += load(data / "crosswoz/val.json.zip", part=72, chains=False)
+    chats += [chat for path in sorted((data / "sharegpt").glob("*.json")) for chat in ctxlab.read(path)[::2]]
     for text in dict.fromkeys(plain(full_text(message)) for chat in chats for message in chat.messages):
         for found in nearby.candidates(text):
-            if not re.search(r"(?i)(?:password|secret|token|key)\W*$", text[: found.secret.start][-20:]):
+            if not re.search(
+                r"(?i)(?:password|secret|token|key|密码)(?: is|[是为])?\W*$", text[: found.secret.start][-20:]
+            ):
                 yield from [(found.features, nearby.HARMLESS)] * REAL_WEIGHT
 
 

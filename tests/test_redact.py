@@ -253,6 +253,8 @@ git@example.com:ana/shop.git
 我的宽带账号是KD4920845
 secretName: tls-cert-2024
 sudo passwd deploy2
+The HTML color code for yellow is #FFFF00.
+distance({{"location1": "London", "location2": "Paris"}})
 pub password: Option<SecretString>,
 password: *db_password
 $password = Read-Host -AsSecureString

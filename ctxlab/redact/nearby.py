@@ -48,16 +48,16 @@ _VALUE = (
 # A quick test for the lines that may hold one.
 _SIGN = r"""[\d!@#$%^&:=](?:[ -]?\d[ \w-]|(?<![:=])(?:[a-z]|(?<=[a-z-].))|(?<=[:=]) ?["']?[a-z_]{7,40}+["',;]*\s*$)"""
 # A value that looks made up is its own hint, as is an address to log in with: Tulip#88, tulip2004, t0paz, a@b.com.
-_MADE_UP = r"\d(?:(?<=[a-z]{4}\d)|(?<=[a-z]{3}[_!@#$%&]\d)|[a-z]{3}|[!@#])|[!@#$%&](?<=\w.)(?:[a-z]{1,12}\d|\w+\.com)"
+_MADE_UP = r"\d(?:(?<=[a-z]{4}\d)\d|(?<=[a-z]{3}[_!@#$%&]\d)|[a-z]{3}|[!@#])|[!@#$%&](?<=\w.)(?:[a-z]{1,12}\d|\w+\.com)"
 _TYPED_CHARS = 300  # only a message this short is searched for those, since code and documents are full of them
 # What joins a value to its label: "the door code is now 4821", `secretName: "tls-2"`, 账号是KD4920845.
 _JOINING = {*"\\\"'`*:=>([是为為叫就成了", "is", "was", "are", "s", "be", "now", "still", "just", "to", "as"}
 _PART = r"(?-i:[A-Z]?[a-z]+|[A-Z]+(?![a-z]))"  # of a name such as getAPIKey
 # A value that looks ordinary counts only after the name of a secret: "wifi key: purplebadger", "the code is R7K2M".
 _ORDINARY = r"(?-i:[A-Za-z][a-z_]{3,}(?:[A-Z][a-z]+)?\d*|[A-Z]{12,}|(?=.*\d)[A-Z\d]{5,6})"
-_LABELLED = r"(?:pas|pw|psk|secret|key|code|token|word|[码碼令]).{0,25}$"
+_LABELLED = r"(?:pas|pw|psk|secret|key|code|token|[码碼令]).{0,25}$"
 _MEASURED = (
-    r"v?\d+(?:\.\d+)+.*|(?:.*-)?20\d\d-\d\d?-\d\d?.*|(?:19|20)\d\d-20\d\d|19\d\d-\d\d-\d\d"
+    r"v?\d+(?:\.\d+)+.*|(?:.*-)?20\d\d-\d\d?-\d\d?.*|(?:19|20)\d\d-20\d\d|19\d\d-\d\d-\d\d|#[\da-f]{6}"
     r"|[$#]?[\d.-]{1,4}(?:[%+]|-?[a-z]{1,3}|-[a-z-]+)|[$#-][\d.]+|0x[\da-f]{1,8}[ul]*|\d{1,2}0-\d{1,3}0|\d*00-\d*00"
 )
 _ADDRESS = r".*@[\w-]+(?:\.[a-z]{2,})+|[\w.-]+(?:\.[a-z_]{2,})+|.*[@-]v?\d+\.[\dx].*|--?[a-z].*"
@@ -140,9 +140,12 @@ def _is_operand(text: str, start: int, end: int) -> bool:
         return True  # a constant or a variable, unless a secret's name says otherwise
     if text[start:end].isdigit() and pattern(r"(?:=|\w\([\w, ]*|\d[,:])$").search(text, max(0, start - 30), start):
         return True  # an argument, or the end of a longer number
-    if names_database(text, start) or pattern(r"[(\[]|/\S| ?=| [-+*] \d|(?<=\d)[,:]\d{2,3}\b").match(text, end):
+    if names_database(text, start) or pattern(r"[(\[]|\":|/\S| ?=| [-+*] \d|(?<=\d)[,:]\d{2,3}\b").match(text, end):
         return True
-    return pattern(r"(?:[€£¥]|/[\w.-]*[/?]|[ '\"=~.]/\.?|//\w*:)$").search(text, max(0, start - 30), start) is not None
+    return (
+        pattern(r"(?:[€£¥]|/[\w.-]*[/?]|[ '\"=~.]/\.?|//\w*:|;base64,)$").search(text, max(0, start - 30), start)
+        is not None
+    )
 
 
 def _is_free(text: str, start: int, end: int) -> bool:
