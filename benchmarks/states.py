@@ -4,12 +4,16 @@
     python -m benchmarks.states --consent data/labels/consent-test.txt
 
 The keywords were written from, and the classifiers are trained on, the first half of each SGD file and the first 50
-MultiWOZ dialogues. The rest is scored.
+MultiWOZ dialogues. The rest is scored. With all three kinds of file, --record saves the rows in data/results, and
+writes the tables of docs/state-machine.md from them.
 """
 
 import argparse
 from pathlib import Path
 
+import pandas as pd
+
+from benchmarks.claims import RESULTS, fill_tables, markdown
 from benchmarks.secret_cases import cases
 from ctxlab.fsm import Machine
 from ctxlab.lab import states, stats
@@ -21,14 +25,23 @@ MACHINES = {
     "keywords": Machine.default().model_copy(update={"detector": "keywords"}),
     "default": Machine.default(),
 }
+NAMES = {
+    "majority": "The commonest state",
+    "on_device": "Published rules",
+    "keywords": "Default's rules, on keywords",
+    "default": "Default",
+    "classifier": "Trained on that set alone",
+}
+RECORD = RESULTS / "states.csv.gz"
 
 
-def score(title: str, tuning: list[Sample], test: list[Sample], offers_confirm: bool) -> None:
+def score(title: str, tuning: list[Sample], test: list[Sample], offers_confirm: bool) -> pd.DataFrame:
     predictors: dict[str, states.Predictor] = {
         "majority": states.majority(tuning, offers_confirm=offers_confirm),
         **{name: states.rules(machine) for name, machine in MACHINES.items()},
         "classifier": states.Classifier(tuning, offers_confirm=offers_confirm),
     }
+    found = []
     for moment in states.MOMENTS:
         rows = states.predictions(test, predictors, moment, offers_confirm=offers_confirm)
         print(f"\n{title}, {moment} the reply: {len(rows):,} replies in {len(test)} dialogues")
@@ -38,19 +51,43 @@ def score(title: str, tuning: list[Sample], test: list[Sample], offers_confirm: 
             print(f"  {name:<10} accuracy {accuracy:.2f}, macro-F1 {states.macro_f1(rows, name):.2f}{lead}")
         for name in ("on_device", "default", "classifier"):
             print(states.confusion(rows, name))
+        found.append(rows.assign(data=title, moment=moment))
+    return pd.concat(found)
 
 
-def score_consent(path: Path) -> None:
-    """For each section of the file, the share of answers that leave each machine RESPONDING."""
-    chats: dict[str, list[list[dict[str, str]]]] = {}
+def score_consent(path: Path) -> pd.DataFrame:
+    """The state in which each answer of the file leaves each machine."""
+    rows = []
     for section, reply, answer in cases(path.read_text(encoding="utf-8")):
-        texts = ("Write up the plan for Friday", reply, answer, "")
-        turns = zip(("user", "assistant") * 2, texts, strict=True)
-        chats.setdefault(section, []).append([{"role": role, "content": text} for role, text in turns])
-    for section, group in chats.items():
+        turns = zip(("user", "assistant") * 2, ("Write up the plan for Friday", reply, answer, ""), strict=True)
+        chat = [{"role": role, "content": text} for role, text in turns]
+        reached = {name: states.rules(MACHINES[name])(chat, "before")[-1] for name in ("keywords", "default")}
+        rows.append({"data": section, "moment": "consent", **reached})
+    found = pd.DataFrame(rows)
+    print(consent_table(found))
+    return found
+
+
+def states_table(rows: pd.DataFrame) -> str:
+    lines = []
+    for (data, moment), group in rows[rows["moment"] != "consent"].groupby(["data", "moment"], sort=False):
+        line = {"Data": f"{data}, {moment}", "Replies": f"{len(group):,}"}
+        for name, label in NAMES.items():
+            f1 = states.macro_f1(group, name)
+            line[label] = f"{f1.mean:.0%} [{100 * f1.low:.0f}, {100 * f1.high:.0f}]"
+        lines.append(line)
+    return markdown(lines)
+
+
+def consent_table(rows: pd.DataFrame) -> str:
+    lines = []
+    for section, group in rows[rows["moment"] == "consent"].groupby("data", sort=False):
+        line = {"Answers": section}
         for name in ("keywords", "default"):
-            responding = [states.rules(MACHINES[name])(chat, "before")[-1] == "RESPONDING" for chat in group]
-            print(f"{section}, {name}: {sum(responding)} of {len(group)} RESPONDING, {stats.mean(responding):.0%}")
+            share = stats.mean(responding := group[name] == "RESPONDING")
+            line[NAMES[name]] = f"{responding.sum()} of {len(group)} [{share.low:.0%}, {share.high:.0%}]"
+        lines.append(line)
+    return markdown(lines)
 
 
 def main() -> None:
@@ -59,17 +96,24 @@ def main() -> None:
     parser.add_argument("--multiwoz", nargs="+", default=[], metavar="FILE")
     parser.add_argument("--offers-confirm", action="store_true", help="label an offer to book as CONFIRMING")
     parser.add_argument("--consent", type=Path, metavar="FILE", help="replies, each with the user's answer")
+    parser.add_argument("--record", action="store_true", help="save the rows, and write the page's tables")
     args = parser.parse_args()
     if not (args.sgd or args.multiwoz or args.consent):
         parser.error("name at least one file")
-    if args.consent:
-        score_consent(args.consent)
+    if args.record and not (args.sgd and args.multiwoz and args.consent):
+        parser.error("--record needs --sgd, --multiwoz and --consent")
+    found = [score_consent(args.consent)] if args.consent else []
     if args.sgd:
         halves = ([s for path in args.sgd for s in load(path, part=part, chains=False)] for part in ("first", "second"))
-        score("SGD", *halves, args.offers_confirm)
+        found.append(score("SGD", *halves, args.offers_confirm))
     for path in args.multiwoz:
         samples = load(path, chains=False)
-        score(samples[0].origin, samples[:TUNING_DIALOGUES], samples[TUNING_DIALOGUES:], args.offers_confirm)
+        title = "Chinese MultiWOZ" if samples[0].language == "zh" else "MultiWOZ"
+        found.append(score(title, samples[:TUNING_DIALOGUES], samples[TUNING_DIALOGUES:], args.offers_confirm))
+    if args.record:
+        pd.concat(found).to_csv(RECORD, index=False, compression={"method": "gzip", "mtime": 0})
+        tables = {"states": states_table, "consent": consent_table}
+        fill_tables("docs/state-machine.md", lambda name: tables[name](pd.read_csv(RECORD)))
 
 
 if __name__ == "__main__":

@@ -250,11 +250,11 @@ def fit_working_set(data):
         for run in runs:
             messages = [Message.of(message, place) for place, message in enumerate(run.messages)]
             for step in run.steps:
-                for name, usage in working_set.usages(messages[: step.reply]).items():
-                    if usage.seen[-1] < step.reply - 2:
-                        rows.append(usage.features(name, step.reply))
-                        used.append(name in step.identifiers)
-                        kinds.append(kind)
+                usages = working_set.Usages(messages[: step.reply])
+                names = [name for name, place in usages.last_seen.items() if place < step.reply - 2]
+                rows += usages.rows(names).tolist()
+                used += [name in step.identifiers for name in names]
+                kinds += [kind] * len(names)
     rows, used, weights = (torch.tensor(column, dtype=torch.float32) for column in (rows, used, balanced(kinds) ** 2))
 
     def loss(network):
