@@ -40,3 +40,9 @@ def test_what_people_say_of_themselves_comes_before_their_reactions():
 def test_being_reminded_of_something_is_no_todo():
     notes = take_notes([Message(0, "user", "These shells remind me of Crete. Remind me to book the ferry.")])
     assert [note.field for note in notes] == ["details", "todo"]
+
+
+def test_a_bare_answer_is_kept_with_its_question_though_no_capital_marks_it():
+    assert kept("Nairobi.", before="Destination city?") == ["Destination city? Nairobi"]
+    assert kept("nairobi", before="Destination city?") == ["Destination city? nairobi"]
+    assert kept("Yes, lovely.", before="Shall I book it?") == []

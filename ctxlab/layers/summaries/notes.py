@@ -141,7 +141,9 @@ def _notes(message: Message, before: str, reaction: str, people: Sequence[str]) 
             text = _without_address(_trimmed(clause), others)
             if len(text.encode()) > _MAX_NOTE_BYTES:
                 text = text.encode()[:_MAX_NOTE_BYTES].decode(errors="ignore").rsplit(" ", 1)[0] + "…"
-            if sum(keys(text).values()) < 2 * TOPIC or _ASIDE.match(text):
+            short = own and len(words(message.text)) <= _SHORT_ANSWER_WORDS
+            answers = short and before.endswith("?") and keys(text) and not (asks or yes_or_no(message.text))
+            if (sum(keys(text).values()) < 2 * TOPIC and not answers) or _ASIDE.match(text):
                 continue
             field = _field(clause, own)
             text = _to_the_point(text, asks) if has_chinese(text) else text
@@ -149,7 +151,7 @@ def _notes(message: Message, before: str, reaction: str, people: Sequence[str]) 
             valued = VALUE in keys(text).values()
             if own and asks and field == "details" and not valued:
                 weight = 0.3  # a passing question; its answer is what may matter
-            elif own and valued and len(words(message.text)) <= _SHORT_ANSWER_WORDS:
+            elif short and (valued or answers):
                 text = _with_question(text, before)
             elif others and only_measures(text):
                 text = _with_question(text, before)

@@ -49,6 +49,8 @@ def only_measures(text: str) -> bool:
 
 def _english_keys(text: str) -> dict[str, float]:
     names = {word for name in _NAME.findall(text) for word in words(name)}
+    if answer := text.partition("? ")[2]:  # a bare answer needs no capital to be a value
+        names.update(word for word in words(answer) if stem(word) not in _PLAIN)
     content = [word for word in words(text) if word not in STOP_WORDS]
     found: dict[str, float] = {}
     for word, following in zip(content, [*content[1:], ""], strict=False):
