@@ -126,6 +126,11 @@ class Policy(BaseModel):
         return self.recall and self.embedder != "none" and self.dense_weight > 0
 
     @property
+    def embeds_facts(self) -> bool:
+        """Whether the embedder also helps to read facts. Only the default one can."""
+        return self.embeds and self.embedder == "auto"
+
+    @property
     def shares(self) -> dict[str, float]:
         return {layer: getattr(self, f"{layer}_share") for layer in LAYERS}
 

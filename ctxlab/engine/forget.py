@@ -67,7 +67,7 @@ def _left(statement: Statement, eraser: Eraser) -> Statement | None:
         statement = replace(statement, replaces="")
     if statement.subject != USER:
         statement = replace(statement, subject=eraser.name(statement.subject))
-    said = (statement.attribute, statement.value, statement.replaces, statement.quote, statement.topic)
+    said = (statement.attribute, statement.value, statement.replaces, statement.quote)
     return None if any(map(eraser.finds, said)) else statement
 
 

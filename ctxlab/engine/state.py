@@ -12,7 +12,7 @@ from ctxlab.content import valid_unicode
 from ctxlab.engine.checkpoints import Checkpoint, Checkpoints
 from ctxlab.errors import InputError, PolicyError
 from ctxlab.fsm import Dialogue, Machine, Transition
-from ctxlab.layers.facts import Statement
+from ctxlab.layers.facts import RuleExtractor, Statement
 from ctxlab.layers.log import LedgerEntry, Log, Origin, rule_entries
 from ctxlab.layers.memory import NO_MEMORY, Compaction, Memory
 from ctxlab.layers.recall.retriever import Retriever
@@ -26,7 +26,8 @@ from ctxlab.redact import Redactor
 from ctxlab.text.tokens import TemplateTokenizer, Tokenizer, Tools, load_tokenizer
 from ctxlab.text.words import has_chinese
 
-READING_FIELDS = ("redact", "facts", "pass_through", "image_tokens")  # all of a policy that `ChatState.read` heeds
+# All of a policy that `ChatState.read` heeds.
+READING_FIELDS = ("redact", "facts", "embeds_facts", "pass_through", "image_tokens")
 _ECHO_MESSAGES = 3  # a secret is looked for again this many messages after it, or after the question for it
 
 
@@ -104,7 +105,7 @@ class ChatState:
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.budget = setup.budget(setup.system)
-        self.log = Log(setup.system, None)
+        self.log = Log(setup.system, None, RuleExtractor(embeds=setup.policy.embeds_facts))
         self.readings: list[Reading] = []
         self.memories: list[MemoryVersion] = []  # for `rewind`; a database loads the earlier ones only when needed
         self.compactions: list[Compaction] = []
@@ -136,7 +137,7 @@ class ChatState:
             message = self._message(data, text, earlier)
             entries: Sequence[LedgerEntry] | None = ()
             if setup.policy.facts:
-                entries = None if lazy else rule_entries(message, earlier[-1] if earlier else None)
+                entries = None if lazy else rule_entries(self.log.rules, message, earlier[-1] if earlier else None)
             dialogue, moves = setup.machine.step(dialogue, message)
             readings.append(Reading(message, dialogue, moves, entries))
             earlier.append(message)

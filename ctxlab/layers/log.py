@@ -27,9 +27,9 @@ class LedgerEntry(NamedTuple):
     statement: Statement
 
 
-def rule_entries(message: Message, previous: Message | None) -> list[LedgerEntry]:
+def rule_entries(rules: RuleExtractor, message: Message, previous: Message | None) -> list[LedgerEntry]:
     """What the built-in reader finds in a message, less the values that `forget` has erased."""
-    found = RuleExtractor().extract(message, previous)
+    found = rules.extract(message, previous)
     kept = [each for each in found if not (ERASED in message.text and each.value and not words(each.value))]
     return [LedgerEntry(message.index + 1, "rule", each) for each in kept]
 
@@ -52,7 +52,8 @@ class Unit(NamedTuple):
 class Log:
     """Compaction and assembly read a log and never change it."""
 
-    def __init__(self, system: str, retriever: Retriever | None) -> None:
+    def __init__(self, system: str, retriever: Retriever | None, rules: RuleExtractor | None = None) -> None:
+        self.rules = rules or RuleExtractor()
         self.system = system
         self.retriever = retriever
         self.shared = False  # by a cohort, whose policies work much out alike
@@ -123,7 +124,7 @@ class Log:
         while self._unread:
             message, entries = self._unread[0]
             if entries is None:
-                entries = rule_entries(message, self.messages[message.index - 1] if message.index else None)
+                entries = rule_entries(self.rules, message, self.messages[message.index - 1] if message.index else None)
             self._ledger.mention(message)
             self._unread.popleft()
             self._enter(entries)

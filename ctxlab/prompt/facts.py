@@ -10,9 +10,11 @@ from ctxlab.layers.summaries.notes import Note
 from ctxlab.layers.summaries.summary import Summary
 from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.escaping import escaped
+from ctxlab.text.memo import remembered
 from ctxlab.text.words import fold, squeeze
 
 _PASSING = ("detail", "request", "event")  # kinds that a summary tells more densely, and in order
+_DOUBT = 0.2
 _RANKED_CARDS = 400  # far more than a front holds
 _SURE, _SURE_PREFERENCE = 0.55, 0.7  # small talk is more often taken for a preference than for any other kind
 
@@ -41,7 +43,7 @@ def _fitted(cards: Iterable[Card], budget: Budget, room: int) -> list[FactLine]:
     lines, shown = [], set[str]()
     for card in cards:
         unseen = tuple(each for each in card.later if each.quote not in shown)
-        text = _text((card if unseen == card.later else replace(card, later=unseen)).line(), budget)
+        text = _line(card if unseen == card.later else replace(card, later=unseen), budget.tokenizer.special)
         if (cost := budget.tokenizer.count(text) + 1) <= room:
             room -= cost
             lines.append(FactLine(card.key, text, card.source))
@@ -49,8 +51,13 @@ def _fitted(cards: Iterable[Card], budget: Budget, room: int) -> list[FactLine]:
     return sorted(lines, key=lambda line: line.source)
 
 
-def _text(line: str, budget: Budget) -> str:
-    return "- " + escaped(squeeze(line), budget.tokenizer.special)
+@remembered(2**10)
+def _line(card: Card, special: tuple[str, ...]) -> str:
+    return _text(card.line(), special)
+
+
+def _text(line: str, special: tuple[str, ...]) -> str:
+    return "- " + escaped(squeeze(line), special)
 
 
 def updates(
@@ -64,7 +71,7 @@ def updates(
     outdated, new = [], []
     for card in changed:
         if card.key in stated:
-            outdated += [card] if stated[card.key] != _text(card.line(), budget) else []
+            outdated += [card] if stated[card.key] != _line(card, budget.tokenizer.special) else []
         elif (card.history and card.history[-1].source < memory.folded) or (
             card.source not in visible and not card.ended
         ):
@@ -81,7 +88,8 @@ def _corrections(cards: Sequence[Card], budget: Budget, room: int) -> list[FactL
         lines = _fitted(cards, budget, room // 2)
         left = [card for card in cards if card.key not in {line.key for line in lines}]
         labels = ", ".join(dict.fromkeys(card.label for card in left))
-        text = _text(f"可能已变：{labels}" if left[0].chinese else f"May have changed since: {labels}", budget)
+        doubt = f"可能已变：{labels}" if left[0].chinese else f"May have changed since: {labels}"
+        text = _text(doubt, budget.tokenizer.special)
         if budget.tokenizer.count(text) < room // 2:
             lines.append(FactLine("", text, left[-1].source))
     return lines
@@ -89,12 +97,14 @@ def _corrections(cards: Sequence[Card], budget: Budget, room: int) -> list[FactL
 
 def remarks(log: Log, index: int) -> tuple[str, ...]:
     """What to say beside a recalled message whose values have since changed, or may have."""
+    if not (stated := log.ledger.stated(index)):
+        return ()
     replaced = log.ledger.replaced(index)
     found = [
         f"withdrawn: {card.value}" if card.ended else f"since replaced; {card.label} is now {card.value}"
         for card in replaced
     ]
-    found += [card.since() for card in log.ledger.stated(index) if card.later and card.later[-1].source > index]
+    found += [card.since() for card in stated if card.later and card.later[-1].source > index]
     return tuple(dict.fromkeys(found))
 
 
@@ -105,8 +115,13 @@ def without_replaced(summary: Summary, log: Log) -> Summary:
         if not (cards := log.ledger.stated(note.source)):
             return False
         values = [old.value for card in log.ledger.replaced(note.source) for old in card.history]
-        values += [card.value for card in cards if card.later]
-        return any(fold(value).rstrip(".。") in fold(note.text) for value in values)
+        values += [card.value for card in cards if card.later and not card.verbatim]
+        # A sentence may have no line of its own, so a faint doubt does not cost it its note.
+        doubted = [card.value for card in cards if card.verbatim and any(each.chance > _DOUBT for each in card.later)]
+        said = fold(note.text)
+        return any(fold(value).rstrip(".。") in said for value in values + doubted) or any(
+            said in fold(sentence) for sentence in doubted
+        )
 
     kept = [note for note in summary.notes if not outdated(note)]
     return summary if len(kept) == len(summary.notes) else replace(summary, notes=tuple(kept))

@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 END_CHARS = 300  # a long text is read by this much of its start and its end, which bounds the cost
 PIECE_CHARS = 4
@@ -64,17 +65,26 @@ class LinearClassifier:
     'yes'
     """
 
-    def __init__(self, labels: Sequence[str], weights: Mapping[str, Sequence[float]]) -> None:
+    def __init__(self, labels: Sequence[str], weights: Mapping[str, ArrayLike]) -> None:
         self.labels = tuple(labels)
         self.weights = weights
         self._rows = {feature: row for row, feature in enumerate(weights)}
         self._matrix = np.array(list(weights.values()), dtype=np.float64)
+        self._bias = self._matrix[self._rows[BIAS]]
 
-    def probabilities(self, features: Set[str]) -> dict[str, float]:
-        """Each label's probability for an example with these features."""
+    def scores(self, features: Set[str]) -> NDArray[np.float64]:
+        """What one group of features adds to each label's log-odds."""
         # Sorted, since a set's order differs between processes and would change the last bit of the sum.
-        rows = sorted(self._rows[feature] for feature in self._rows.keys() & features)
-        scores = self._matrix[self._rows[BIAS]] + self._matrix[rows].sum(axis=0) * feature_value(features)
+        rows = sorted(map(self._rows.__getitem__, self._rows.keys() & features))
+        return np.asarray(self._matrix.take(rows, axis=0).sum(axis=0) * feature_value(features))
+
+    def probabilities(self, *groups: Set[str] | NDArray[np.float64]) -> dict[str, float]:
+        """Each label's probability for an example.
+
+        Args:
+            groups: Its features, or their `scores`. Each group is scaled by itself, so a long one drowns no other.
+        """
+        scores = self._bias + sum(each if isinstance(each, np.ndarray) else self.scores(each) for each in groups)
         odds = np.exp(scores - scores.max())
         return dict(zip(self.labels, (odds / odds.sum()).tolist(), strict=True))
 
@@ -86,5 +96,7 @@ class LinearClassifier:
 @functools.cache
 def load_classifier(path: Path) -> LinearClassifier:
     """Read a weights file, once a process. It is tab-separated: a row of labels, then a row for each feature."""
-    header, *rows = (line.split("\t") for line in path.read_text(encoding="utf-8").splitlines())
-    return LinearClassifier(header[1:], {row[0]: [float(weight) for weight in row[1:]] for row in rows})
+    header, *rows = path.read_text(encoding="utf-8").splitlines()
+    labels = header.split("\t")[1:]
+    table = np.loadtxt(rows, delimiter="\t", comments=None, usecols=range(1, len(labels) + 1), ndmin=2)
+    return LinearClassifier(labels, dict(zip((row.partition("\t")[0] for row in rows), table, strict=True)))

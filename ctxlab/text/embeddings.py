@@ -63,6 +63,16 @@ def _slot(digest: bytes, space: str) -> list[NDArray[np.float16]]:
     return []
 
 
+def encoder_beside(text: str, previous: str) -> str:
+    """The default model for a text. Empty if that would mean a download for one message in another language."""
+    name = load_embedder().space(text)
+    if not previous or load_embedder().space(previous) == name:
+        return name
+    from ctxlab.text.encoder import is_on_disk
+
+    return name if is_on_disk(name) else ""
+
+
 def load_encoder(name: str) -> "Encoder":
     """A model that failed to load is not tried again for a while, since each try may wait on the network."""
     failed_at, cause = _failures.get(name, (-_RETRY_SECONDS, ""))

@@ -56,11 +56,23 @@ class Encoder:
 
     def pooled(self, text: str) -> NDArray[np.float32]:
         """The text's vector. A text runs alone, so its neighbours in a batch cannot change its rounding."""
+        states = self._run(text)[1][0]
+        return np.asarray(states[0] if self._first_token else states.mean(axis=0))
+
+    def states(self, text: str) -> NDArray[np.float32]:
+        """A row for each token, from the middle layer."""
+        return np.asarray(self._run(text)[0][0])
+
+    def _run(self, text: str) -> Any:
         encoded = self.tokenizer.encode(text)
         words = np.concatenate([self._words[token : token + 1] for token in encoded.ids], dtype=np.float32)
         summed = words + self._positions[: len(words)] + self._segments[0]
-        states = self._session.run(None, {"x": summed[None]})[0][0]
-        return np.asarray(states[0] if self._first_token else states.mean(axis=0))
+        return self._session.run(None, {"x": summed[None]})
+
+
+def is_on_disk(name: str) -> bool:
+    """Whether a hub model loads with no download."""
+    return isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
 
 
 def _pools_first_token(name: str) -> bool:
@@ -106,7 +118,7 @@ class _Graph:
         self.constants: list[Any] = []
 
     def build(self) -> bytes:
-        x = self.norm("x", "embeddings")
+        x, layers = self.norm("x", "embeddings"), []
         for number in range(self.config["num_hidden_layers"]):
             layer = f"encoder.layer.{number}"
             projected = [self.dense(x, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
@@ -115,9 +127,11 @@ class _Graph:
             x = self.output(attended, x, f"{layer}.attention.output")
             widened = self.node("Gelu", [self.dense(x, f"{layer}.intermediate.dense")], domain="com.microsoft")
             x = self.output(widened, x, f"{layer}.output")
+            layers.append(x)
         shape = [1, "tokens", self.config["hidden_size"]]
-        ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)] for name in ("x", x)]
-        graph = helper.make_graph(self.nodes, "encoder", *ends, self.constants)
+        middle = self.node("Identity", [layers[len(layers) // 2]])
+        ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in ("x", middle, x)]
+        graph = helper.make_graph(self.nodes, "encoder", ends[:1], ends[1:], self.constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
 

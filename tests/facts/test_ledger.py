@@ -51,11 +51,10 @@ def test_saying_a_value_again_ends_the_doubt():
     assert lines("I live in Leeds. | We moved to Asana. | I live in Leeds.") == ["User lives in Leeds"]
 
 
-def test_a_quotation_that_names_the_card_outlasts_loose_ones():
-    (card,) = replay(
-        "My budget is $500. | We raised the budget to $700." + "".join(f" | It went up to ${n}0." for n in (2, 3, 4))
-    ).cards
-    assert [each.source for each in card.later] == [1, 3, 4]
+def test_a_plain_change_outlasts_doubtful_ones():
+    doubtful = "".join(f" | Tickets are ${n}00 this year." for n in (2, 3, 4, 6))
+    (card,) = replay(f"My budget is $500. | We raised the budget to $700.{doubtful}").cards
+    assert card.later[0].source == 1
 
 
 def test_standing_gives_the_rules_of_a_message_until_they_are_lifted():

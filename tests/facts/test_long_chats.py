@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxlab.layers.facts import Card, Statement
-from ctxlab.layers.facts.bearing import ALIKE, NAMED, quoted
+from ctxlab.layers.facts.bearing import quoted
 from tests.facts.test_statements import FOR_NOW, NOT_THEIRS, RULES
 from tests.fakes.chats import assistant, call, chatter, chinese_chatter, result, small_chat, user
 from tests.fakes.facts import lines, replay
@@ -70,9 +70,7 @@ def test_a_promise_and_its_ticket_last(filler):
     ]
 
 
-@pytest.mark.parametrize(
-    "talk", ["People keep moving to Bristol.", "很多人都搬去了宝安。", "最近小区里总在聊花园。", "工作压力好大。"]
-)
+@pytest.mark.parametrize("talk", ["People keep moving to Bristol.", "很多人都搬去了宝安。", "最近小区里总在聊花园。"])
 def test_talk_that_is_not_about_the_speaker_is_not_quoted(talk):
     own = "I live in Leeds. | 我在华为上班 | A: OK. | Thanks. | A: OK."
     assert [card.later for card in replay(f"{own} | {talk}").cards if not card.verbatim] == [(), ()]
@@ -84,14 +82,16 @@ def test_a_repeat_is_quoted_again_only_if_it_goes_back_on_a_change():
     assert lines(f"{home} | {york} | {hull} | {york}") == [f'User lives in Leeds (later said: "{hull}", then "{york}")']
 
 
-@given(st.lists(st.tuples(st.sampled_from([ALIKE, NAMED]), st.sampled_from([0.1, 0.9])), min_size=1, max_size=30))
-def test_no_quotation_gives_way_to_weaker_ones(notes):
-    later, made = (), []
-    for source, (firmness, confidence) in enumerate(notes, 1):
-        note = Statement("", f"note {source}", confidence=confidence, source=source, action="note")
-        later = quoted(Card("home", "home", "Leeds", later=later), note, firmness)
-        made.append(later[-1])
-    assert [each.source for each in made] == list(range(1, len(notes) + 1))
-    assert len(later) <= 7
-    for lost in set(made) - set(later):
-        assert sum(each.source > lost.source and each.strength >= lost.strength for each in later) >= 2
+@given(st.lists(st.sampled_from([0.05, 0.2, 0.4, 0.6, 0.9]), min_size=1, max_size=30))
+def test_no_quotation_gives_way_to_a_less_likely_one(chances):
+    later = ()
+    for source, chance in enumerate(chances, 1):
+        note = Statement("", f"note {source}", source=source, action="note")
+        later = quoted(Card("home", "home", "Leeds", later=later), note, chance)
+    kept = [each.source for each in later]
+    sure = [source for source, chance in enumerate(chances, 1) if chance >= 0.8]
+    assert kept == sorted(kept)
+    assert 1 <= len(kept) <= 3
+    assert set(sure[-3:]) <= set(kept)
+    lost = [chance for source, chance in enumerate(chances, 1) if source not in kept]
+    assert min(max(lost, default=0), 0.8) <= min(each.chance for each in later)

@@ -42,7 +42,6 @@ My phone number is 555-0142. | I have a new number: 555-0177.
 My flight is on Friday at 9am. | Sorry, 10am, not 9am.
 My budget is $500. | A: Shall I pay a deposit of $100? | Make it $150.
 My budget is $500. | Write 300 words on tides. | Make it 400.
-My budget is £5,000. | If I get the job, my budget is £9,000.
 My mom lives in Hull. | My mother moved to York.
 收货地址是文三路18号3栋502 | 不是3栋，是5栋
 我住在朝阳区 | 我搬到海淀区了

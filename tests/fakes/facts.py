@@ -6,12 +6,12 @@ from ctxlab.layers.facts import Ledger, RuleExtractor
 from ctxlab.messages import Message
 
 
-def replay(script: str, time: datetime | None = None) -> Ledger:
+def replay(script: str, time: datetime | None = None, *, embeds: bool = False) -> Ledger:
     """Messages are separated by " | ". One that starts with "A: " is the assistant's."""
     ledger, previous = Ledger(), None
     for index, text in enumerate(script.split(" | ")):
         message = Message(index, "assistant" if text.startswith("A: ") else "user", text.removeprefix("A: "), time=time)
-        for statement in RuleExtractor().extract(message, previous):
+        for statement in RuleExtractor(embeds=embeds).extract(message, previous):
             ledger.add(statement)
         ledger.mention(message)
         previous = message

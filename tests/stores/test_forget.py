@@ -28,7 +28,7 @@ def test_no_cache_keeps_an_erased_text(erase):
         gc.collect()
         caches = [each for each in gc.get_objects() if type(each) is _lru_cache_wrapper]
         keys = [(each.__wrapped__, repr(gc.get_referents(each)).lower()) for each in caches]
-        return [function for function, held in keys if "quokkaville" in held and "facts" not in function.__module__]
+        return [function for function, held in keys if "quokkaville" in held]
 
     chat = Chat(Policy(window=600))
     chat.extend([user("I live in Quokkaville, and my budget for Quokkaville is $500.\n\nThanks."), assistant("Noted.")])

@@ -26,7 +26,7 @@ _KEPT_SEARCHES = 2**10  # per conversation
 
 def reading_fields(policy: Policy) -> dict[str, Any]:
     """What policies must agree on to share a reading."""
-    fields = {name: getattr(policy, name) for name in READING_FIELDS}
+    fields = {name: getattr(policy, name) for name in READING_FIELDS if name != "embeds_facts"}  # "embedder" decides it
     return fields | {"embedder": policy.embedder if policy.embeds else "none"}
 
 

@@ -1,121 +1,130 @@
-"""Whether later words may bear on a card, and which of them stay quoted beside it."""
+"""Whether later words may bear on a card, and which of them stay quoted beside it.
+
+The chance comes from a linear model of the words, the sort of card, and what the two have in common.
+"""
 
 import re
 
-from ctxlab.layers.facts.cards import STANDING, Card, Later, Statement
+import numpy as np
+from numpy.typing import NDArray
+
+from ctxlab.layers.facts.cards import Card, Later, Statement
+from ctxlab.layers.facts.intents import WEIGHTS, features
 from ctxlab.layers.facts.matching import comparable, content, family, keywords, of_a_size
 from ctxlab.layers.facts.values import typed_values
 from ctxlab.layers.facts.wording import CHINESE_RELATIVE, RELATIVE, canonical, relative, speaks_of
+from ctxlab.text.classifier import load_classifier
+from ctxlab.text.memo import remembered
 from ctxlab.text.words import SPEAKS_OF_SELF, stem, words
 
 JUST = 2  # messages from one turn of a speaker's to the next
-_FAINT, MAY_CHANGE, CHANGES = 0.02, 0.1, 0.5  # a note's confidence is the probability that it tells of a change
-UNRELATED, ALIKE, NAMED = range(3)  # how firmly a note bears on a card
+CHANGES = 0.5  # the chance from which words are taken to change a card
 
+_JUST_MADE = 4  # how much likelier a card is to change in the very next turn
+_SECOND_OPINION, _LEAST_CONFIDENCE = 0.5, 0.005  # for the note's own confidence that it tells of any change
+_QUOTES, _SHORT_NOTE = 3, 80  # the most quotations beside one card, and the bytes of a short one
+_PLAIN_CHANGE, _FURTHER_CHANGE = 0.8, 0.3  # once one quotation has the first chance, another needs the second
 _TOPICS = {"home": "home", "address": "home", "delivery address": "home", "employer": "work", "job": "work"}
-_TOPICS |= {"school": "school", "name": "name", "allergy": "health"}
+_TOPICS |= {"school": "school", "name": "name", "allergy": "health", "phone number": "phone"}
+_PERSONAL = ("background", *_TOPICS.values())
 _NEGATION = re.compile(r"n't\b|\b(?:no|not|never|stop|drop|forget|skip|avoid|hate|dislike)\b|[不别]|取消|讨厌", re.I)
 _PRONOUN = re.compile(r"\b(?:he|she|his|her)\b|[他她](?!们)", re.IGNORECASE)
 _ANYONE = r"(?:people|(?:every|some|no)(?:one|body))\b|大家|人们|(?:有|别|[很许]多|不少)人"
-_THIRD_PERSON = re.compile(rf"(?:my|our) {RELATIVE}s?\b|我?的?{CHINESE_RELATIVE}|{_PRONOUN.pattern}|{_ANYONE}", re.I)
-_PROPER = re.compile(r"(?<=\w )[a-z]?[A-Z][a-z]|^[A-Z]\w+ (?:is|has|will)\b")
+_THIRD_PERSON = re.compile(rf"(?:my|our) {RELATIVE}s?\b|我?的?{CHINESE_RELATIVE}|{_ANYONE}", re.IGNORECASE)
 
 
-def bearing(card: Card, note: Statement) -> int:
-    if card.ended or card.kind == "event" or not _concerns(card, note):
-        return UNRELATED
-    if card.verbatim:
-        return _on_sentence(card, note)
-    head = max(words(card.attribute.partition(" for ")[0])[::-1], key=len, default="")
-    named = stem(head) in keywords(note.value) or canonical(card.attribute) in map(canonical, words(note.value))
-    firmness = _on_typed_value(card, note, named) if card.shape else _on_name(card, note, named)
-    # "Sorry, I meant York" and "it's cancelled" can only mean what was just said.
-    just_said = note.confidence >= CHANGES and note.source - card.source <= JUST and not _placed(note)
-    return firmness or (ALIKE if just_said and not (card.shape and typed_values(note.value)) else UNRELATED)
+def bearing(card: Card, note: Statement) -> float:
+    """The chance that a card no longer holds as it stands, once the note has been said."""
+    if card.ended or not _concerns(card, note):
+        return 0
+    groups = _wording_scores(topic_of(card), note.value), overlap(card, note.value)
+    chance = load_classifier(WEIGHTS / "bearing.tsv").probabilities(*groups)["changes"]
+    odds = chance / (1.0001 - chance) * (_JUST_MADE if 0 < note.source - card.source <= JUST else 1)
+    if note.action == "note":
+        odds *= (max(note.confidence, _LEAST_CONFIDENCE) / (1.0001 - note.confidence)) ** _SECOND_OPINION
+    return odds / (1 + odds)
+
+
+def worth_quoting(card: Card, note: Statement) -> float:
+    """The least chance for which the note is quoted. A long one costs more room, and a stale rule misleads less."""
+    least = 0.1 if topic_of(card) == "sentence" else 0.04
+    return min(CHANGES, least * max(1, len(note.value.encode()) / _SHORT_NOTE) ** 2)
+
+
+def topic_of(card: Card) -> str:
+    """The sort of card. Each sort has its own weights for the note's words."""
+    if (card.verbatim or card.kind == "event") and not card.shape:
+        return "background" if card.attribute in ("background", "event") else "sentence"
+    return _TOPICS.get(canonical(card.attribute), "money" if card.shape == "money" else family(card.shape) or "other")
+
+
+def wording(topic: str, text: str) -> set[str]:
+    """The features of a note's words, both alone and for a sort of card."""
+    return {prefix + feature for prefix in ("", f"{topic}: ") for feature in features(text)}
+
+
+@remembered(256)
+def _wording_scores(topic: str, text: str) -> NDArray[np.float64]:
+    return load_classifier(WEIGHTS / "bearing.tsv").scores(wording(topic, text))
+
+
+def overlap(card: Card, text: str) -> set[str]:
+    """The features of what a note has in common with a card."""
+    mine, theirs = keywords(card.value), keywords(text)
+    shared = len(mine & theirs)
+    found = [f"words {min(shared, 3)}, covering {4 * shared // max(1, len(mine))}"]
+    if topic_of(card) == "sentence":
+        found += [f"words {min(shared, 3)} of {len(theirs).bit_length()}, in {len(mine).bit_length()}"]
+        found += [f"words {min(shared, 1)}, opposite {_opposite(card.value, text)}", f"kind {card.kind}"]
+    else:
+        head = max(words(card.attribute.partition(" for ")[0])[::-1], key=len, default="")
+        named = stem(head) in theirs or canonical(card.attribute) in map(canonical, words(text))
+        values = sorted({_likeness(card, each.shape, each.text) for each in typed_values(text)} - {""})
+        found += [f"named {named}", f"values {values}", f"named {named}, values {bool(values)}, words {bool(shared)}"]
+    return {f"<{prefix}{each}>" for prefix in ("", f"{topic_of(card)}: ") for each in found}
+
+
+def _likeness(card: Card, shape: str, value: str) -> str:
+    """How a typed value compares with the card's. Empty if it is another sort of thing."""
+    if content(value) <= content(card.value):
+        return "same"
+    if not (card.shape and comparable(shape, card.shape)):
+        return ""
+    old = next((each.text for each in typed_values(card.value) if each.shape == card.shape), card.value)
+    near = of_a_size(old, value, 3) if family(shape) == "number" else abs(len(value) - len(old)) < 3
+    return f"{'near' if near else 'far'} {'alike' if shape == card.shape else 'comparable'}"
 
 
 def lifts(card: Card, note: Statement) -> bool:
     """Whether a note says the opposite of a rule about the very same thing, and nothing more."""
-    opposite = bool(_NEGATION.search(card.value)) != bool(_NEGATION.search(note.value))
-    return note.kind == "rule" and card.verbatim and opposite and keywords(card.value) == keywords(note.value)
+    opposite = note.kind == "rule" and card.verbatim and _opposite(card.value, note.value)
+    return opposite and keywords(card.value) == keywords(note.value)
 
 
-def quoted(card: Card, note: Statement, firmness: int) -> tuple[Later, ...]:
-    """A card's quotations with one more. Each stays until two or three later ones are at least as strong."""
+def _opposite(first: str, second: str) -> bool:
+    return bool(_NEGATION.search(first)) != bool(_NEGATION.search(second))
+
+
+def quoted(card: Card, note: Statement, chance: float) -> tuple[Later, ...]:
+    """A card's quotations with one more. The likeliest stay and, of those that are plain changes, the latest."""
     quote = note.value if note.verbatim or not note.quote else note.quote
-    changes = note.confidence >= CHANGES
     others = [each for each in card.later if words(each.quote) != words(quote)]
     # A repeat is news only if it goes back on a change that came between.
-    repeats = len(others) < len(card.later) and (card.later[-1] not in others or not changes)
+    repeats = len(others) < len(card.later) and (card.later[-1] not in others or chance < CHANGES)
     if repeats or note.source < card.source or quote == card.quote:
         return card.later
-    kept = [Later(quote, note.source, firmness + changes)]
-    for each in reversed(others):
-        if sum(newer.strength >= each.strength for newer in kept) < max(2, each.strength):
-            kept.append(each)
-    return tuple(reversed(kept))
-
-
-def _placed(note: Statement) -> bool:
-    """Whether a note surely speaks of a home, a job or another of the known topics."""
-    return bool(note.topic) and "other" not in note.topic
-
-
-def _on_typed_value(card: Card, note: Statement, named: bool) -> int:
-    values = [each for each in typed_values(note.value) if comparable(each.shape, card.shape)]
-    others = [each for each in values if not content(each.text) <= content(card.value)]
-    if canonical(card.attribute) in ("phone number", "email"):  # another of these is worth seeing, however it is said
-        another = any(len(each.text) > 0.6 * len(card.value) for each in others)
-        return NAMED if another or (note.confidence >= CHANGES and (named or len(others) < len(values))) else UNRELATED
-    if (others or note.confidence >= CHANGES) and (named or len(others) < len(values)):
-        return NAMED
-    if family(card.shape) == "number":
-        others = [each for each in others if each.shape != "number" or of_a_size(card.value, each.text, 3)]
-        hinted = any(each.shape == "money" and of_a_size(card.value, each.text, 2) for each in others)
-    elif _placed(note) and note.confidence >= CHANGES:
-        return UNRELATED  # it dates a move or a new job
-    else:
-        hinted = bool(SPEAKS_OF_SELF.search(note.value))
-    return ALIKE if others and note.confidence >= (_FAINT if hinted else MAY_CHANGE) else UNRELATED
-
-
-def _on_name(card: Card, note: Statement, named: bool) -> int:
-    text, changes, topic = note.value, note.confidence >= MAY_CHANGE, _TOPICS.get(canonical(card.attribute))
-    if content(card.value) <= content(text) and not changes:
-        return UNRELATED  # it repeats the value
-    on_topic, proper = topic in note.topic.split(), bool(_PROPER.search(text))
-    if named or on_topic or not keywords(card.value).isdisjoint(keywords(text)):
-        if note.confidence >= CHANGES / 2 or (changes and (proper or _placed(note))):
-            return NAMED
-        # With no sign of a change it is small talk, unless it ties the speaker to a new name.
-        if (on_topic and _placed(note)) or ((named or on_topic) and proper and SPEAKS_OF_SELF.search(text)):
-            return ALIKE
-    elsewhere = topic and (_placed(note) or not (note.topic or SPEAKS_OF_SELF.search(text)))
-    return ALIKE if note.confidence >= (CHANGES if topic else MAY_CHANGE) and proper and not elsewhere else UNRELATED
-
-
-def _on_sentence(card: Card, note: Statement) -> int:
-    shared = len((mine := keywords(card.value)) & (theirs := keywords(note.value)))
-    if note.action == "set":  # another rule, preference or decision
-        rivals = card.kind == note.kind == "decision" or {card.kind, note.kind} <= set(STANDING)
-        restates = shared == min(len(mine), len(theirs)) and not _NEGATION.search(f"{card.value} {note.value}")
-        return NAMED if rivals and not restates and 2 * shared >= max(len(mine), len(theirs), 1) else UNRELATED
-    brief = len(mine | theirs) <= 16 and note.confidence >= CHANGES  # between long sentences, one word is chance
-    if shared and (note.kind == "rule" or brief or (2 * shared >= len(mine) and note.confidence >= MAY_CHANGE)):
-        return NAMED
-    just_said = note.source - card.source <= JUST and card.kind not in STANDING
-    return ALIKE if note.confidence >= CHANGES and just_said else UNRELATED
+    found = [*others, Later(quote, note.source, round(chance, 3))]
+    least = _FURTHER_CHANGE if any(each.chance >= _PLAIN_CHANGE for each in found) else 0
+    best = sorted(found, key=lambda each: min(each.chance, _PLAIN_CHANGE))[-_QUOTES:]
+    return tuple(each for each in found if each in best and each.chance >= least)
 
 
 def _concerns(card: Card, note: Statement) -> bool:
-    """Whether the note speaks of the person whose card it is."""
+    """Whether the card is that of the person of whom the note speaks."""
     if card.subject == note.subject:
-        if not (other := _THIRD_PERSON.match(note.value)):
-            return True
-        # "My boss moved the deadline" and "my wife got a job, so we moved" concern the speaker too.
-        return (note.confidence >= CHANGES and not _placed(note)) or bool(
-            SPEAKS_OF_SELF.search(note.value, other.end())
-        )
+        # "My wife got a job, so we moved" concerns the speaker too, and so may "my boss moved the deadline".
+        other = _THIRD_PERSON.match(note.value)
+        return not other or bool(SPEAKS_OF_SELF.search(note.value, other.end())) or topic_of(card) not in _PERSONAL
     if card.verbatim or not speaks_of(note.subject, card.subject):
         return False
     person = relative(re.split("'s |的", card.subject)[-1])

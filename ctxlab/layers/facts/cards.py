@@ -42,7 +42,6 @@ class Statement:
         corrects: Whether the speaker marked it as a change.
         replaces: The old value, if the speaker named it.
         shape: The type of the value: money, date, time, number, id, email, count or length.
-        topic: The parts of life that a note may speak of, such as "home work".
         verbatim: Whether the value is a whole sentence, to be shown as a quotation.
 
     >>> Statement("seat", "12A", kind="identifier", source=4).value
@@ -63,7 +62,6 @@ class Statement:
     corrects: bool = False
     replaces: str = ""
     shape: str = ""
-    topic: str = ""
     verbatim: bool = False
 
 
@@ -90,7 +88,7 @@ class Later:
 
     quote: str
     source: int
-    strength: int = 1  # how surely they bear on it, from 1 to 3
+    chance: float = 1.0  # that they change it
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from ctxlab.layers.facts.cards import Statement
-from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import shape_of
 from ctxlab.layers.facts.wording import CHINESE_RELATIVE, USER
+from ctxlab.text.pattern import Pattern
 
 COMMA = "，"
 HEDGE = Pattern("如果|假如|假设|要是|的话|可能|也许|大概会|希望|假装|比如|比方|[他她们]说|写道")

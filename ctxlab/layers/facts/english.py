@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from ctxlab.layers.facts.cards import Statement
-from ctxlab.layers.facts.pattern import Pattern
 from ctxlab.layers.facts.values import shape_of
 from ctxlab.layers.facts.wording import RELATIVE, USER
+from ctxlab.text.pattern import Pattern
 from ctxlab.text.vocabulary import date_words, yes_or_no
 from ctxlab.text.words import STOP_WORDS
 

@@ -7,7 +7,7 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from ctxlab.layers.facts.bearing import ALIKE, CHANGES, JUST, NAMED, bearing, lifts, quoted
+from ctxlab.layers.facts.bearing import CHANGES, JUST, bearing, lifts, quoted, topic_of, worth_quoting
 from ctxlab.layers.facts.cards import STANDING, SUSPECT, WEAK, Card, Earlier, Statement
 from ctxlab.layers.facts.edits import Edit, edit, targets
 from ctxlab.layers.facts.matching import comparable, content, keywords, replacement, same, slot_of
@@ -20,6 +20,7 @@ REACH = 32  # cards with a value that one statement is compared with, which keep
 ROLE_PLAY = 20  # messages for which a role-play is taken to last
 _PER_WORD = 8  # cards that one word leads to
 _PER_NOTE = 3  # cards that one sentence is quoted beside
+_RUNNER_UP = 0.2  # of the likeliest card's chance; a sentence that plainly bears on one seldom bears on another
 _MENTION_CHARS = 20_000
 
 _Keys = tuple[str, ...]
@@ -35,7 +36,7 @@ class _State:
     by_message: dict[int, _Keys] = field(default_factory=dict)  # the cards that each message stated
     by_word: dict[str, _Keys] = field(default_factory=dict)  # verbatim cards by their keywords
     watchers: dict[str, _Keys] = field(default_factory=dict)  # the cards of which a word counts as a mention
-    valued: _Keys = ()  # the latest cards that hold a value, not a sentence
+    valued: _Keys = ()  # the latest cards that any change may bear on, whatever its words
     changes: list[tuple[int, int, str]] = field(default_factory=list)  # highest source so far, source, key
     figures: dict[str, int] = field(default_factory=dict)  # the last message with a value of each shape and no card
     pretending_until: int = -1
@@ -149,14 +150,14 @@ class Ledger:
             card = live[-1]
             value = replacement(card, statement) if statement.confidence > WEAK else None
             if value is None and statement.quote:
-                self._beside(card, _as_note(statement), NAMED)
+                self._beside(card, _as_note(statement))
             else:
                 self._supersede(card, replace(statement, value=value or statement.value))
         elif statement.confidence != SUSPECT:
             if statement.verbatim:
                 self._quote(statement)
             elif statement.corrects:  # "sorry, I'm allergic to cashews", "the flight budget is now $500"
-                self._quote(_as_note(statement), least=NAMED)
+                self._quote(_as_note(statement), least=CHANGES)
             self._create(statement)
             if live and statement.holds == "unsure":
                 for card in self._live(statement):
@@ -173,7 +174,7 @@ class Ledger:
 
     def _correct(self, statement: Statement) -> None:
         """A new value with no attribute replaces only if one card alone can be meant. Otherwise it is quoted."""
-        cards = [card for card in self._valued(statement) if statement.confidence > WEAK and not card.later]
+        cards = [card for card in self._valued(statement) if not (card.later or card.verbatim)]
         if statement.replaces:
             cards = [card for card in cards if same(card.value, statement.replaces)]
         else:
@@ -182,7 +183,7 @@ class Ledger:
             cards = [card for card in cards if comparable(card.shape, statement.shape) and card.source > other]
         if not (statement.replaces and statement.shape):
             cards = [card for card in cards if statement.source - card.mentioned <= JUST]
-        if len(cards) == 1 and (value := replacement(cards[0], statement)):
+        if len(cards) == 1 and statement.confidence > WEAK and (value := replacement(cards[0], statement)):
             self._supersede(cards[0], replace(statement, value=value))
         else:
             self._note(_as_note(statement))
@@ -192,7 +193,7 @@ class Ledger:
         for card in self._live(statement):
             if not statement.value or content(statement.value) <= content(card.value):
                 if statement.confidence <= WEAK and statement.quote:
-                    self._beside(card, _as_note(statement), NAMED)
+                    self._beside(card, _as_note(statement))
                 else:
                     self._end(card, statement)
 
@@ -203,7 +204,7 @@ class Ledger:
         said = [card for card in said if speaks_of(statement.subject, card.subject) and card.kind != "commitment"]
         for card in said:
             if len(said) > 1 or card.verbatim:
-                self._beside(card, statement, NAMED)
+                self._beside(card, statement)
             elif card.history:
                 self._supersede(card, replace(statement, value=card.history[-1].value, reason="withdrawn"))
             else:
@@ -216,23 +217,22 @@ class Ledger:
         if not self._quote(note) and note.attribute and not lifts_nothing:
             self._set(replace(note, action="set", holds="many", quote=note.quote or note.value))
 
-    def _quote(self, note: Statement, least: int = ALIKE) -> bool:
+    def _quote(self, note: Statement, least: float = 0) -> bool:
         by_word = {key for word in keywords(note.value) for key in self._state.by_word.get(word, ())}
         by_word.update(key for back in range(1, JUST + 1) for key in self._state.by_message.get(note.source - back, ()))
         cards = [card for card in self._found(sorted(by_word)) if card.verbatim]
-        cards += self._valued(note) if note.action == "note" else []
-        weighed = [(bearing(card, note), card) for card in sorted(cards, key=lambda card: card.source)]
-        firmest = max([least, *(firmness for firmness, _ in weighed)])
-        chosen = [card for firmness, card in weighed if firmness == firmest][-_PER_NOTE:]
-        for card in chosen:
+        cards += [card for card in self._valued(note) if card not in cards] if note.action == "note" else []
+        weighed = sorted(((bearing(card, note), card) for card in cards), key=lambda each: (each[0], each[1].source))
+        chosen = [each for each in weighed if each[0] >= max(least, worth_quoting(each[1], note))][-_PER_NOTE:]
+        for chance, card in chosen:
             if lifts(card, note):
                 self._end(card, note)
-            else:
-                self._beside(card, note, firmest)
+            elif chance >= _RUNNER_UP * chosen[-1][0]:
+                self._beside(card, note, chance)
         return bool(chosen)
 
-    def _beside(self, card: Card, note: Statement, firmness: int) -> None:
-        if (later := quoted(card, note, firmness)) != card.later:
+    def _beside(self, card: Card, note: Statement, chance: float = 1) -> None:
+        if (later := quoted(card, note, chance)) != card.later:
             self._store(replace(card, later=later), note.source)
 
     def _edit(self, statement: Statement) -> None:
@@ -305,10 +305,10 @@ class Ledger:
         if not card.ended and statement.confidence < 1:
             self._link(card.key, source)
         state.by_value[_address(card)] = card.key
-        if card.verbatim:
-            for word in sorted(keywords(card.value)) if card.kind != "event" else ():
+        if topic_of(card) == "sentence":
+            for word in sorted(keywords(card.value)):
                 state.by_word[word] = _pushed(state.by_word.get(word, ()), card.key, _PER_WORD)
-        elif card.kind != "event":
+        else:
             state.valued = _pushed(state.valued, card.key, REACH)
         for text in (card.value, card.attribute if card.holds != "many" else ""):
             if word := max(words(text), key=len, default=""):
@@ -337,7 +337,7 @@ def _as_note(statement: Statement) -> Statement:
     if statement.action == "note":
         return statement
     said = statement.quote or statement.value
-    return Statement("", said, statement.subject, "detail", 0.9, statement.source, action="note")
+    return Statement("", said, statement.subject, "detail", 0.99, statement.source, action="note")
 
 
 def _pushed(keys: _Keys, key: str, most: int) -> _Keys:

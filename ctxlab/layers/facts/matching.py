@@ -1,10 +1,10 @@
 """When two values are the same, and when one can take another's place."""
 
 import re
-from functools import lru_cache
 
 from ctxlab.layers.facts.cards import Card, Statement
 from ctxlab.layers.facts.wording import USER, canonical
+from ctxlab.text.memo import remembered
 from ctxlab.text.words import STOP_WORDS, fold, has_chinese, stem, words
 
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
@@ -23,7 +23,7 @@ def slot_of(fact: Card | Statement) -> str:
     return canonical(fact.attribute) if fact.subject == USER else f"{fact.subject}/{canonical(fact.attribute)}"
 
 
-@lru_cache(maxsize=4096)
+@remembered(4096)
 def content(value: str) -> frozenset[str]:
     """The words of a value, so that "the Peanuts" equals "peanut" and "4,000" equals "4000"."""
     found: set[str] = set()
@@ -33,7 +33,7 @@ def content(value: str) -> frozenset[str]:
     return frozenset(found or [fold(value)])
 
 
-@lru_cache(maxsize=4096)
+@remembered(4096)
 def keywords(text: str) -> frozenset[str]:
     """The words that say what a sentence is about."""
     return frozenset(stem(word.replace(",", "")) for word in words(text) if word not in STOP_WORDS) - _RULING_STEMS

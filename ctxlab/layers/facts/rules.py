@@ -1,32 +1,35 @@
 """The default extractor. It needs no language model: small classifiers sort the sentences, and patterns read values."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
 from ctxlab.layers.dates import annotate, resolve
-from ctxlab.layers.facts.bearing import MAY_CHANGE
-from ctxlab.layers.facts.cards import SUSPECT, WEAK, Statement
+from ctxlab.layers.facts.bearing import bearing
+from ctxlab.layers.facts.cards import SUSPECT, WEAK, Card, Statement
 from ctxlab.layers.facts.claims import answer, claims
-from ctxlab.layers.facts.intents import foreign, intents, reply_intents, says, topics
+from ctxlab.layers.facts.intents import intents, markers, reply_intents
 from ctxlab.layers.facts.matching import comparable, keywords
-from ctxlab.layers.facts.speech import FRAME, MAX_CHARS, MAX_SENTENCE, TAGGED, Sentence, Speech, own_words, split
-from ctxlab.layers.facts.values import typed_values
+from ctxlab.layers.facts.scope import scope
+from ctxlab.layers.facts.speech import MAX_CHARS, MAX_SENTENCE, TAGGED, Sentence, Speech, own_words, split
+from ctxlab.layers.facts.values import last_shape, typed_values
 from ctxlab.layers.facts.wording import ASSISTANT, USER
 from ctxlab.layers.steps import is_output
 from ctxlab.messages import Message
+from ctxlab.text.embeddings import encoder_beside
 from ctxlab.text.vocabulary import CHINESE_WEEKDAY, WEEKDAY
 from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, squeeze
 
 # The probabilities from which a sentence counts as such.
-RULE, PREFERENCE, LIFT, COMMITMENT, TOPIC, SURE = 0.4, 0.3, 0.25, 0.4, 0.08, 0.7
-_SUSPECT, _INTRODUCES = 0.15, 0.25  # that a neighbouring sentence presents other people's words
+RULE = 0.55, 0.5  # without and with the embedder
+POLITE_RULE, PREFERENCE, BACKGROUND, LIFT, COMMITMENT, SURE = 0.8, 0.5, 0.4, 0.2, 0.4, 0.7
+FOREIGN, _SUSPECT, _DOUBT = 0.5, 0.3, 0.05  # from these, words are passed over, make no card, and replace none
+_FAINT, _TELLS = 0.001, 0.02  # of a change: from these, a sentence is compared with the cards, and its scope is judged
 _ERASED = "[…]"  # what `forget` leaves
-_SHORT_MESSAGE = 240  # characters; in doubt, a message up to this long is quoted whole
+_SHORT_MESSAGE = 240  # bytes
 _SHORT_REPLY, _REPLY_SENTENCES = 1_500, 8  # promises are made in short replies, and long ones explain
-_ASKS_ADVICE = re.compile(r"\w+ I .*\?$")  # "Should I work at Elm?" presents nobody's words
-_ASIDE = 16  # bytes; a sentence this short, such as a greeting, introduces nothing
+_ANY_BACKGROUND = Card("", "background", "", verbatim=True)  # news that bears on this is an event
 _DID = re.compile(r"I ((?:just )?[a-z]+ed\b[^,?]*?)[.!]?")
 _BARE_WEEKDAY = re.compile(f"{WEEKDAY}|{CHINESE_WEEKDAY}", re.IGNORECASE)
 
@@ -34,64 +37,78 @@ _BARE_WEEKDAY = re.compile(f"{WEEKDAY}|{CHINESE_WEEKDAY}", re.IGNORECASE)
 class RuleExtractor:
     """Reads what people state in English or Chinese, and what an assistant promises. It keeps nothing between calls.
 
+    Args:
+        embeds: Whether the default embedder gives a second opinion on sentences that leave doubt.
+
     >>> [(each.attribute, each.value) for each in RuleExtractor().extract(Message(0, "user", "I live in Leeds."), None)]
     [('home', 'Leeds')]
     """
+
+    def __init__(self, *, embeds: bool = False) -> None:
+        self.embeds = embeds
 
     def extract(self, message: Message, previous: Message | None) -> Sequence[Statement]:
         """What `message` states. `previous` is the message before it, or None."""
         if is_output(message, previous) or not (message.from_person or message.role == "assistant"):
             return []
-        found = _Reader(message, previous).statements() if message.from_person else _commitments(message)
+        found = _Reader(message, previous, self.embeds).statements() if message.from_person else _commitments(message)
         time = message.time.isoformat() if message.time else None
-        return [replace(one, value=_dated(one, message), source=message.index, time=time) for one in found]
+        return [replace(_dated(one, message), source=message.index, time=time) for one in found]
 
 
 class _Reader:
     """Reads one message of a person's."""
 
-    def __init__(self, message: Message, previous: Message | None) -> None:
+    def __init__(self, message: Message, previous: Message | None, embeds: bool) -> None:
         self.message, self.speaker = message, message.name or USER
         answering = previous if previous and previous.role == "assistant" else None
         self.reply = answering.text if answering and not answering.name else ""
         # Between people, "never give up" is advice and no rule for an assistant.
         self.instructs = message.role == "user" and not (answering and answering.name)
         printed = "```" in self.reply and TAGGED.search(message.text[:MAX_CHARS])  # an agent's harness complains
-        self.speech = Speech() if printed or _invites(self.reply) else own_words(message.text)
-        self.asks = self.speech.material or any(map(_is_task, self.speech.own))
-        self.before: list[Sentence] = []  # the sentences so far that made no card
-        self.introduced = False  # one of those may have presented what follows as someone else's
+        encoder = encoder_beside(message.text, previous.text if previous else "") if embeds else ""
+        self.speech = Speech() if printed else own_words(message.text, encoder)
+        # In doubt a short message is quoted whole, since its other sentences may say what is meant.
+        self.whole = squeeze(message.text) if len(message.text.encode()) <= _SHORT_MESSAGE else ""
+        self.foreign = False  # a sentence has been passed over as someone else's
 
-    def statements(self) -> Iterator[Statement]:
-        if self.speech.disowns:
-            yield Statement("", squeeze(self.message.text[:_SHORT_MESSAGE]), self.speaker, action="undo")
+    def statements(self) -> list[Statement]:
+        found = [Statement("", self.message.text[:_SHORT_MESSAGE], self.speaker, action="undo")] * self.speech.disowns
         if answered := self.speech.own and answer(self.message.text, self.reply, self.speaker):
-            yield from answered
-            return
-        for sentence in self.speech.own:
-            found, unread = claims(sentence.plain, self.speaker)
-            disowned = found and unread and foreign(intents(unread.capitalize())) > FRAME  # "..., just kidding"
-            if disowned or (self.introduced and not any(one.corrects for one in found)):
-                continue
-            yield from (self._weighed(one, sentence, unread) for one in found)
-            kept = self._lasting(sentence, unread)
-            if unread:
-                yield from self._note(sentence, unread, alone=not (found or kept))
-            yield from kept
-            if not (found or kept):
-                self.before.append(sentence)
-                self.introduced |= foreign(sentence.intents) > _INTRODUCES
-        if self.speech.pretends:
-            yield Statement("", "", self.speaker, action="pretend")
+            return found + answered
+        read = [one for sentence in self.speech.own for one in self._read(sentence)]
+        if all(one.action == "note" and not one.attribute for one in read):
+            read = [] if self.foreign else [replace(one, quote=self.whole) for one in read]
+        found += read if read and not _invites(self.reply) else []
+        return found + [Statement("", "", self.speaker, action="pretend")] * self.speech.pretends
 
-    def _weighed(self, claim: Statement, sentence: Sentence, unread: str) -> Statement:
+    def _read(self, sentence: Sentence) -> list[Statement]:
+        claimed, unread = claims(sentence.plain, self.speaker)
+        lasting = self._lasting(sentence, unread) if unread else []
+        note = self._note(sentence, unread, alone=not (claimed or lasting)) if unread else None
+        if not (claimed or lasting or (note and (note.attribute or note.confidence >= _TELLS))):
+            return [note] if note else []
+        chances = scope(sentence, self.speech.whole)
+        foreign = max(chances["foreign"], sentence.intents["frame"] + sentence.intents["disown"] if unread else 0)
+        if chances["foreign"] >= FOREIGN:
+            self.foreign = True
+            return []
+        found = [self._weighed(one, sentence, foreign, amid=bool(unread)) for one in claimed]
+        if note:  # words that may be someone else's are quoted, and make no card
+            found.append(note if foreign < _SUSPECT else replace(note, attribute=""))
+        for kind, probability, least in lasting:
+            probability *= chances["own"] if kind == "rule" else 1 - chances["foreign"]
+            if probability >= least:
+                return [*found, _verbatim(kind, sentence.text, self.speaker, probability)]
+        return found
+
+    def _weighed(self, claim: Statement, sentence: Sentence, foreign: float, *, amid: bool) -> Statement:
         """A claim amid other talk may be an example of something, so unless it is marked as a change it is weak."""
-        whole = squeeze(self.message.text if len(self.message.text) <= _SHORT_MESSAGE else sentence.text)
-        others = [each for each in self.speech.own if each is not sentence and not _ASKS_ADVICE.match(each.plain)]
-        if any(foreign(each.intents) > _SUSPECT for each in others):
-            return replace(claim, confidence=SUSPECT, quote=whole)
-        if not claim.corrects and (unread or any(len(each.text.encode()) > _ASIDE for each in self.before)):
-            return replace(claim, confidence=WEAK, quote=whole)
+        if foreign >= _SUSPECT:
+            return replace(claim, confidence=SUSPECT, quote=self.whole or sentence.text)
+        amid = amid or any(not each or claims(each.plain, "")[1] for each in self.speech.whole)
+        if amid and (foreign >= _DOUBT or not claim.corrects):
+            return replace(claim, confidence=WEAK, quote=self.whole or sentence.text)
         if not claim.attribute and not claim.replaces:
             # "Make it 150" may answer a figure that the assistant has just named.
             figures = typed_values(self.reply[-MAX_SENTENCE:])
@@ -99,75 +116,51 @@ class _Reader:
             claim = replace(claim, replaces=named[-1] if named else "")
         return replace(claim, quote=sentence.text)
 
-    def _lasting(self, sentence: Sentence, unread: str) -> list[Statement]:
-        """The sentence itself, if it is a standing rule, a preference, a decision or a reminder."""
-        if not unread or sentence.text.endswith((":", "：")) or _ERASED in sentence.text or self.introduced:
+    def _lasting(self, sentence: Sentence, unread: str) -> list[tuple[str, float, float]]:
+        """The kinds of card that the sentence could be by itself, each with its probability and the least for it."""
+        if sentence.text.endswith((":", "：")) or _ERASED in sentence.text:
             return []
-        odds = intents(unread)
-        rule = self._rule(sentence, odds) if self.instructs else 0
+        odds = intents(unread, sentence.encoder)
+        chooses = self.reply.endswith(("?", "？")) and keywords(sentence.text) & keywords(self.reply[-80:])
+        rule = (odds["rule"] + (0 if chooses else odds["manner"])) * self.instructs
+        if sentence.listed and self.instructs and (heading := self.speech.whole[0]) and heading.intents["rule"] > LIFT:
+            return [("rule", 1, 0)]  # under "Some ground rules:"
         # People who talk to each other say "I love it" of many things, and a question states no taste.
         taste = 1 if unread.partition("，")[0].endswith(("?", "？")) else PREFERENCE if self.instructs else 0.85
-        for kind, probability, least in (
-            ("rule", rule, RULE if rule > odds["preference"] else 1),
-            ("preference", odds["preference"] + rule, taste),
-            ("decision", odds["decision"], SURE),
-            ("todo", odds["todo"], SURE),
-        ):
-            if probability >= least:
-                return [_verbatim(kind, sentence.text, self.speaker, probability)]
-        return []
+        polite = unread.endswith(("?", "？")) and not markers(unread)  # nearly every "can you" is for now
+        kind, least = (
+            ("rule", POLITE_RULE if polite else RULE[bool(sentence.encoder)])
+            if rule > odds["preference"]
+            else ("preference", taste)
+        )
+        kinds = (kind, rule + odds["preference"], least), *((name, odds[name], SURE) for name in ("decision", "todo"))
+        return [each for each in kinds if each[1] >= each[2]]
 
-    def _rule(self, sentence: Sentence, odds: Mapping[str, float]) -> float:
-        """The probability that an order is meant to last, given the rest of its message."""
-        if sentence.listed and self.before and self.before[-1].intent == "rule":
-            return 1  # under "Some ground rules:"
-        if _opens_with_task(sentence):
-            return 0
-        if not self.asks:
-            chooses = self.reply.endswith(("?", "？")) and keywords(sentence.text) & keywords(self.reply[-80:])
-            return odds["rule"] + (0 if chooses else odds["manner"])
-        # What follows a request says how to meet that request.
-        follows = self.speech.material or any(map(_is_task, self.before))
-        ordered = any(_is_task(each) and each.text.endswith(".") for each in self.before)
-        bare = sentence.text.startswith(("Always ", "Never ")) and not says("if", sentence.plain)
-        if says("ever", sentence.plain) and not (ordered and bare):
-            return odds["rule"]
-        return 0 if follows or odds["rule"] < SURE else odds["rule"]
-
-    def _note(self, sentence: Sentence, unread: str, *, alone: bool) -> Iterator[Statement]:
+    def _note(self, sentence: Sentence, unread: str, *, alone: bool) -> Statement | None:
         """The sentence, if it could bear on a card. `alone` says that nothing else was made of it."""
-        odds = intents(unread)
-        change = odds["change"] + odds["lift"]
-        likely = [name for name, chance in topics(unread).items() if chance >= (0.5 if name == "other" else TOPIC)]
-        asks = odds["task"] > 0.5 and unread.endswith(("?", "？"))
-        only_asks = change < MAY_CHANGE and (asks or odds["manner"] + odds["rule"] > 0.5)
-        topic = "" if only_asks or likely == ["other"] else " ".join(likely)
-        tells = sentence.intent != "task" and SPEAKS_OF_SELF.search(unread)
-        if sentence.quotes or not (topic or tells or change >= MAY_CHANGE or typed_values(unread)):
-            return
-        note = Statement("", sentence.text, self.speaker, "detail", round(0.99 * change, 2), action="note", topic=topic)
+        odds = intents(unread, sentence.encoder)
+        change = odds["change"] + odds["lift"] + odds["background"] / 2  # a new fact may replace an old one
+        least = _TELLS if unread.endswith(("?", "？")) else 0 if typed_values(unread) else _FAINT
+        if sentence.quotes or change < least:
+            return None
+        # A long message is no likelier to hold a change than a short one, so its sentences share that chance.
+        shared = change / (change + (1.001 - change) * len(self.speech.whole))
+        note = Statement("", sentence.text, self.speaker, "detail", round(shared, 3), action="note")
         if not alone or _ERASED in sentence.text:
-            yield note
-        elif odds["lift"] >= LIFT and self.instructs:
-            yield replace(note, attribute="rule", kind="rule", verbatim=True)
-        elif topic and "other" not in topic and odds["change"] >= SURE and SPEAKS_OF_SELF.search(unread):
+            return note
+        if odds["lift"] >= LIFT and self.instructs:
+            return replace(note, attribute="rule", kind="rule", verbatim=True)
+        told = max(odds["background"], odds["change"]) >= BACKGROUND and SPEAKS_OF_SELF.search(unread)
+        personal = bearing(_ANY_BACKGROUND, Statement("", unread)) if told else 0  # 0 if it is about someone else
+        if personal and odds["background"] >= BACKGROUND and self.instructs:
+            # It takes only spare room. With a card, a later change is shown wherever this sentence is recalled.
+            return replace(note, attribute="background", shape=last_shape(unread), verbatim=True)
+        if min(personal, odds["change"]) >= SURE:
             did = _DID.fullmatch(note.value)  # "I moved last week" reads as "User moved last week"
             said = did[1] if did and not SPEAKS_OF_SELF.search(did[1]) else ""
             event = replace(note, attribute="event", kind="event", verbatim=not said)
-            yield replace(event, value=said, quote=note.value) if said else event
-        else:
-            yield note
-
-
-def _is_task(sentence: Sentence) -> bool:
-    return (odds := sentence.intents)["task"] + odds["frame"] > RULE > odds["rule"] + odds["manner"]
-
-
-def _opens_with_task(sentence: Sentence) -> bool:
-    """Whether it is a request followed by how to meet it: "List the planets, one per line"."""
-    first, *rest = re.split(", |，", sentence.plain)
-    lasting = not rest or says("if", first) or says("ever", sentence.plain)
-    return not lasting and intents(first)["task"] + intents(first)["frame"] > SURE
+            return replace(event, value=said, quote=note.value) if said else event
+        return note
 
 
 def _verbatim(kind: str, text: str, speaker: str, probability: float) -> Statement:
@@ -193,16 +186,17 @@ def _invites(reply: str) -> bool:
     return any(reply_intents(each.plain)["invitation"] > 0.5 for each in said)
 
 
-def _dated(statement: Statement, message: Message) -> str:
-    """The value with its relative dates read. The whole sentence gives the tense of a bare "Friday"."""
-    value = squeeze(statement.value)
-    if message.time is None or statement.action == "retract" or statement.kind in ("rule", "preference"):
-        return value
+def _dated(statement: Statement, message: Message) -> Statement:
+    """With its relative dates read. The whole sentence gives the tense of a bare "Friday"."""
+    value, time = squeeze(statement.value), message.time
+    if time is None or statement.action == "retract" or statement.kind in ("rule", "preference"):
+        return replace(statement, value=value)
     if statement.verbatim or statement.action == "note":
-        return annotate(value, message.time)
-    for dated in resolve(statement.quote, message.time):
+        quote = statement.quote if statement.attribute else annotate(statement.quote, time)
+        return replace(statement, value=annotate(value, time), quote=quote)
+    for dated in resolve(statement.quote, time):
         # "Make it Thursday" may mean the week of the date that it corrects.
         if not (statement.corrects and _BARE_WEEKDAY.fullmatch(dated.text)) and dated.reading not in value:
             mark = f"({dated.reading})" if has_chinese(dated.text) else f" ({dated.reading})"
             value = value.replace(dated.text, dated.text + mark, 1)
-    return value
+    return replace(statement, value=value)

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from ctxlab.layers.facts.claims import claims
-from ctxlab.layers.facts.intents import foreign, intents, says
+from ctxlab.layers.facts.intents import intents, markers
 from ctxlab.text.blocks import blocks
 from ctxlab.text.words import sentences
 
@@ -15,6 +15,8 @@ MAX_CHARS = 20_000  # of a message that are read
 MAX_SENTENCE = 400  # characters; anything longer is pasted
 MAX_SENTENCES = 40  # a message with more is a document, and only its first line is the speaker's
 FRAME = 0.4  # the probability from which a sentence is taken to present other people's words
+_PLAIN_FRAME = 0.9  # from this, the words before a colon decide alone
+_NEWS = 6  # a frame must be this many times likelier than a change
 _LEAST_MATERIAL = 12  # characters
 _RUN_ON = 120  # characters
 _BARE = 24  # bytes; a longer "..., just kidding" holds the joke itself
@@ -24,9 +26,9 @@ _QUOTED = re.compile(
     r"|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,400}['’](?!\w)"
 )
 TAGGED = re.compile(r"^[ \t]*<([\w-]{1,40})[^<>\n]{0,200}>.*?(?:</\1>|\Z)", re.MULTILINE | re.DOTALL)
+_HEAD = re.compile(r".*?(?::(?= )|：(?!$))")
 _BLANKS = re.compile("_{2,}")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)、])\s+")
-_COLON = re.compile(r":(?=\s|$)|：")
 # A mail header, or a greeting by name on a line of its own.
 _LETTER = re.compile(
     r"(?:From|To|Subject|发件人|收件人|主题)[:：]|(?:Dear|Hi|Hello|Hey) (?:[A-Z][\w.]* ?){1,3}[,:]$|-{3,} ?\w"
@@ -43,13 +45,11 @@ class Sentence(NamedTuple):
     text: str  # as written
     plain: str  # with whatever it quotes blanked out
     listed: bool = False
-    heads: bool = False  # it is the whole first paragraph, and more follows
+    encoder: str = ""  # the model that helps to judge it, if any
 
     @property
     def intents(self) -> Mapping[str, float]:
-        odds = intents(self.plain)
-        plain_fact = foreign(odds) > FRAME / 8 and not claims(self.plain, "")[1]  # the patterns read all of it
-        return {**dict.fromkeys(odds, 0.0), "other": 1.0} if plain_fact else odds
+        return intents(self.plain, self.encoder)
 
     @property
     def intent(self) -> str:
@@ -66,12 +66,12 @@ class Speech:
     """The speaker's own sentences, and what the rest of the message showed."""
 
     own: list[Sentence] = field(default_factory=list)
-    material: bool = False  # it holds something to work on
+    whole: list[Sentence | None] = field(default_factory=list)  # the message, as `split` gives it
     pretends: bool = False  # it starts a role-play
     disowns: bool = False  # it takes back the message before
 
 
-def split(text: str) -> Iterator[Sentence | None]:
+def split(text: str, encoder: str = "") -> Iterator[Sentence | None]:
     """The sentences of a message's prose, with None for each block of code, data or quotation."""
     text = TAGGED.sub("\n> …\n\n", text[:MAX_CHARS])
     blanked = _QUOTED.sub(lambda quoted: f'"{"_" * (len(quoted[0]) - 2)}"', text)
@@ -86,8 +86,7 @@ def split(text: str) -> Iterator[Sentence | None]:
                 start = blanked.index(part, start) + len(part)
                 fits = len(part) <= MAX_SENTENCE and part.strip('_"')
                 written = text[start - len(part) : start]
-                heads = end < len(text) and part == blanked[:end].strip()
-                yield Sentence(written, _BLANKS.sub("_", part), kind == "item", heads) if fits else None
+                yield Sentence(written, _BLANKS.sub("_", part), kind == "item", encoder) if fits else None
 
 
 def _parts(sentence: str) -> list[str]:
@@ -97,12 +96,12 @@ def _parts(sentence: str) -> list[str]:
     return [part.rstrip(",").removeprefix("and ").removeprefix("so ") for part in _SPLICE.split(sentence)]
 
 
-def own_words(text: str) -> Speech:
+def own_words(text: str, encoder: str = "") -> Speech:
     """Reads on until a sentence presents other people's words. Those run to the end, unless they are set apart."""
-    found, speech = list(islice(split(text), MAX_SENTENCES + 1)), Speech()
+    found = list(islice(split(text, encoder), MAX_SENTENCES + 1))
     if len(found) > MAX_SENTENCES:
-        found = [*islice(split(text[:MAX_CHARS].partition("\n")[0]), 2), None]
-    speech.material = None in found
+        found = [*islice(split(text[:MAX_CHARS].partition("\n")[0], encoder), 2), None]
+    speech = Speech(whole=found)
     for place, (sentence, following) in enumerate(pairwise([*found, Sentence("", "")])):
         if sentence is None:
             continue
@@ -111,25 +110,20 @@ def own_words(text: str) -> Speech:
             speech.own, speech.disowns = [], place == 0 and len(sentence.text.encode()) <= _BARE
         elif odds["pretend"] > FRAME or _presents(sentence):
             speech.pretends = odds["pretend"] > 1 - FRAME
-            if following is None or sentence.quotes:
-                speech.material = True
-                continue
-            after = _COLON.split(sentence.text)[1:] + [each.text for each in found[place + 1 :] if each]
-            if sum(map(len, after)) < _LEAST_MATERIAL // (1 if text.isascii() else 2) and not speech.material:
-                # "Is that correct?" comes after the words that it is about.
-                speech.own = [each for each in speech.own if says("ever", each.plain)]
-            speech.material = True
-            break
+            if following and not sentence.quotes:
+                break
         else:
             speech.own.append(sentence)
     return speech
 
 
 def _presents(sentence: Sentence) -> bool:
-    if _LETTER.match(sentence.plain):
+    head = _HEAD.match(sentence.plain)
+    if _LETTER.match(sentence.plain) or (head and intents(head[0])["frame"] > _PLAIN_FRAME):
         return True
-    if colon := _COLON.search(sentence.plain):
-        odds = intents(head := sentence.plain[: colon.start()] + ":")
-        return odds["frame"] + odds["pretend"] + odds["task"] > 0.5 and not says("ever", head)
-    least = FRAME / 8 if sentence.heads and sentence.intent == "task" else FRAME
-    return sentence.intents["frame"] + sentence.intents["pretend"] > least
+    odds = sentence.intents
+    if sentence.plain.endswith((":", "：")):
+        return odds["frame"] + odds["pretend"] + odds["task"] > 0.5 and "<ever>" not in markers(sentence.plain)
+    # "The clinic says they want me at four" reports someone's words, but they are news of the speaker's.
+    framed = odds["frame"] + odds["pretend"] > max(FRAME, _NEWS * odds["change"])
+    return framed and bool(claims(sentence.plain, "")[1])

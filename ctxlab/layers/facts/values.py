@@ -1,10 +1,10 @@
 """Typed values in English and Chinese: amounts, dates, times, counts and identifiers."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
-from ctxlab.layers.facts.pattern import Pattern
+from ctxlab.text.memo import remembered
+from ctxlab.text.pattern import Pattern
 from ctxlab.text.vocabulary import CHINESE_PART_OF_DAY, CHINESE_WEEKDAY, MONTH, PART_OF_DAY, RELATIVE_DATE, WEEKDAY
 
 _SMALL = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
@@ -64,7 +64,7 @@ class Typed(NamedTuple):
     shape: str  # money, date, time, id, email, number, count or length
 
 
-@lru_cache(maxsize=512)
+@remembered(512)
 def typed_values(text: str) -> tuple[Typed, ...]:
     """The typed values of a clause, in order."""
     found = (_VALUES if text.isascii() else _MIXED_VALUES).compiled.finditer(text)
@@ -89,3 +89,8 @@ def shape_of(value: str) -> str:
     if found[0].shape == "money" and found[-1].shape == "length":  # 500元一晚
         return "money"
     return " ".join(each.shape for each in found)
+
+
+def last_shape(sentence: str) -> str:
+    """The type of its last value. A bare number does not count, as it may be part of a name or an address."""
+    return next((each.shape for each in reversed(typed_values(sentence)) if each.shape != "number"), "")

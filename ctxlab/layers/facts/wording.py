@@ -1,7 +1,6 @@
 """What attributes are called in each language, and how a card reads in a prompt."""
 
-from functools import lru_cache
-
+from ctxlab.text.memo import remembered
 from ctxlab.text.words import fold, has_chinese, squeeze
 
 USER = "user"
@@ -54,7 +53,7 @@ CHINESE_RELATIVE = (
 _RELATIVES = {"mum": "mother", "mom": "mother", "dad": "father", "grandma": "grandmother", "grandpa": "grandfather"}
 
 
-@lru_cache(maxsize=1024)
+@remembered(1024)
 def canonical(attribute: str) -> str:
     """The name under which an attribute is filed."""
     name = squeeze(fold(attribute)).replace("favourite", "favorite").replace("colour", "color")

@@ -1,0 +1,1 @@
+"""Fits the classifiers of `ctxlab.layers.facts`."""

@@ -1,0 +1,87 @@
+"""The real embedders' second opinion, and facts that are kept as whole sentences."""
+
+import numpy as np
+import pytest
+
+from benchmarks.facts import read_cases
+from ctxlab import Chat, Policy
+from ctxlab.errors import ModelError
+from ctxlab.layers.facts.intents import WEIGHTS, intents
+from ctxlab.text import embeddings, encoder, head, memo
+from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, encoder_beside, load_encoder
+from fitting.head import fit_head
+from tests.fakes.chats import assistant, chatter, small_chat, user
+from tests.fakes.facts import lines, replay
+
+UNSURE = "Lead with the bad news"
+
+
+@pytest.mark.parametrize("embeds", [False, True])
+@pytest.mark.parametrize(("group", "least", "most"), [("rule", 0.95, 1), ("one_off", 0, 0.05)])
+def test_rules_and_orders_are_told_apart_as_when_the_weights_were_tuned(embeds, group, least, most):
+    cases = read_cases("test-4")[group]
+    kept = [wanted[0] in str(replay(" | ".join(script), embeds=embeds).cards) for script, wanted in cases]
+    assert least <= np.mean(kept) <= most
+
+
+def test_the_embedder_is_asked_only_in_doubt_and_in_its_own_language():
+    assert intents(UNSURE, ENGLISH) != intents(UNSURE)
+    assert intents(UNSURE, MULTILINGUAL) == intents(UNSURE)
+    assert intents("What is the capital of Peru?", ENGLISH) == intents("What is the capital of Peru?")
+
+
+def test_facts_are_read_by_words_if_the_embedder_cannot_be_had(monkeypatch):
+    def refuse(name):
+        raise ModelError(name)
+
+    monkeypatch.setattr(head, "load_encoder", refuse)
+    memo.clear_all()
+    assert intents(UNSURE, ENGLISH) == intents(UNSURE)
+    memo.clear_all()
+
+
+@pytest.mark.parametrize("policy", [Policy(embedder="none"), Policy(recall=False), Policy(embedder="my/model")])
+def test_a_policy_without_the_default_embedder_loads_none_for_facts(monkeypatch, policy):
+    asked = []
+    monkeypatch.setattr(embeddings, "_encoder", asked.append)
+    memo.clear_all()
+    chat = Chat(policy, tokenizer=len)
+    chat.extend([user(UNSURE), assistant("OK."), user("Always answer in French.")])
+    assert chat.facts
+    assert asked == []
+
+
+def test_one_message_in_another_language_is_no_reason_for_a_download(monkeypatch):
+    monkeypatch.setattr(encoder, "is_on_disk", lambda name: False)
+    assert encoder_beside("回答简短一点", "Here is your essay.") == ""
+    assert encoder_beside("回答简短一点", "这是您的文章。") == MULTILINGUAL
+
+
+def test_a_fitted_head_judges_as_it_was_taught():
+    orders = [f"{verb} the {noun}." for verb in ("Open", "Close", "Paint", "Fix") for noun in ("door", "gate", "box")]
+    examples = [(text, "order") for text in orders] + [(f"Did you {text[:-1].lower()}?", "question") for text in orders]
+    arrays = fit_head(examples * 20, ("order", "question"), ENGLISH)
+    judged = [head.log_odds(arrays, load_encoder(ENGLISH).states(text)) for text in ("Wash the car.", "Did you eat?")]
+    assert [scores.argmax() for scores in judged] == [0, 1]
+
+
+@pytest.mark.parametrize("model", ["intents", "scope"])
+@pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL])
+def test_each_head_has_its_classifiers_classes(model, name):
+    labels = (WEIGHTS / f"{model}.tsv").read_text("utf-8").partition("\n")[0].split("\t")[1:]
+    assert head.load_head(head.head_file(WEIGHTS / f"{model}.tsv", name))["output_bias"].shape == (len(labels),)
+
+
+def test_a_fact_that_no_pattern_reads_is_never_recalled_without_its_change():
+    chat = small_chat(900)
+    chat.extend([user("I'm a librarian."), assistant("Noted."), *chatter(5)])
+    chat.extend([user("Changed careers, I teach maths now."), assistant("Noted."), *chatter(100)])
+    shown = "\n".join(message["content"] for message in chat.context("Was it a library?").messages)
+    assert "I'm a librarian" in shown
+    assert all("teach maths" in line for line in shown.splitlines() if "librarian" in line)
+
+
+def test_a_correction_never_replaces_a_whole_sentence():
+    assert lines("My team has 12 people. | Make it 15 people.") == [
+        'User said: "My team has 12 people." (later said: "Make it 15 people.")'
+    ]
