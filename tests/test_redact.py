@@ -431,3 +431,11 @@ PIECES = [
 @given(*[st.lists(st.sampled_from([*PIECES, *" \n:=\"'.,*-([{/\\"]), max_size=12).map("".join)] * 2)
 def test_markup_and_broken_text_give_spans_inside_the_text(text, previous):
     assert all(0 <= start < end <= len(text) for start, end, _ in Redactor().find(text, previous))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{\n "state": "live",\n "previous_release": "rel_108c9f"\n}', '{"job": "k3xpq92ab"}', "Roll back rel_108c9f"],
+)
+def test_an_id_that_an_agent_needs_is_kept(text):
+    assert redact(text) == text

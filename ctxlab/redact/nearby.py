@@ -50,6 +50,7 @@ _SIGN = r"""[\d!@#$%^&:=](?:[ -]?\d[ \w-]|(?<![:=])(?:[a-z]|(?<=[a-z-].))|(?<=[:
 # A value that looks made up is its own hint, as is an address to log in with: Tulip#88, tulip2004, t0paz, a@b.com.
 _MADE_UP = r"\d(?:(?<=[a-z]{4}\d)\d|(?<=[a-z]{3}[_!@#$%&]\d)|[a-z]{3}|[!@#])|[!@#$%&](?<=\w.)(?:[a-z]{1,12}\d|\w+\.com)"
 _TYPED_CHARS = 300  # only a message this short is searched for those, since code and documents are full of them
+_JSON_KEY = r'[{,]\s*"[^"]*":'  # a tool's result or call is full of them too
 # What joins a value to its label: "the door code is now 4821", `secretName: "tls-2"`, 账号是KD4920845.
 _JOINING = {*"\\\"'`*:=>([是为為叫就成了", "is", "was", "are", "s", "be", "now", "still", "just", "to", "as"}
 _PART = r"(?-i:[A-Z]?[a-z]+|[A-Z]+(?![a-z]))"  # of a name such as getAPIKey
@@ -61,8 +62,8 @@ _MEASURED = (
     r"|[$#]?[\d.-]{1,4}(?:[%+]|-?[a-z]{1,3}|-[a-z-]+)|[$#-][\d.]+|0x[\da-f]{1,8}[ul]*|\d{1,2}0-\d{1,3}0|\d*00-\d*00"
 )
 _ADDRESS = r".*@[\w-]+(?:\.[a-z]{2,})+|[\w.-]+(?:\.[a-z_]{2,})+|.*[@-]v?\d+\.[\dx].*|--?[a-z].*"
-# Ids that an agent needs: credit_card_4421486, a booking's XAZ3C0.
-_RECORD_ID = r"_?[a-z0-9]+(?:_[a-z0-9]+){2,}|[a-z]+_\d{5,}|(?-i:[A-Z0-9]{5,6}|[A-Z_]+_\d+)"
+# Ids that an agent needs: credit_card_4421486, rel_108c9f, a booking's XAZ3C0.
+_RECORD_ID = r"_?[a-z0-9]+(?:_[a-z0-9]+){2,}|[a-z]+_[\da-f]{5,}|(?-i:[A-Z0-9]{5,6}|[A-Z_]+_\d+)"
 _PHONE = r"1[3-9]\d{9}|0(?:[- ]?\d){9,11}|\d{3}[- ]\d{3}[- ]\d{4}"
 
 
@@ -87,7 +88,7 @@ def candidates(text: str, request: str = "") -> Iterator[Candidate]:
         asked = [hint for _, hint in _hints(request)] if values else []
         yield from (_candidate(text, *span, asked[::-1], request) for span in values if asked and _is_free(text, *span))
         return
-    offset, typed = 0, len(text) < _TYPED_CHARS
+    offset, typed = 0, len(text) < _TYPED_CHARS and not pattern(_JSON_KEY).search(text)
     for line in text.split("\n"):
         worth_reading = pattern(_SIGN).search(line) or (typed and pattern("[a-z]{7}").search(line))
         values = list(_values(line)) if worth_reading else []
