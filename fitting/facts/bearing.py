@@ -86,6 +86,7 @@ def from_written(language, draw):
         yield from ((card, text, True) for text in (later, draw.choice([opened, hasty(later)])))
         related = BACKGROUND if topic_of(card) == "background" else ["background"] * (topic_of(card) in BACKGROUND)
         others = draw.sample(sorted(cards.keys() - {topic_of(card), "other", *related}), 3)
+        others += [topic for topic in BACKGROUND * 2 if topic_of(card) in set(BACKGROUND) - {topic}]  # the most alike
         yield from ((draw.choice(cards[topic]), later, False) for topic in others)
         yield from ((other, later, False) for other in sharing(standing, later, draw) if not card.verbatim)
         yield sentence_card(draw.choice(language.user[draw.choice(["rule", "preference"])])), later, False

@@ -82,7 +82,7 @@ def test_a_repeat_is_quoted_again_only_if_it_goes_back_on_a_change():
     assert lines(f"{home} | {york} | {hull} | {york}") == [f'User lives in Leeds (later said: "{hull}", then "{york}")']
 
 
-@given(st.lists(st.sampled_from([0.05, 0.2, 0.4, 0.6, 0.9]), min_size=1, max_size=30))
+@given(st.lists(st.sampled_from([0.1, 0.2, 0.4, 0.6, 0.9]), min_size=1, max_size=30))
 def test_no_quotation_gives_way_to_a_less_likely_one(chances):
     later = ()
     for source, chance in enumerate(chances, 1):
@@ -94,4 +94,4 @@ def test_no_quotation_gives_way_to_a_less_likely_one(chances):
     assert 1 <= len(kept) <= 3
     assert set(sure[-3:]) <= set(kept)
     lost = [chance for source, chance in enumerate(chances, 1) if source not in kept]
-    assert min(max(lost, default=0), 0.8) <= min(each.chance for each in later)
+    assert max(lost, default=0) <= min(each.chance for each in later)

@@ -106,7 +106,7 @@ def _opposite(first: str, second: str) -> bool:
 
 
 def quoted(card: Card, note: Statement, chance: float) -> tuple[Later, ...]:
-    """A card's quotations with one more. The likeliest stay and, of those that are plain changes, the latest."""
+    """A card's quotations with one more. The likeliest stay and, of those about as likely, the latest."""
     quote = note.value if note.verbatim or not note.quote else note.quote
     others = [each for each in card.later if words(each.quote) != words(quote)]
     # A repeat is news only if it goes back on a change that came between.
@@ -115,7 +115,7 @@ def quoted(card: Card, note: Statement, chance: float) -> tuple[Later, ...]:
         return card.later
     found = [*others, Later(quote, note.source, round(chance, 3))]
     least = _FURTHER_CHANGE if any(each.chance >= _PLAIN_CHANGE for each in found) else 0
-    best = sorted(found, key=lambda each: min(each.chance, _PLAIN_CHANGE))[-_QUOTES:]
+    best = sorted(found, key=lambda each: round(each.chance, 1))[-_QUOTES:]
     return tuple(each for each in found if each in best and each.chance >= least)
 
 

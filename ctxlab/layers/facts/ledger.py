@@ -214,7 +214,8 @@ class Ledger:
         """Quote a sentence beside the cards that it bears on. If there are none, a change may be a card itself."""
         self._state.figures.update({each.shape: note.source for each in typed_values(note.value)})
         lifts_nothing = note.kind == "rule" and not self._state.by_word
-        if not self._quote(note) and note.attribute and not lifts_nothing:
+        # A note with a subject of its own is quoted beside another card only if it is likely to bear on it.
+        if not self._quote(note, _RUNNER_UP * bool(note.attribute)) and note.attribute and not lifts_nothing:
             self._set(replace(note, action="set", holds="many", quote=note.quote or note.value))
 
     def _quote(self, note: Statement, least: float = 0) -> bool:
@@ -334,10 +335,8 @@ def _same(card: Card, statement: Statement) -> bool:
 
 def _as_note(statement: Statement) -> Statement:
     """The words of a statement that cannot be applied as it stands."""
-    if statement.action == "note":
-        return statement
-    said = statement.quote or statement.value
-    return Statement("", said, statement.subject, "detail", 0.99, statement.source, action="note")
+    note = Statement("", statement.quote or statement.value, statement.subject, "detail", 0.99, statement.source)
+    return statement if statement.action == "note" else replace(note, action="note")
 
 
 def _pushed(keys: _Keys, key: str, most: int) -> _Keys:

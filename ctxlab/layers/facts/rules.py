@@ -94,8 +94,7 @@ class _Reader:
             self.foreign = True
             return []
         found = [self._weighed(one, sentence, foreign, amid=bool(unread)) for one in claimed]
-        if note:  # words that may be someone else's are quoted, and make no card
-            found.append(note if foreign < _SUSPECT else replace(note, attribute=""))
+        found += [note if foreign < _SUSPECT else replace(note, attribute="")] if note else []  # in doubt, no card
         for kind, probability, least in lasting:
             probability *= chances["own"] if kind == "rule" else 1 - chances["foreign"]
             if probability >= least:
@@ -128,11 +127,8 @@ class _Reader:
         # People who talk to each other say "I love it" of many things, and a question states no taste.
         taste = 1 if unread.partition("，")[0].endswith(("?", "？")) else PREFERENCE if self.instructs else 0.85
         polite = unread.endswith(("?", "？")) and not markers(unread)  # nearly every "can you" is for now
-        kind, least = (
-            ("rule", POLITE_RULE if polite else RULE[bool(sentence.encoder)])
-            if rule > odds["preference"]
-            else ("preference", taste)
-        )
+        least_rule = POLITE_RULE if polite else RULE[bool(sentence.encoder)]
+        kind, least = ("rule", least_rule) if rule > odds["preference"] else ("preference", taste)
         kinds = (kind, rule + odds["preference"], least), *((name, odds[name], SURE) for name in ("decision", "todo"))
         return [each for each in kinds if each[1] >= each[2]]
 
