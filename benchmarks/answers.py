@@ -1,6 +1,6 @@
 """What a small reader makes of the prompts, with every question worded alike and with both controls.
 
-    python -m benchmarks.answers locomo --data locomo10.json --questions 150
+    python -m benchmarks.answers locomo --data locomo10.json --questions 100
     python -m benchmarks.answers framing summaries
 
 Each stage prints a Markdown table. Replies are kept as they come, so a stopped run resumes.
@@ -11,7 +11,7 @@ import shlex
 import sys
 
 import ctxlab
-from benchmarks.claims import RESULTS, markdown, scores
+from benchmarks.claims import READERS, markdown, scores
 from ctxlab.lab import stats
 from ctxlab.lab.compare import restart
 from ctxlab.lab.compare.framing import FRAMINGS
@@ -29,8 +29,8 @@ def locomo(args):
     options = {"model": args.model, "window": BUDGET, "part": "second", "questions": args.questions}
     result = ctxlab.compare(args.data, [*RETRIEVERS, "default"], **options)
     result.meta["command"] = shlex.join(["python", "-m", "benchmarks.answers", *scrub(sys.argv[1:])])
-    if args.model == DEFAULT_TOKENIZER:
-        result.save(RESULTS / "locomo_answers.json.gz")
+    if args.model in READERS:
+        result.save(READERS[args.model] / "locomo_answers.json.gz")
     print(scores(result))
 
 

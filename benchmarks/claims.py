@@ -12,10 +12,14 @@ import ctxlab
 from ctxlab.lab.cache import write_whole
 from ctxlab.lab.plots import render
 from ctxlab.lab.reproduce import CLAIMS
+from ctxlab.lab.reproduce.result import SIGNS
 from ctxlab.lab.results.tables import readable
+from ctxlab.text.tokens import DEFAULT_TOKENIZER
 
 ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "data/results"
+# Where each reader's results are recorded.
+READERS = {DEFAULT_TOKENIZER: RESULTS, "HuggingFaceTB/SmolLM2-1.7B-Instruct": RESULTS / "1.7b"}
 PAGES = ("docs/claims.md", "docs/latency-and-drift.md")
 
 
@@ -50,53 +54,69 @@ def scores(result):
     return markdown(rows) + failed
 
 
-def verdicts(claims):
-    rows = {row["Claim"]: row for row in readable(claims.table()).to_dict("records")}
-    for name, row in rows.items():
-        rows[name] = row | {"Measured": re.sub(r"\. (?=[✓✗?])", "<br>", row["Measured"]).removesuffix(".")}
-    not_run = {"Measured": "Not run on this version", "Verdict": "inconclusive"}
-    table = [rows.get(name, {"Claim": name, "Claimed": claim.statement} | not_run) for name, claim in CLAIMS.items()]
+def _outcomes(claims):
+    """Each check's sign, measurement and sample, by claim and check."""
+    outcomes = {}
+    for check, size in zip(claims.checks().itertuples(), claims.df["n"], strict=True):
+        sample = f", n={size:,.0f}" if size > 1 else ""
+        needs = f"; needs {check.needs.partition(':')[0]}" if check.needs else ""
+        outcomes[check.claim, check.check] = f"{SIGNS[check.verdict]} {check.measured}{sample}{needs}"
+    return outcomes
+
+
+def verdicts(claims, larger):
+    """A row for each claim. What the larger reader repeated stands under the first reader's measurement."""
+    first, second, table = _outcomes(claims), _outcomes(larger), []
+    for name, verdict in claims.verdicts().items():
+        lines = []
+        for check in (check for check in first if check[0] == name):
+            lines.append(f"{check[1]}: {first[check]}")
+            lines += [f"*1.7B:* {second[check]}"] if check in second else []
+        again = f"<br>*1.7B:* {larger.verdicts()[name]}" if name in larger.verdicts() else ""
+        row = {"Claim": name, "Claimed": CLAIMS[name].statement, "Measured": "<br>".join(lines)}
+        table.append(row | {"Verdict": f"**{verdict}**{again}"})
     write_whole(ROOT / "figures/claims_verdicts.png", render(claims.plot(), "png", dpi=130), private=False)
     return markdown(table)
 
 
-def checks(claims):
-    setups = claims.df.groupby("claim", sort=False)["setup"].unique()
-    described = "\n".join(f"- **{claim}.** {' '.join(texts)}" for claim, texts in setups.items())
-    return f"{markdown(claims.checks().drop(columns='measured'))}\n\n{described}"
-
-
-def losses(drift):
+def losses(*drifts):
     """Each precision on the full history: its consistency or loss at each length, and the loss's growth."""
-    lengths, rows = drift.meta["settings"]["lengths"], []
-    kept = drift.consistency().query("context == 'full'").set_index(["precision", "length"]).consistency
-    for name in drift.precisions:
-        cells = {f"{length:,}": f"{kept[name, length]:.0%}" for length in lengths}
-        compared = name != drift.reference
-        for length in lengths if compared else ():
-            cells[f"{length:,}"] += f", loss {_brief(drift.loss(name, length).scaled(100), 'z.0f')}"
-        growth = _brief(drift.growth(name).scaled(100), "+z.1f") if compared else ""
-        divergence = _brief(drift.growth(name, "kl").scaled(1000), "+z.1f") if compared else ""
-        rows.append({"Tokens": name} | cells | {"Loss per doubling": growth, "KL per doubling (millinats)": divergence})
+    lengths, rows = drifts[0].meta["settings"]["lengths"], []
+    for drift in drifts:
+        kept = drift.consistency().query("context == 'full'").set_index(["precision", "length"]).consistency
+        for name in drift.precisions:
+            cells, compared = {f"{length:,}": "" for length in lengths}, name != drift.reference
+            for length in drift.meta["settings"]["lengths"]:
+                loss = f", loss {_brief(drift.loss(name, length).scaled(100), 'z.0f')}" if compared else ""
+                cells[f"{length:,}"] = f"{kept[name, length]:.0%}{loss}"
+            growth = _brief(drift.growth(name).scaled(100), "+z.1f") if compared else ""
+            rows.append({"Tokens": name} | cells | {"Loss per doubling": growth})
     return markdown(rows)
 
 
 def timings(latency):
-    return markdown(
-        latency.table()[["precision", "length", "cold_s", "cold_s_low", "cold_s_high", "cached_s", "kv_mb"]]
-    )
+    """The median seconds to the first token, with a column for each length."""
+    rows = []
+    for precision, table in latency.table().groupby("precision", sort=False):
+        for name, column in (("cold", "cold_s"), ("cached", "cached_s")):
+            cells = {f"{length:,}": f"{time:.2f}" for length, time in zip(table.length, table[column], strict=True)}
+            rows.append({"Tokens": f"{precision}, {name}"} | cells)
+    return markdown(rows)
 
 
-# Each table's name, the result that it shows, and how.
+def waits(replay):
+    return markdown(replay.table().drop(columns="turns"))
+
+
+# Each table's name, how it is made, and from which results.
 TABLES = {
-    "verdicts": ("claims", verdicts),
-    "checks": ("claims", checks),
-    "restart": ("restart", scores),
-    "locomo": ("locomo_answers", scores),
-    "drift": ("drift", losses),
-    "drift_kv": ("drift_kv", losses),
-    "latency": ("latency", timings),
-    "first_token": ("first_token_locomo", lambda replay: markdown(replay.table())),
+    "verdicts": (verdicts, "claims", "1.7b/claims"),
+    "restart": (scores, "make_report"),
+    "locomo": (scores, "locomo_answers"),
+    "locomo_larger": (scores, "1.7b/locomo_answers"),
+    "drift": (losses, "drift", "drift_kv"),
+    "latency": (timings, "latency"),
+    "first_token": (waits, "first_token_locomo"),
 }
 
 
@@ -111,9 +131,9 @@ def fill_tables(page, body):
 
 
 def _recorded(name):
-    result, table = TABLES[name]
-    path = RESULTS / f"{result}.json.gz"
-    return table(ctxlab.load(path)) if path.exists() else "It has not been run on this version."
+    table, *results = TABLES[name]
+    paths = [RESULTS / f"{result}.json.gz" for result in results]
+    return table(*map(ctxlab.load, paths)) if all(map(Path.exists, paths)) else "It has not been run on this version."
 
 
 if __name__ == "__main__":
