@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ctxlab.layers.facts import KINDS, Card
+from ctxlab.layers.facts.cards import PLAIN
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import FactLine, Memory
 from ctxlab.layers.summaries.notes import Note
@@ -31,11 +32,12 @@ def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) 
     return tuple(_fitted(sorted(cards, key=_priority)[:_RANKED_CARDS], budget, min(room, policy.fact_tokens or room)))
 
 
-def _priority(card: Card) -> tuple[bool, bool, int, int]:
-    """Pinned cards first, then the sure ones, by kind and then the most recent. Rules bear on every input, and lead."""
+def _priority(card: Card) -> tuple[bool, int, int, int]:
+    """Pinned cards first, then the surest, by kind and then the most recent. Rules bear on every input, and lead."""
     unsure = card.confidence < (_SURE_PREFERENCE if card.kind == "preference" else _SURE)
+    doubt = unsure + (card.verbatim and card.confidence < PLAIN)
     kind = KINDS.index(card.kind) if card.kind in KINDS else 0
-    return not card.pinned, unsure, kind, -(card.source if card.verbatim else card.mentioned)
+    return not card.pinned, doubt, kind, -(card.source if card.verbatim else card.mentioned)
 
 
 def _fitted(cards: Iterable[Card], budget: Budget, room: int) -> list[FactLine]:

@@ -201,3 +201,12 @@ def test_statements_and_ledgers_survive_storage(texts, cut):
 def test_speech_before_a_long_paste_is_read():
     pasted = "I live in York.\n" * 50_000
     assert lines(f"My budget is $500.\n{pasted}") == ["User's budget: $500"]
+
+
+@pytest.mark.parametrize(("confidence", "reply", "kept"), [(0.7, "OK.", 1), (0.7, "x" * 600, 0), (0.99, "x" * 600, 1)])
+def test_a_doubtful_rule_that_gets_a_long_reply_was_an_order(confidence, reply, kept):
+    ledger = Ledger(
+        [Statement("rule", "Use a table.", kind="rule", confidence=confidence, holds="many", verbatim=True)]
+    )
+    ledger.mention(Message(1, "assistant", reply))
+    assert len(ledger.cards) == kept

@@ -4,8 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ctxlab import Policy
 from ctxlab.layers.facts import Card, Statement
 from ctxlab.layers.facts.bearing import quoted
+from ctxlab.layers.log import Log
+from ctxlab.prompt.budget import Budget
+from ctxlab.prompt.facts import choose_facts
+from ctxlab.text.tokens import load_tokenizer
 from tests.facts.test_statements import FOR_NOW, NOT_THEIRS, RULES
 from tests.fakes.chats import assistant, call, chatter, chinese_chatter, result, small_chat, user
 from tests.fakes.facts import lines, replay
@@ -95,3 +100,11 @@ def test_no_quotation_gives_way_to_a_less_likely_one(chances):
     assert set(sure[-3:]) <= set(kept)
     lost = [chance for source, chance in enumerate(chances, 1) if source not in kept]
     assert max(lost, default=0) <= min(each.chance for each in later)
+
+
+def test_a_plain_rule_gets_the_room_before_later_doubtful_ones():
+    log, sureness = Log("", None), [0.99, 0.7, 0.7, 0.7]
+    for at, confidence in enumerate(sureness):
+        log.ledger.add(Statement("rule", f"Rule {at}.", "user", "rule", confidence, at, holds="many", verbatim=True))
+    budget = Budget.of(Policy(), load_tokenizer(len), "", None)
+    assert [line.source for line in choose_facts(log, budget, 50)] == [0, 3]

@@ -12,6 +12,7 @@ from ctxlab.text.words import has_chinese
 Action = Literal["set", "retract", "pin", "remove", "note", "undo", "pretend"]
 Holds = Literal["one", "many", "unsure"]
 
+PLAIN = 0.9  # from this confidence a sentence is plainly what it is taken for
 WEAK = 0.6  # a statement no surer than this replaces nothing, and is quoted beside the card instead
 SUSPECT = 0.25  # marks words that may be someone else's, which make no card either
 STANDING = ("constraint", "rule", "prohibition", "preference")  # kinds that say how the user wants to be served

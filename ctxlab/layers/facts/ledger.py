@@ -8,7 +8,7 @@ from functools import cache
 from pydantic import TypeAdapter
 
 from ctxlab.layers.facts.bearing import CHANGES, JUST, bearing, lifts, quoted, topic_of, worth_quoting
-from ctxlab.layers.facts.cards import STANDING, SUSPECT, WEAK, Card, Earlier, Statement
+from ctxlab.layers.facts.cards import PLAIN, STANDING, SUSPECT, WEAK, Card, Earlier, Statement
 from ctxlab.layers.facts.edits import Edit, edit, targets
 from ctxlab.layers.facts.matching import comparable, content, keywords, replacement, same, slot_of
 from ctxlab.layers.facts.values import typed_values
@@ -22,6 +22,7 @@ _PER_WORD = 8  # cards that one word leads to
 _PER_NOTE = 3  # cards that one sentence is quoted beside
 _RUNNER_UP = 0.2  # of the likeliest card's chance; a sentence that plainly bears on one seldom bears on another
 _MENTION_CHARS = 20_000
+_WORK = 500  # bytes; a reply this long does work, where a rule is only acknowledged
 
 _Keys = tuple[str, ...]
 
@@ -111,7 +112,10 @@ class Ledger:
         return self._found(reversed(keys))
 
     def mention(self, message: Message) -> None:
-        """Note which cards `message` names, by attribute or by value."""
+        """Note which cards `message` names, by attribute or by value. A doubtful rule that it works on was an order."""
+        if message.role == "assistant" and len(message.text[:_WORK].encode()) >= _WORK:
+            rules = (card for card in self.stated(message.index - 1) if card.kind == "rule" and not card.pinned)
+            self._delete([card for card in rules if card.confidence < PLAIN])
         watchers = self._state.watchers
         for word in watchers.keys() & words(message.text[:_MENTION_CHARS] if watchers else ""):
             for card in self._found(watchers[word]):
@@ -240,9 +244,7 @@ class Ledger:
         """Apply a user's own pin, correction or removal."""
         cards = targets(self.cards, statement)
         if statement.action == "remove":
-            for card in cards:
-                del self._state.cards[card.key]
-            return
+            return self._delete(cards)
         if not cards and (value := statement.value or statement.replaces):
             cards = [self._create(replace(statement, value=value))]
         elif statement.value:
@@ -253,6 +255,10 @@ class Ledger:
             cards = [card if _same(card, statement) else self._supersede(card, statement)]
         for card in cards if statement.action == "pin" else ():
             self._store(replace(card, pinned=True), statement.source)
+
+    def _delete(self, cards: Iterable[Card]) -> None:
+        for card in cards:
+            del self._state.cards[card.key]
 
     def _found(self, keys: Iterable[str]) -> list[Card]:
         return [card for card in map(self._state.cards.get, keys) if card]

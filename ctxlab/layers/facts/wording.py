@@ -29,17 +29,8 @@ _CANONICAL = {name: row.partition(",")[0] for row in _SYNONYMS.strip().splitline
 
 # Attributes that read better as a verb than as "X's attribute: value". Chinese costs about two tokens a character,
 # so its lines leave out the user.
-_PHRASES = {
-    "employer": "works at {}",
-    "home": "lives in {}",
-    "school": "studies at {}",
-    "allergy": "is allergic to {}",
-    "event": "{}",
-    "住处": "住在{}",
-    "工作单位": "在{}工作",
-    "学校": "在{}上学",
-    "过敏": "对{}过敏",
-}
+_PHRASES = {"employer": "works at {}", "home": "lives in {}", "school": "studies at {}", "allergy": "is allergic to {}"}
+_PHRASES |= {"event": "{}", "住处": "住在{}", "工作单位": "在{}工作", "学校": "在{}上学", "过敏": "对{}过敏"}
 _PHRASES |= {verb: verb + " {}" for verb in ("likes", "dislikes", "prefers", "avoids", "wants", "needs", "has", "uses")}
 
 # The people that a speaker tells facts of.
