@@ -244,8 +244,8 @@ class Ledger:
         """Apply a user's own pin, correction or removal."""
         cards = targets(self.cards, statement)
         if statement.action == "remove":
-            return self._delete(cards)
-        if not cards and (value := statement.value or statement.replaces):
+            self._delete(cards)
+        elif not cards and (value := statement.value or statement.replaces):
             cards = [self._create(replace(statement, value=value))]
         elif statement.value:
             for other in cards[:-1]:
