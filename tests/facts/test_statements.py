@@ -136,3 +136,10 @@ def test_a_rule_given_again_comes_after_its_rival():
 
 def test_a_month_with_its_day_gets_no_second_reading():
     assert annotate("last December 15, 2022", datetime(2023, 5, 24)) == "last December 15, 2022"
+
+
+def test_a_card_is_not_put_in_doubt_by_the_sentence_that_made_it():
+    assert [card.later for card in replay("Hi, I'm a nurse and I live in Leeds. My budget is £5,000.").cards] == [
+        (),
+        (),
+    ]

@@ -21,7 +21,7 @@ JUST = 2  # messages from one turn of a speaker's to the next
 CHANGES = 0.5  # the chance from which words are taken to change a card
 
 _JUST_MADE = 4  # how much likelier a card is to change in the very next turn
-_SECOND_OPINION, _LEAST_CONFIDENCE = 0.5, 0.005  # for the note's own confidence that it tells of any change
+_SECOND_OPINION = 0.5  # the weight of the note's own confidence that it tells of any change
 _QUOTES, _SHORT_NOTE = 3, 80  # the most quotations beside one card, and the bytes of a short one
 _PLAIN_CHANGE, _FURTHER_CHANGE = 0.8, 0.3  # once one quotation has the first chance, another needs the second
 _TOPICS = {"home": "home", "address": "home", "delivery address": "home", "employer": "work", "job": "work"}
@@ -41,13 +41,13 @@ def bearing(card: Card, note: Statement) -> float:
     chance = load_classifier(WEIGHTS / "bearing.tsv").probabilities(*groups)["changes"]
     odds = chance / (1.0001 - chance) * (_JUST_MADE if 0 < note.source - card.source <= JUST else 1)
     if note.action == "note":
-        odds *= (max(note.confidence, _LEAST_CONFIDENCE) / (1.0001 - note.confidence)) ** _SECOND_OPINION
+        odds *= ((note.confidence + 0.001) / (1.001 - note.confidence)) ** _SECOND_OPINION
     return odds / (1 + odds)
 
 
 def worth_quoting(card: Card, note: Statement) -> float:
     """The least chance for which the note is quoted. A long one costs more room, and a stale rule misleads less."""
-    least = 0.1 if topic_of(card) == "sentence" else 0.04
+    least = 0.12 if topic_of(card) == "sentence" else 0.08
     return min(CHANGES, least * max(1, len(note.value.encode()) / _SHORT_NOTE) ** 2)
 
 
@@ -111,7 +111,7 @@ def quoted(card: Card, note: Statement, chance: float) -> tuple[Later, ...]:
     others = [each for each in card.later if words(each.quote) != words(quote)]
     # A repeat is news only if it goes back on a change that came between.
     repeats = len(others) < len(card.later) and (card.later[-1] not in others or chance < CHANGES)
-    if repeats or note.source < card.source or quote == card.quote:
+    if repeats or note.source < card.source or (note.source == card.source and card.value in quote):
         return card.later
     found = [*others, Later(quote, note.source, round(chance, 3))]
     least = _FURTHER_CHANGE if any(each.chance >= _PLAIN_CHANGE for each in found) else 0
