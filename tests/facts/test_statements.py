@@ -139,7 +139,5 @@ def test_a_month_with_its_day_gets_no_second_reading():
 
 
 def test_a_card_is_not_put_in_doubt_by_the_sentence_that_made_it():
-    assert [card.later for card in replay("Hi, I'm a nurse and I live in Leeds. My budget is £5,000.").cards] == [
-        (),
-        (),
-    ]
+    said = "Hi, I'm a nurse and I live in Leeds. My budget is £5,000."
+    assert [card.later for card in replay(said, embeds=True).cards] == [(), ()]
