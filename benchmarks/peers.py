@@ -6,6 +6,7 @@
     python benchmarks/peers.py --stages                           # the table, from the recorded rows
 
 Rows are saved after each strategy and model replies as they come, so a stopped run loses little.
+`python -m benchmarks.measured` then writes the tables of docs/peers.md, that of BEAM among them.
 """
 
 import argparse
@@ -162,16 +163,6 @@ def line(name: str, prompts: Comparison, answers: Comparison | None) -> dict[str
     return cells
 
 
-def beam_line(name: str, result: Comparison) -> dict[str, str]:
-    rows, cells = result.rows[result.rows["strategy"] == name], {"Strategy": f"`{name}`"}
-    for kind in ("asked", "standing", "code", "advice"):
-        own = rows[rows["kind"] == kind]
-        cells[f"{kind.capitalize()} ({len(own)})"] = shown(
-            stats.mean(own["evidence_recall"], own["conversation"]), ".2f"
-        )
-    return cells | {"Prompt tokens": f"{rows['prompt_tokens'].mean():,.0f}"}
-
-
 def markdown(lines: Sequence[dict[str, str]]) -> str:
     table = [list(lines[0]), ["---"] * len(lines[0]), *(line.values() for line in lines)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in table)
@@ -196,8 +187,7 @@ def report(folder: Path) -> Iterator[str]:
     tried = (
         [line(name, saved["tuning"], None) for name in sorted(saved["tuning"].strategies)] if "tuning" in saved else []
     )
-    on_beam = [beam_line(name, saved["beam"]) for name in saved["beam"].strategies] if "beam" in saved else []
-    yield from map(markdown, filter(None, (on_beam, lines, gaps, tried)))
+    yield from map(markdown, filter(None, (lines, gaps, tried)))
     for stage, result in sorted(saved.items()):
         yield f"{stage}: {result.estimate(result.subject).n} questions, {result.meta['settings']['model']} as reader"
     for result in list(saved.values())[:1]:

@@ -9,6 +9,7 @@ the conversations and the candidates.
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import optuna
@@ -17,6 +18,7 @@ from scipy.stats import spearmanr
 
 from benchmarks import assistants
 from benchmarks.labelled import joined
+from benchmarks.measured import record
 from ctxlab import Policy
 from ctxlab.lab.compare.trial import Trial
 from ctxlab.lab.data import Sample, load, probes
@@ -77,18 +79,19 @@ def measured(labelled: list[Sample], candidates: list[Strategy], window: int, jo
     return rows.assign(real=(rows["probe"] == "question") & (rows["item"] < real))
 
 
-def correlation(real: pd.DataFrame, own: pd.DataFrame) -> str:
-    """Both tables hold a mean by candidate (rows) and conversation (columns)."""
+def correlation(real: pd.DataFrame, own: pd.DataFrame) -> tuple[float, float, float]:
+    """With its interval. Both tables hold a mean by candidate (rows) and conversation (columns)."""
     random, first, second = np.random.default_rng(0), real[own.columns].to_numpy(), own.to_numpy()
     draws = []
     for _ in range(1000):
         picked = np.ix_(*(random.integers(size, size=size) for size in first.shape))
         draws.append(spearmanr(first[picked].mean(1), second[picked].mean(1)).statistic)
     low, high = np.nanpercentile(draws, [2.5, 97.5])
-    return f"{spearmanr(first.mean(1), second.mean(1)).statistic:.2f} [{low:.2f}, {high:.2f}]"
+    return round(spearmanr(first.mean(1), second.mean(1)).statistic, 2), round(low, 2), round(high, 2)
 
 
-def report(rows: pd.DataFrame) -> None:
+def report(rows: pd.DataFrame) -> dict[str, Any]:
+    """Print the correlations, and return those over all candidates."""
     own = rows[~rows["real"]]
     parts = {"turns": own[own["probe"] == "step"], "questions": own[own["probe"] == "question"], "both": own}
     real = rows[rows["real"]].pivot_table("evidence_recall", "strategy", "conversation")
@@ -98,12 +101,16 @@ def report(rows: pd.DataFrame) -> None:
         "at one window": list(rows.loc[rows["window"] == rows["window"].max(), "strategy"].unique()),
         "policies alone": [name for name in real.index if name not in STRATEGIES],
     }
-    print(f"{rows['real'].sum() // len(real)} real questions")
+    overall: dict[str, Any] = {"chats": real.shape[1], "real": int(rows["real"].sum()) // len(real)}
+    print(f"{overall['real']} real questions")
     for name, table in means.items():
-        found = (f"{pool} {correlation(real.loc[names], table.loc[names])}" for pool, names in pools.items())
-        print(f"{len(parts[name]) // len(real):>5} {name:<10} {', '.join(found)}")
+        found = {pool: correlation(real.loc[names], table.loc[names]) for pool, names in pools.items()}
+        shown = ("{} {:.2f} [{:.2f}, {:.2f}]".format(pool, *each) for pool, each in found.items())
+        print(f"{len(parts[name]) // len(real):>5} {name:<10} {', '.join(shown)}")
+        overall[name] = found["all"]
     table = pd.DataFrame({name: each.mean(axis=1) for name, each in {"real": real, **means}.items()})
     print(table.sort_values("real").round(2).to_string(), flush=True)
+    return overall
 
 
 def main() -> None:
@@ -114,13 +121,16 @@ def main() -> None:
     parser.add_argument("--policies", type=int, default=12)
     parser.add_argument("--chats", type=int, help="only the first so many")
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--record", action="store_true", help="keep the rows for benchmarks.measured")
     args = parser.parse_args()
     for name in args.sets:
         samples, window = SETS[name]
         candidates = resolve_all((*STRATEGIES, *PRESETS)) + policies(args.policies, window)
         labelled = samples(args.data, args.part)[: args.chats]
         print(f"\n{name}: {len(labelled)} chats, {len(candidates)} candidates, {window:,} tokens; {hardware()}")
-        report(measured(labelled, candidates, window, args.jobs))
+        overall = report(measured(labelled, candidates, window, args.jobs))
+        if args.record:
+            record("probes", name, part=args.part, **overall)
 
 
 if __name__ == "__main__":

@@ -58,6 +58,7 @@ def main():
     parser.add_argument("--data", default="dev", help="a bundled set, or the path of one")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--record", action="store_true", help="keep the rows for benchmarks.measured; run with -m")
     args = parser.parse_args()
     id = f"reopen {args.messages} {args.embedder} {args.data}"[:200]
     if args.child:
@@ -68,6 +69,10 @@ def main():
     for step in runs[0][0]:
         times = [run[0][step] for run in runs]
         print(f"{step}: median {statistics.median(times):.3f} s, {min(times):.3f} to {max(times):.3f}, n={len(times)}")
+    if args.record:
+        from benchmarks.measured import record_step
+
+        record_step("reopen", args.store, [1000 * run[0]["open and prompt"] for run in runs])
     return sys.exit(0 if all(run[1] == prompt for run in runs) else "the prompt changed")
 
 

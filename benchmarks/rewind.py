@@ -33,6 +33,7 @@ def main():
     parser.add_argument("store", nargs="?")
     parser.add_argument("--messages", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=50)
+    parser.add_argument("--record", action="store_true", help="keep the rows for benchmarks.measured; run with -m")
     args = parser.parse_args()
     texts = cycle(one["content"] for sample in load("dev") for one in sample.messages if one.get("content"))
     roles = cycle(("user", "assistant"))
@@ -48,6 +49,10 @@ def main():
     for name, each in times.items():
         low, median, high = statistics.quantiles(each, n=4)
         print(f"{name}: median {median:.1f} ms, quartiles {low:.1f} to {high:.1f}, n={len(each)}")
+        if args.record:
+            from benchmarks.measured import record_step
+
+            record_step(name, args.store, each)
 
 
 if __name__ == "__main__":

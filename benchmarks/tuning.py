@@ -12,9 +12,11 @@ import pandas as pd
 
 import ctxlab
 from benchmarks import assistants
+from benchmarks.measured import record
 from ctxlab.lab import stats
 from ctxlab.lab.compare.trial import Trial
 from ctxlab.lab.data import Sample
+from ctxlab.lab.metrics.cost import billed_per_turn
 from ctxlab.lab.results.meta import hardware
 from ctxlab.lab.strategies import Layered
 
@@ -35,20 +37,28 @@ def main() -> None:
     parser.add_argument("data", help="the folder that benchmarks.assistants takes")
     parser.add_argument("starts", nargs="+", choices=STARTS)
     parser.add_argument("--trials", type=int)
+    parser.add_argument("--record", action="store_true", help="keep the rows for benchmarks.measured")
     args = parser.parse_args()
     bare = [{"id": chat.id, "messages": chat.messages} for chat in assistants.beam(args.data, "tune")[:4]]
     others = assistants.beam(args.data, "held")
     for name in args.starts:
         (start, window), goal, began = STARTS[name], "cost" if name == "cost" else "quality", time.perf_counter()
         result = ctxlab.tune(bare, goal=goal, policy=start, window=window, trials=args.trials, progress=False)
-        print(f"\n{name}: tuned in {time.perf_counter() - began:.0f} s on {hardware()}\n{result}\n{result.policy}")
+        seconds = time.perf_counter() - began
+        print(f"\n{name}: tuned in {seconds:.0f} s on {hardware()}\n{result}\n{result.policy}")
         policies = {"start": result.base, "tuned": result.policy}
         policies |= {} if goal == "cost" else {"default": ctxlab.Policy(window=window, reply=result.base.reply)}
         rows = judged(policies, others, replay=goal == "cost")
         print(rows.groupby("strategy")[rows.columns.intersection(["evidence_recall", "billed_per_turn"])].mean())
-        for label, part in (("all", rows), ("BEAM's own", rows[rows["kind"].isin(("asked", "standing"))])):
+        for label, part in (("BEAM's own", rows[rows["kind"].isin(("asked", "standing"))]), ("all", rows)):
             change = stats.paired(part, "strategy", "tuned", "start", "evidence_recall", ["probe", "item"])
             print(f"Tuned minus start, on {change.n} questions ({label}): {change:+.1%}", flush=True)
+        if args.record:
+            both = [rows[rows["strategy"] == policy] for policy in ("start", "tuned")]
+            settings = {"start": start, "goal": goal, "window": window, "trials": len(result.trials) - 1}
+            recall = [each["evidence_recall"].mean() for each in both]
+            billed = list(map(billed_per_turn, both)) if goal == "cost" else None
+            record("tuning", name, **settings, recall=recall, change=change, billed=billed, seconds=round(seconds))
 
 
 if __name__ == "__main__":

@@ -244,6 +244,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--sizes", nargs="+", type=int, default=[1_000, 10_000, 100_000])
     parser.add_argument("--cpu", action="store_true", help="processor time in place of wall time, on a busy machine")
+    parser.add_argument("--record", action="store_true", help="keep the rows for benchmarks.measured; run with -m")
     args = parser.parse_args()
     clock = time.process_time if args.cpu else time.perf_counter
     jobs: dict[str, list[tuple[Any, ...]]] = {
@@ -262,6 +263,12 @@ def main() -> None:
                 mean = f"{fmean(ms):,.2f} ± {half_interval(ms):,.2f}"
                 print(f"| {name} | {len(ms)} | {mean} | {median(ms):,.2f} | {max(ms):,.0f} | {peak:,.0f} |", flush=True)
     print("\n| Measure | Value | Target | |\n|---|---|---|---|", *verdicts(timings), sep="\n")
+
+    if args.record:
+        from benchmarks.measured import record
+
+        for name, ms, peak in (timing for timing in timings.values() if "ctxlab" not in timing.name):
+            record("turn", name, n=len(ms), ms=fmean(ms), within=half_interval(ms), peak_mb=round(peak))
 
     from ctxlab.lab.results.meta import hardware
 
