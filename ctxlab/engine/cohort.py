@@ -27,3 +27,4 @@ class Cohort:
             if opens_chat:  # it has joined the system prompt, which changes each budget
                 state.instruct(state.setup.system, state.setup.tools)
             compact_if_due(state)
+            del state.memories[:-1]  # nothing is rewound here
