@@ -97,7 +97,7 @@ def storage():
         cells = {"Step": label, "In memory": "", "SQLite": ""}
         for place in (place for place in cells if f"{step}, {place}" in rows):
             ms = rows[f"{step}, {place}"]["ms"]
-            low, median, high = statistics.quantiles(ms, n=4)
+            low, median, high = statistics.quantiles(ms, n=4, method="inclusive")
             cells |= {"Step": f"{label} (n={len(ms)})", place: f"{median:.1f} ms ({low:.1f} to {high:.1f})"}
         yield cells
 
