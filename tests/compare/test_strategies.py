@@ -195,5 +195,5 @@ def test_a_shared_reading_is_keyed_on_every_field_that_reading_and_searching_hee
         retriever.add(entry.message)
     for text in ("I like tea.", "When did I order it?", "Why do zebras sneeze?"):
         retriever.search(Message(len(sample.messages), "user", text), thorough=text.endswith("?"))
-    assert reading.read | {"pass_through"} == set(READING_FIELDS)  # that one chooses the machine
+    assert reading.read | {"pass_through", "embeds_facts"} == set(READING_FIELDS)  # those two are heeded at the start
     assert searching.read == set(SEARCH_FIELDS)
