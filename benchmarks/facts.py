@@ -26,7 +26,7 @@ from ctxlab.lab.data import holds, load, normal
 
 CASES = Path(__file__).parents[1] / "data/labels/facts"
 RECORDS = Path(__file__).parents[1] / "data/results/facts"
-HELD_OUT = "test-6"
+HELD_OUT = "test-7"
 COLUMNS = {"0.3.0-auto": "0.3.0", f"{ctxlab.__version__}-auto": "Now", f"{ctxlab.__version__}-none": "Now, no embedder"}
 MEASURES = {
     "rule present": "Standing rule present",
@@ -86,10 +86,13 @@ class Filler:
 
 
 def memory(chat, question):
-    """The prompt without the question, and its facts alone."""
+    """The prompt without the question, and its facts alone, less those about other people."""
     context = chat.context(question)
     whole = "\n".join(str(message["content"]) for message in context.messages)
-    return normal(whole.replace(question, "")), context.layer("facts").text
+    # "User's son is allergic to dust" says nothing of the user.
+    others = [card.line() for card in chat.facts if card.subject not in ("user", "assistant")]
+    lines = [line for line in context.layer("facts").text.splitlines() if line.removeprefix("- ") not in others]
+    return normal(whole.replace(question, "")), "\n".join(lines)
 
 
 def lasting(cases, filler, chinese, policy):
