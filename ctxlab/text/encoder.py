@@ -19,6 +19,7 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from ctxlab.errors import ModelError
+from ctxlab.text.memo import remembered
 
 MAX_TOKENS = 256
 _WEIGHT_RANGE = 63  # seven bits: eight would saturate on x86 processors that lack VNNI
@@ -47,8 +48,10 @@ class Encoder:
         self._segments = self.weight("embeddings.token_type_embeddings.weight")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # texts are short, so threads pay off across texts and not within one
-        self._session = onnxruntime.InferenceSession(
-            _Graph(self, config).build(), options, providers=["CPUExecutionProvider"]
+        middle = config["num_hidden_layers"] // 2 + 1
+        self._lower, self._upper = (
+            onnxruntime.InferenceSession(_Graph(self, config).build(half), options, providers=["CPUExecutionProvider"])
+            for half in (range(middle), range(middle, config["num_hidden_layers"]))
         )
 
     def weight(self, name: str) -> NDArray[np.float32]:
@@ -56,18 +59,21 @@ class Encoder:
 
     def pooled(self, text: str) -> NDArray[np.float32]:
         """The text's vector. A text runs alone, so its neighbours in a batch cannot change its rounding."""
-        states = self._run(text)[1][0]
+        states = self._upper.run(None, {"x": self.states(text)[None]})[0][0]
         return np.asarray(states[0] if self._first_token else states.mean(axis=0))
 
     def states(self, text: str) -> NDArray[np.float32]:
         """A row for each token, from the middle layer."""
-        return np.asarray(self._run(text)[0][0])
+        return _lower_states(self, text)
 
-    def _run(self, text: str) -> Any:
+    def run_lower(self, text: str) -> NDArray[np.float32]:
         encoded = self.tokenizer.encode(text)
         words = np.concatenate([self._words[token : token + 1] for token in encoded.ids], dtype=np.float32)
         summed = words + self._positions[: len(words)] + self._segments[0]
-        return self._session.run(None, {"x": summed[None]})
+        return np.asarray(self._lower.run(None, {"x": summed[None]})[0][0])
+
+
+_lower_states = remembered(16)(Encoder.run_lower)  # facts and recall often read the same short message
 
 
 def is_on_disk(name: str) -> bool:
@@ -117,9 +123,9 @@ class _Graph:
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
-    def build(self) -> bytes:
-        x, layers = self.norm("x", "embeddings"), []
-        for number in range(self.config["num_hidden_layers"]):
+    def build(self, layers: range) -> bytes:
+        x = self.node("Identity", ["x"]) if layers.start else self.norm("x", "embeddings")
+        for number in layers:
             layer = f"encoder.layer.{number}"
             projected = [self.dense(x, f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
             heads = self.config["num_attention_heads"]
@@ -127,11 +133,9 @@ class _Graph:
             x = self.output(attended, x, f"{layer}.attention.output")
             widened = self.node("Gelu", [self.dense(x, f"{layer}.intermediate.dense")], domain="com.microsoft")
             x = self.output(widened, x, f"{layer}.output")
-            layers.append(x)
         shape = [1, "tokens", self.config["hidden_size"]]
-        middle = self.node("Identity", [layers[len(layers) // 2]])
-        ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in ("x", middle, x)]
-        graph = helper.make_graph(self.nodes, "encoder", ends[:1], ends[1:], self.constants)
+        ends = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)] for name in ("x", x)]
+        graph = helper.make_graph(self.nodes, "encoder", *ends, self.constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
 
