@@ -113,7 +113,6 @@ TABLES = {
     "verdicts": (verdicts, "claims", "1.7b/claims"),
     "restart": (scores, "make_report"),
     "locomo": (scores, "locomo_answers"),
-    "locomo_larger": (scores, "1.7b/locomo_answers"),
     "drift": (losses, "drift", "drift_kv"),
     "latency": (timings, "latency"),
     "first_token": (waits, "first_token_locomo"),
