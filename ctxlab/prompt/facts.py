@@ -15,7 +15,7 @@ from ctxlab.text.memo import remembered
 from ctxlab.text.words import fold, squeeze
 
 _PASSING = ("detail", "request", "event")  # kinds that a summary tells more densely, and in order
-_DOUBT = 0.2
+_DOUBT = 0.2  # the chance of a change from which a sentence's note leaves the summaries
 _RANKED_CARDS = 400  # far more than a front holds
 _SURE, _SURE_PREFERENCE = 0.55, 0.7  # small talk is more often taken for a preference than for any other kind
 

@@ -341,8 +341,10 @@ def _same(card: Card, statement: Statement) -> bool:
 
 def _as_note(statement: Statement) -> Statement:
     """The words of a statement that cannot be applied as it stands."""
-    note = Statement("", statement.quote or statement.value, statement.subject, "detail", 0.99, statement.source)
-    return statement if statement.action == "note" else replace(note, action="note")
+    if statement.action == "note":
+        return statement
+    said = statement.quote or statement.value
+    return Statement("", said, statement.subject, "detail", 0.99, statement.source, action="note")
 
 
 def _pushed(keys: _Keys, key: str, most: int) -> _Keys:

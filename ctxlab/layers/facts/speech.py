@@ -53,7 +53,7 @@ class Sentence(NamedTuple):
 
     @property
     def intent(self) -> str:
-        return max(odds := self.intents, key=odds.__getitem__)
+        return max(self.intents, key=self.intents.__getitem__)
 
     @property
     def quotes(self) -> bool:

@@ -135,13 +135,13 @@ def _notes(message: Message, before: str, reaction: str, people: Sequence[str]) 
     own = message.from_person or message.role in SYSTEM_ROLES
     speaker = "" if message.role == "user" and not message.name else message.speaker
     others = [name for name in people if name != message.name] if message.name else []
+    short = own and len(words(message.text)) <= _SHORT_ANSWER_WORDS
     for sentence in sentences(message.text):
         asks = sentence.endswith(("?", "？"))
         for clause in _clauses(sentence):
             text = _without_address(_trimmed(clause), others)
             if len(text.encode()) > _MAX_NOTE_BYTES:
                 text = text.encode()[:_MAX_NOTE_BYTES].decode(errors="ignore").rsplit(" ", 1)[0] + "…"
-            short = own and len(words(message.text)) <= _SHORT_ANSWER_WORDS
             answers = short and before.endswith("?") and keys(text) and not (asks or yes_or_no(message.text))
             if (sum(keys(text).values()) < 2 * TOPIC and not answers) or _ASIDE.match(text):
                 continue
