@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from ctxlab.content import encrypted_size
@@ -207,6 +208,10 @@ class Log:
                 self._derived.clear()
             found = self._derived[key] = work()
         return found
+
+    def shared_calls(self, work: Callable[..., T]) -> Callable[..., T]:
+        """`work` with this log as its first argument. Each call's result is shared, as by `once`."""
+        return self.once((work,), lambda: cache(partial(work, self))) if self.shared else partial(work, self)
 
     def end_of(self, index: int) -> int:
         """The last message of the unit that holds a message."""

@@ -2,22 +2,31 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from operator import attrgetter
+from typing import NamedTuple
 
 from ctxlab.layers.facts import KINDS, Card
 from ctxlab.layers.facts.cards import PLAIN
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import FactLine, Memory
-from ctxlab.layers.summaries.notes import Note
 from ctxlab.layers.summaries.summary import Summary
 from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.escaping import escaped
 from ctxlab.text.memo import remembered
+from ctxlab.text.tokens import Tokenizer
 from ctxlab.text.words import fold, squeeze
 
 _PASSING = ("detail", "request", "event")  # kinds that a summary tells more densely, and in order
 _DOUBT = 0.2  # the chance of a change from which a sentence's note leaves the summaries
 _RANKED_CARDS = 400  # far more than a front holds
 _SURE, _SURE_PREFERENCE = 0.55, 0.7  # small talk is more often taken for a preference than for any other kind
+_SOURCE = attrgetter("source")
+
+
+class _Priced(NamedTuple):
+    card: Card
+    line: FactLine
+    tokens: int
 
 
 def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) -> tuple[FactLine, ...]:
@@ -25,11 +34,15 @@ def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) 
     policy = budget.policy
     if not policy.facts:
         return ()
+    ranked = log.shared_calls(_ranked)(budget.tokenizer, lasting, policy.fact_turns)
+    return tuple(_fitted(ranked, budget, min(room, policy.fact_tokens or room)))
+
+
+def _ranked(log: Log, tokenizer: Tokenizer, lasting: bool, turns: int | None) -> list[_Priced]:
     cards = [card for card in log.ledger.cards if not lasting or card.pinned or card.kind not in _PASSING]
-    if policy.fact_turns and len(log.turns) > policy.fact_turns:
-        since = log.turns[-policy.fact_turns - 1]
-        cards = [card for card in cards if card.pinned or card.mentioned >= since]
-    return tuple(_fitted(sorted(cards, key=_priority)[:_RANKED_CARDS], budget, min(room, policy.fact_tokens or room)))
+    if turns and len(log.turns) > turns:
+        cards = [card for card in cards if card.pinned or card.mentioned >= log.turns[-turns - 1]]
+    return [_priced(card, tokenizer) for card in sorted(cards, key=_priority)[:_RANKED_CARDS]]
 
 
 def _priority(card: Card) -> tuple[bool, int, int, int]:
@@ -40,22 +53,24 @@ def _priority(card: Card) -> tuple[bool, int, int, int]:
     return not card.pinned, doubt, kind, -(card.source if card.verbatim else card.mentioned)
 
 
-def _fitted(cards: Iterable[Card], budget: Budget, room: int) -> list[FactLine]:
+def _fitted(cards: Iterable[_Priced], budget: Budget, room: int) -> list[FactLine]:
     """A card is shown with its later quotations or not at all, but a sentence that has its own line is not repeated."""
     lines, shown = [], set[str]()
-    for card in cards:
-        unseen = tuple(each for each in card.later if each.quote not in shown)
-        text = _line(card if unseen == card.later else replace(card, later=unseen), budget.tokenizer.special)
-        if (cost := budget.tokenizer.count(text) + 1) <= room:
+    for card, line, cost in cards:
+        if shown and card.later and (unseen := tuple(e for e in card.later if e.quote not in shown)) != card.later:
+            _, line, cost = _priced(replace(card, later=unseen), budget.tokenizer)
+        if cost <= room:
             room -= cost
-            lines.append(FactLine(card.key, text, card.source))
-            shown.update([card.value] if card.verbatim else [])
-    return sorted(lines, key=lambda line: line.source)
+            lines.append(line)
+            if card.verbatim:
+                shown.add(card.value)
+    return sorted(lines, key=_SOURCE)
 
 
 @remembered(2**10)
-def _line(card: Card, special: tuple[str, ...]) -> str:
-    return _text(card.line(), special)
+def _priced(card: Card, tokenizer: Tokenizer) -> _Priced:
+    text = _text(card.line(), tokenizer.special)
+    return _Priced(card, FactLine(card.key, text, card.source), tokenizer.count(text) + 1)
 
 
 def _text(line: str, special: tuple[str, ...]) -> str:
@@ -68,27 +83,34 @@ def updates(
     """Changes to what the front states, and new cards whose message has left the prompt."""
     if not (budget.policy.facts and budget.policy.stable_front):
         return []
+    if not (changed := log.shared_calls(_changed)(budget.tokenizer, memory.facts_at)):
+        return []
     stated = {line.key: line.text for line in front}
-    changed = [card for card in log.ledger.changed_since(memory.facts_at) if card.kind not in _PASSING or card.pinned]
     outdated, new = [], []
-    for card in changed:
+    for each in changed:
+        card = each.card
         if card.key in stated:
-            outdated += [card] if stated[card.key] != _line(card, budget.tokenizer.special) else []
+            outdated += [each] if stated[card.key] != each.line.text else []
         elif (card.history and card.history[-1].source < memory.folded) or (
             card.source not in visible and not card.ended
         ):
-            new.append(card)
+            new.append(each)
     lines = _corrections(outdated, budget, room)
     room -= sum(budget.tokenizer.count(line.text) + 1 for line in lines)
-    return sorted([*lines, *_fitted(sorted(new, key=_priority), budget, room)], key=lambda line: line.source)
+    return sorted([*lines, *_fitted(sorted(new, key=lambda each: _priority(each.card)), budget, room)], key=_SOURCE)
 
 
-def _corrections(cards: Sequence[Card], budget: Budget, room: int) -> list[FactLine]:
+def _changed(log: Log, tokenizer: Tokenizer, since: int) -> list[_Priced]:
+    cards = log.ledger.changed_since(since)
+    return [_priced(card, tokenizer) for card in cards if card.kind not in _PASSING or card.pinned]
+
+
+def _corrections(cards: Sequence[_Priced], budget: Budget, room: int) -> list[FactLine]:
     """The new lines of cards in the front. Those for which there is no room are at least put in doubt."""
     lines = _fitted(cards, budget, room)
     if len(lines) < len(cards):
         lines = _fitted(cards, budget, room // 2)
-        left = [card for card in cards if card.key not in {line.key for line in lines}]
+        left = [card for card, *_ in cards if card.key not in {line.key for line in lines}]
         labels = ", ".join(dict.fromkeys(card.label for card in left))
         doubt = f"可能已变：{labels}" if left[0].chinese else f"May have changed since: {labels}"
         text = _text(doubt, budget.tokenizer.special)
@@ -112,28 +134,33 @@ def remarks(log: Log, index: int) -> tuple[str, ...]:
 
 def without_replaced(summary: Summary, log: Log) -> Summary:
     """Drop the notes that state a value which has been replaced, or which later words have put in doubt."""
-
-    def outdated(note: Note) -> bool:
-        if not (cards := log.ledger.stated(note.source)):
-            return False
-        values = [old.value for card in log.ledger.replaced(note.source) for old in card.history]
-        values += [card.value for card in cards if card.later and not card.verbatim]
-        # A sentence may have no line of its own, so a faint doubt does not cost it its note.
-        doubted = [card.value for card in cards if card.verbatim and any(each.chance > _DOUBT for each in card.later)]
-        said = fold(note.text)
-        return any(fold(value).rstrip(".。") in said for value in values + doubted) or any(
-            said in fold(sentence) for sentence in doubted
-        )
-
-    kept = [note for note in summary.notes if not outdated(note)]
+    outdated = log.shared_calls(_outdated)
+    kept = [note for note in summary.notes if not outdated(note.source, note.text)]
     return summary if len(kept) == len(summary.notes) else replace(summary, notes=tuple(kept))
+
+
+def _outdated(log: Log, source: int, text: str) -> bool:
+    if not (cards := log.ledger.stated(source)):
+        return False
+    values = [old.value for card in log.ledger.replaced(source) for old in card.history]
+    values += [card.value for card in cards if card.later and not card.verbatim]
+    # A sentence may have no line of its own, so a faint doubt does not cost it its note.
+    doubted = [card.value for card in cards if card.verbatim and any(each.chance > _DOUBT for each in card.later)]
+    said = fold(text)
+    return any(fold(value).rstrip(".。") in said for value in values + doubted) or any(
+        said in fold(sentence) for sentence in doubted
+    )
 
 
 def change_log(log: Log, budget: Budget, room: int) -> str:
     """The log of changed decisions, newest last."""
     changed: list[str] = []
-    for card in log.ledger.cards[: -_RANKED_CARDS - 1 : -1]:
-        settled = card.history and not card.later and not card.verbatim
-        if settled and (room := room - budget.tokenizer.count(card.change()) - 1) > 0:
-            changed.insert(0, card.change())
+    for change in log.shared_calls(_settled_changes)():
+        if (room := room - budget.tokenizer.count(change) - 1) > 0:
+            changed.insert(0, change)
     return f"{'变更' if log.chinese else 'Changed'}: {'; '.join(changed)}." if changed else ""
+
+
+def _settled_changes(log: Log) -> list[str]:
+    cards = log.ledger.cards[: -_RANKED_CARDS - 1 : -1]
+    return [card.change() for card in cards if card.history and not card.later and not card.verbatim]

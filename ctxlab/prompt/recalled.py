@@ -40,12 +40,10 @@ def _lines(hits: Sequence[Hit], log: Log, budget: Budget, chinese: bool) -> list
         parts.setdefault(hit.message, []).append(hit)
     best = [index for index, some in parts.items() if not isinstance(some[0], MinorHit)][:BEST]
     best.sort(key=lambda index: parts[index][0].chance)
-    outdated = _outdated(hits, log)
+    outdated, write = _outdated(hits, log), log.shared_calls(written)
 
     def entry(index: int) -> str:
-        return written(
-            log.messages[index], parts[index], log, budget, best=index in best, outdated=outdated.get(index, ())
-        )
+        return write(tuple(parts[index]), budget.tokenizer.special, index in best, *outdated.get(index, ()))
 
     lesser: list[str] = []
     for sent_on, indexes in groupby(sorted(parts.keys() - best), lambda index: sent(log.messages[index])):
@@ -67,15 +65,13 @@ def sent(message: Message) -> date | None:
     return message.time and message.time.date()
 
 
-def written(
-    message: Message, parts: Sequence[Hit], log: Log, budget: Budget, *, best: bool, outdated: Sequence[str] = ()
-) -> str:
+def written(log: Log, parts: Sequence[Hit], special: tuple[str, ...], best: bool, *outdated: str) -> str:
     """Some passages of one message. `outdated` are the names that it defines and a later message defines again."""
+    message = log.messages[parts[0].message]
     text = _excerpt(message.text, parts)
     remarks = facts.remarks(log, message.index) if log.ledger.stated(message.index) else ()
     if outdated:
         remarks = (*remarks, f"an earlier version of {', '.join(outdated)}")
-    special = budget.tokenizer.special
     if message.role != "assistant" and (command := command_of(log.messages, message.index)):
         return escaped(f"Output of `{brief(command, _COMMAND_BYTES)}`:{_quoted(text, '', '')}", special)
     name = message.name and squeeze(message.name)

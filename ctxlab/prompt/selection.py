@@ -120,6 +120,7 @@ class _Basket:
 
     def __init__(self, log: Log, budget: Budget, visible: Sequence[Message], front: str) -> None:
         self.log, self.budget, self._visible, self._front = log, budget, visible, front
+        self._written = log.shared_calls(recalled.written)
         self.hits: dict[Hit, int] = {}
         self.tokens = 0
         self.texts = [message.text for message in visible]
@@ -143,7 +144,7 @@ class _Basket:
             if self._is_shown(message, hit, text, day):
                 continue
             best = not minor and len(self._spans) - len(self._visible) < BEST
-            cost = self._cost(message, hit, text, None if best else day, best)
+            cost = self._cost(hit, text, None if best else day, best)
             worthwhile = not 0 < hit.chance < least * cost
             if worthwhile and self.tokens + cost <= max(room, room_if_likely * (hit.chance >= _LIKELY)):
                 self._take(hit, text, cost)
@@ -168,12 +169,12 @@ class _Basket:
         repeated = sum(len(line) for line in lines if line in self._lines)
         return hit.chance < _LIKELY and repeated >= _REPEATED * sum(map(len, lines))
 
-    def _cost(self, message: Message, hit: Hit, text: str, under: date | None, best: bool) -> int:
+    def _cost(self, hit: Hit, text: str, under: date | None, best: bool) -> int:
         """With the heading that it goes `under`, if that is new."""
         count = self.budget.tokenizer.count
         if hit.message in self._spans:
             return count(text) + 3
-        cost = count(recalled.written(message, [hit], self.log, self.budget, best=best) + "\n") + best
+        cost = count(self._written((hit,), self.budget.tokenizer.special, best) + "\n") + best
         return cost if under in self._days else cost + count(recalled.heading(under, self.log.chinese)) + 1
 
     def _take(self, hit: Hit, text: str, cost: int) -> None:

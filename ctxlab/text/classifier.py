@@ -68,14 +68,14 @@ class LinearClassifier:
     def __init__(self, labels: Sequence[str], weights: Mapping[str, ArrayLike]) -> None:
         self.labels = tuple(labels)
         self.weights = weights
-        self._rows = {feature: row for row, feature in enumerate(weights)}
-        self._matrix = np.array(list(weights.values()), dtype=np.float64)
+        self._rows = {feature: row for row, feature in enumerate(weights, 1)}  # from 1, so that no row is falsy
+        self._matrix = np.array([np.zeros(len(self.labels)), *weights.values()], dtype=np.float64)
         self._bias = self._matrix[self._rows[BIAS]]
 
     def scores(self, features: Set[str]) -> NDArray[np.float64]:
         """What one group of features adds to each label's log-odds."""
         # Sorted, since a set's order differs between processes and would change the last bit of the sum.
-        rows = sorted(map(self._rows.__getitem__, self._rows.keys() & features))
+        rows = sorted(filter(None, map(self._rows.get, features)))
         return np.asarray(self._matrix.take(rows, axis=0).sum(axis=0) * feature_value(features))
 
     def probabilities(self, *groups: Set[str] | NDArray[np.float64]) -> dict[str, float]:

@@ -191,8 +191,9 @@ class TemplateTokenizer(Tokenizer):
 
     def count_prompt(self, messages: Sequence[MessageDict], tools: Tools = None, image_tokens: int = 0) -> int:
         """A prompt of nothing but text is remembered: the lab counts it again, and like policies often repeat it."""
-        if not tools and all(isinstance(value, str) for message in messages for value in message.values()):
-            return self._count_flat(tuple([tuple(message.items()) for message in messages]))
+        if not tools:
+            with suppress(TypeError):  # a list of blocks or of calls cannot be a key
+                return self._count_flat(tuple([tuple(message.items()) for message in messages]))
         return self._count_rendered(messages, tools, image_tokens)
 
     def _count_rendered(self, messages: Sequence[MessageDict], tools: Tools, image_tokens: int) -> int:

@@ -12,6 +12,7 @@ from ctxlab.layers.summaries.notes import Field, Note
 from ctxlab.layers.summaries.outline import OUTCOME
 from ctxlab.layers.summaries.salience import keys
 from ctxlab.messages import Message
+from ctxlab.text.memo import remembered
 from ctxlab.text.words import has_chinese, sentences, squeeze
 
 Style = Literal["fields", "sentence"]
@@ -97,25 +98,27 @@ def best_notes(
     covered = set[str]().union(*map(keys, known))
     taken, whole = [0] * len(summaries), max(1, room)
     # Ordered by an upper bound on each note's worth, which only falls as more is covered.
-    queue: list[tuple[float, int, float, int, int, Mapping[str, float], Note]] = []
+    queue: list[tuple[float, int, float, int, int, Mapping[str, float], float, Note]] = []
     commands = set[str]()
     for age, summary in enumerate(reversed(summaries)):
+        aged = _AGEING**age
         for note in reversed(summary.notes):
             if note.field == "step":
                 if (command := note.text.partition(OUTCOME)[0]) in commands:
                     continue  # it was run again, and a failure that has been mended would mislead
                 commands.add(command)
-            cost, held = count(f" {note.text};") + (3 if note.speaker else 0), keys(note.text)
-            scale = note.weight * _AGEING**age / cost
-            queue.append((-scale * sum(held.values()), len(queue), scale, age, cost, held, note))
+            cost, held, most = _priced(note.text, note.speaker, count)
+            scale = note.weight * aged / cost
+            queue.append((-scale * most, len(queue), scale, age, cost, held, most, note))
     heapq.heapify(queue)
     chosen = []
     while queue:
         entry = heapq.heappop(queue)
-        _, _, scale, age, cost, held, note = entry
+        _, _, scale, age, cost, held, gain, note = entry
         if cost > room or (note.field in _LINES and cost > for_lines):
             continue
-        gain = sum([weight for key, weight in held.items() if key not in covered])
+        if not covered.isdisjoint(held):
+            gain = sum([weight for key, weight in held.items() if key not in covered])
         worth = gain * scale * (1 - _CROWDING * taken[age] / whole)
         borrows = room - cost < borrowed
         if gain * scale < (_WORTH_BORROWING if borrows else _LEAST_WORTH):
@@ -128,6 +131,13 @@ def best_notes(
             chosen.append((note, cost))
             covered.update(held)
     return chosen
+
+
+@remembered(2**13)
+def _priced(text: str, speaker: str, count: Callable[[str], int]) -> tuple[int, Mapping[str, float], float]:
+    """A note's tokens, the things that it says, and their whole weight."""
+    held = keys(text)
+    return count(f" {text};") + (3 if speaker else 0), held, sum(held.values())
 
 
 def render(notes: Sequence[Note], style: Style) -> str:
