@@ -17,7 +17,7 @@ from ctxlab.prompt import facts
 from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.context import Context
 from ctxlab.prompt.draft import Draft, Front, summaries_apart
-from ctxlab.prompt.front import facts_room
+from ctxlab.prompt.front import facts_room, front_room
 from ctxlab.prompt.sections import LABELS
 from ctxlab.prompt.selection import Selection
 from ctxlab.prompt.turns import Parts, Placed, Turns, whole_in
@@ -134,8 +134,8 @@ class _Assembly:
         summaries = [summary for summary in memory.summaries if summary.text]
         if self.policy.stable_front:
             return Front(memory.facts, summaries, memory.chinese, budget)
-        chosen = facts.choose_facts(log, budget, facts_room(memory, log, budget) - _LABEL_TOKENS // 2)
-        return Front(chosen, summaries, log.chinese, budget)
+        room = facts_room(front_room(memory, log, budget), self.policy) - _LABEL_TOKENS // 2
+        return Front(facts.choose_facts(log, budget, room), summaries, log.chinese, budget)
 
     def _latest(self, room: int) -> Parts:
         recall = 0

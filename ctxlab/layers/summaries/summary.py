@@ -74,12 +74,8 @@ def merge(summaries: Sequence[Summary]) -> Summary:
 
 def fit(summaries: Sequence[Summary], room: int, known: Iterable[str], count: Callable[[str], int]) -> list[Summary]:
     """The summaries with only the notes that `best_notes` keeps."""
-    return keeping(summaries, best_notes(summaries, room, known, count))
-
-
-def keeping(summaries: Sequence[Summary], chosen: Iterable[tuple[Note, int]]) -> list[Summary]:
-    kept = {id(note) for note, _ in chosen}
-    return [Summary(each.first, each.last, tuple([n for n in each.notes if id(n) in kept])) for each in summaries]
+    kept = {id(note) for note, _ in best_notes(summaries, room, known, count)}
+    return [Summary(each.first, each.last, tuple(n for n in each.notes if id(n) in kept)) for each in summaries]
 
 
 def best_notes(
