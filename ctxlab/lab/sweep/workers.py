@@ -1,5 +1,6 @@
 """Runs trials in this process, on local cores or on a Dask cluster, and keeps each one as it finishes."""
 
+import atexit
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
@@ -142,6 +143,7 @@ def _set_up_worker() -> None:
     # There is no public setting; joblib's version is bounded, and a test holds this.
     process_executor._MAX_MEMORY_LEAK_SIZE = _WORKER_GROWTH_BYTES
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # or the command waits a second for each worker's last collections
 
 
 def _connect(cluster: Any) -> Any:
