@@ -46,13 +46,9 @@ class Encoder:
         self._words = self._file.get_slice(f"{self._prefix}embeddings.word_embeddings.weight")
         self._positions = self.weight("embeddings.position_embeddings.weight")
         self._segments = self.weight("embeddings.token_type_embeddings.weight")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # texts are short, so threads pay off across texts and not within one
-        middle = config["num_hidden_layers"] // 2 + 1
-        self._lower, self._upper = (
-            onnxruntime.InferenceSession(_Graph(self, config).build(half), options, providers=["CPUExecutionProvider"])
-            for half in (range(middle), range(middle, config["num_hidden_layers"]))
-        )
+        layers = config["num_hidden_layers"]
+        halves = range(layers // 2 + 1), range(layers // 2 + 1, layers)
+        self._lower, self._upper = (_session(_Graph(self, config).build(half)) for half in halves)
 
     def weight(self, name: str) -> NDArray[np.float32]:
         return np.asarray(self._file.get_tensor(self._prefix + name), dtype=np.float32)
@@ -74,6 +70,15 @@ class Encoder:
 
 
 _lower_states = remembered(16)(Encoder.run_lower)  # facts and recall often read the same short message
+
+
+def _session(graph: bytes) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # texts are short, so threads pay off across texts and not within one
+    # On a CPU, the fused sum and normalisation take four times as long as the two apart.
+    return onnxruntime.InferenceSession(
+        graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+    )
 
 
 def is_on_disk(name: str) -> bool:

@@ -74,8 +74,10 @@ class PassageIndex:
             self.speakers.setdefault(name, len(self.speakers)),
             message.time.toordinal() if message.time else 0,
         )
-        # A model's long reply is found by its words, and by the meaning of the request that it answers.
-        to_embed = _EMBEDDED_PASSAGES if person or (not output and len(message.text.encode()) <= WHOLE_BYTES) else 0
+        # A model's reply is found by its words, and by the meaning of the request that it answers. Its own vector adds
+        # to that only if it is short and gives a figure, such as a price or a reference.
+        gives_figure = not output and len(message.text.encode()) <= WHOLE_BYTES and _DIGIT.search(message.text)
+        to_embed = _EMBEDDED_PASSAGES if person or gives_figure else 0
         self.messages.append(message)
         for passage in passages(message.text, output=output):
             text = message.text[passage.start : passage.end]
