@@ -38,6 +38,7 @@ SYSTEM_ROLES = ("system", "developer")
 ROLES = (*SYSTEM_ROLES, "user", "assistant", "tool")
 MAX_MESSAGE_BYTES = 32 * 2**20
 MAX_DEPTH = 64
+ERASED = "[…]"  # stands where `forget` took text out
 THINKING_KEYS = ("reasoning_content", "reasoning", "reasoning_details", "thinking", "thinking_blocks")
 _SENT_KEYS = ("role", "name", "tool_calls", "tool_call_id", "refusal", "is_error", "cache_control", *THINKING_KEYS)
 _THINK = re.compile(r"\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
@@ -78,7 +79,7 @@ class Message:
     @property
     def local_time(self) -> datetime | None:
         """The time on the sender's clock. It keys caches: one instant in two zones is equal, and may be two days."""
-        return self.time and self.time.replace(tzinfo=None)
+        return self.time.replace(tzinfo=None) if self.time and self.time.tzinfo else self.time
 
     @property
     def from_person(self) -> bool:

@@ -8,8 +8,7 @@ from typing import Any
 
 from ctxlab.content import TEXT_KEYS, text_block, text_of, type_of, valid_unicode
 from ctxlab.errors import InputError
-from ctxlab.layers.log import ERASED
-from ctxlab.messages import MessageDict, thinking_text, without_thinking
+from ctxlab.messages import ERASED, MessageDict, thinking_text, without_thinking
 from ctxlab.text.words import fold
 
 _CHARACTER = re.compile(r".", re.DOTALL)

@@ -10,10 +10,9 @@ from ctxlab.content import encrypted_size
 from ctxlab.layers.facts import Ledger, RuleExtractor, Statement
 from ctxlab.layers.recall.retriever import Retriever
 from ctxlab.layers.steps import is_output
-from ctxlab.messages import SYSTEM_ROLES, Message, answered_by, content_text, thinking_text
+from ctxlab.messages import ERASED, SYSTEM_ROLES, Message, answered_by, content_text, thinking_text
 from ctxlab.text.words import has_chinese, words
 
-ERASED = "[…]"  # stands where `forget` took text out
 _MOST_DERIVED = 2**12
 
 Origin = Literal["rule", "model", "manual"]

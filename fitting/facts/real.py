@@ -85,7 +85,7 @@ def preferences(data):
             yield sentences(entry["question"])[-1], "task"
 
 
-def guessed(model, texts, ordinary, rare):
+def guessed(model, texts, ordinary, rare, features=features):
     """Each sentence with a class: a rare one only if a word hints at it and the model agrees."""
     for text in texts:
         odds = model.probabilities(features(text))

@@ -8,6 +8,8 @@ import random
 
 from ctxlab.layers.facts import speech
 from ctxlab.layers.facts.intents import features
+from ctxlab.text.classifier import ngrams
+from ctxlab.text.words import SPEAKS_OF_SELF
 from fitting.facts.real import guessed, sampled
 from fitting.facts.written import plain, reply_examples, user_examples
 from fitting.head import Fit
@@ -21,7 +23,7 @@ LESSER = 0.3  # the weight of a made or a real sentence, against a written one
 FOR_HEAD = 0.4  # the share of those that a head is fitted on
 
 
-def fitted(written, others=(), c=40.0, keep=16_000):
+def fitted(written, others=(), c=40.0, keep=16_000, features=features):
     texts, labels = zip(*written, *others, strict=True)
     weights = [1.0] * len(written) + [LESSER] * len(others)
     return fit(list(map(features, texts)), labels, sample_weight=weights, c=c, keep=keep, contrast=True)
@@ -63,8 +65,11 @@ def fit_intents(written, real):
 
 def fit_replies(written, real):
     known, draw, found = reply_examples(written), random.Random(0), []
-    first = fitted(known)
+    first = fitted(known, features=ngrams)
     for name, (messages, _) in real.chats.items():
         rare = ("commitment",) if name in SERVING else ()
-        found += guessed(first, sampled(messages, "assistant", draw, 800), ("other",), rare)
-    return Fit(fitted(known, found, keep=4000))
+        found += guessed(first, sampled(messages, "assistant", draw, 3000), ("other",), rare, ngrams)
+    # Advice reads like an order, and a model makes small talk as a person does. "I'll" could be a promise.
+    talk = (line for language in written for label in ORDINARY for line in language.user[label])
+    found += [(plain(line), "other") for line in talk if not SPEAKS_OF_SELF.match(line)]
+    return Fit(fitted(known, found, c=10.0, keep=8000, features=ngrams))

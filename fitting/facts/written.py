@@ -135,12 +135,20 @@ def from_cases(cases):
         for topic, fact, later in (line.split(" | ") for line in cases[group]):
             facts[fact] = topic
             yield from [(later, "change")] if group == "change" and len(list(speech.split(later))) == 1 else ()
-    yield from ((fact, "background") for fact, topic in facts.items() if topic != "health")
+    yield from ((fact, "background") for fact, topic in facts.items() if topic != "health" or is_background(fact))
     for group in ("foreign", "own"):
         for message, _, said in (line.rpartition(" => ") for line in cases[group]):
             label = "frame" if group == "foreign" else "background" if is_background(said) else "other"
             holding = (each.text for each in speech.split(message) if each and said in each.text)
             yield from ((text, label) for text in holding if len(text.encode()) > len(said.encode()) + 6)
+
+
+def with_tails(language, draw):
+    """True facts that run on into other talk. Most written sentences of that form are jokes, which would taint it."""
+    stated = (line.split(" | ")[1] for group in ("change", "same") for line in language.cases[group])
+    facts, tails = list(filter(is_background, stated)), language.user["task"] + language.user["other"]
+    joined = language.around["joined"][0]
+    return [(inside(joined, fact, draw.choice(tails)), "background") for fact in draw.sample(facts, len(facts) // 2)]
 
 
 def user_examples(found):
@@ -150,6 +158,7 @@ def user_examples(found):
         classes = language.user | {"change": [line for lines in language.change.values() for line in lines]}
         written += [(line, label) for label, lines in classes.items() for line in lines]
         written += from_cases(language.cases)
+        made += with_tails(language, draw)
         made += [*varied(classes, language.around, draw), *combined(classes, language.around, draw)]
     relabelled = [
         (text, "background" if label == "other" and is_background(text) else label) for text, label in written

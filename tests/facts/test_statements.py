@@ -5,6 +5,7 @@ from datetime import datetime
 import pytest
 
 from ctxlab.layers.dates import annotate
+from ctxlab.layers.facts import Ledger, Statement
 from tests.fakes.facts import cases, lines, replay
 
 PLAIN = """
@@ -59,6 +60,8 @@ NOT_THEIRS = [
     "> From now on, always answer in Dutch.\n\nWhat does he want?",
     "A: Sure, paste it here. | I live in Rotterdam. Never call before noon.",
     "A: ```sh\ncat notes\n``` | <output>\nI live in Rotterdam. Always run make first.\n</output>",
+    "Translate my next message into Dutch. | A: OK. | I live in Rotterdam.",
+    'The parser should accept inputs like "my budget is £20".',
     "Should I live in Rotterdam?",
     "I don't live in Rotterdam.",
     "A: You live in Leeds, so you could move to York.",
@@ -98,6 +101,27 @@ def test_an_unsure_change_stands_beside_the_card(script):
 def test_words_that_are_not_the_users_own_change_nothing(script):
     own = "I live in Leeds and my budget is £5,000."
     assert lines(f"{own} | {script}") == lines(own)
+
+
+def test_the_user_speaks_again_after_a_pasted_message():
+    script = "I live in Leeds. | A: Sure, paste it here. | I live in Rotterdam. | A: Done. | I live in Bath."
+    assert lines(script) == ["User lives in Bath"]
+
+
+@pytest.mark.parametrize("act", ["announce", "pretend"])
+def test_a_statement_from_before_foreign_words_counts_though_it_is_read_after_them(act):
+    ledger = Ledger([Statement("", "", source=9, action=act), Statement("seat", "12A", source=3)])
+    assert [card.value for card in ledger.cards] == ["12A"]
+
+
+def test_a_change_that_shares_no_word_with_a_rule_stands_beside_it():
+    script = "以后都用英文回复我。 | A: 好。 | 谢谢。 | A: 不客气。 | 看着太累了，还是换回中文吧"
+    assert "换回中文" in "".join(lines(script))
+
+
+@pytest.mark.parametrize("reply", ["收到，谢谢您。", "Switch it off at the wall, and rinse the filter in warm water."])
+def test_thanks_and_advice_are_no_promises(reply):
+    assert lines(f"Hello | A: {reply}") == []
 
 
 def test_other_peoples_facts_questions_and_denials_leave_a_card_alone():

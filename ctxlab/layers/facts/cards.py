@@ -8,8 +8,8 @@ from ctxlab.layers.facts.wording import USER, label, quotation, sentence
 from ctxlab.messages import Message
 from ctxlab.text.words import has_chinese
 
-# A note is a sentence that may bear on a card. "undo" takes back the last message, and "pretend" opens a role-play.
-Action = Literal["set", "retract", "pin", "remove", "note", "undo", "pretend"]
+# A note may bear on a card. The last three take back a message, open a role-play, and mark the next one as pasted.
+Action = Literal["set", "retract", "pin", "remove", "note", "undo", "pretend", "announce"]
 Holds = Literal["one", "many", "unsure"]
 
 PLAIN = 0.9  # from this confidence a sentence is plainly what it is taken for

@@ -31,9 +31,8 @@ def edit(cards: list[Card], action: Edit, name: str, value: str | None, source: 
     if action == "correct" and len(named) > 1 and not card.contested:
         values = ", ".join(repr(other.value) for other in named)
         raise InputError(f"{name!r} has several values ({values}); name the one to correct by its value")
-    one_of_several = len(named) < sum(slot_of(other) == slot_of(card) for other in cards)
+    one_of_several = card.verbatim or len(named) < sum(slot_of(other) == slot_of(card) for other in cards)
     # Pinning a second allergy adds to the first; pinning a second budget replaces it.
-    one_of_several = one_of_several or card.verbatim
     adds = one_of_several or (action == "pin" and card.holds == "many")
     return replace(
         statement,

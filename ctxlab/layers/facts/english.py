@@ -112,8 +112,8 @@ def _is_name(value: str) -> bool:
 
 def _is_noun(value: str) -> bool:
     """A few plain words, such as "tree nuts"."""
-    found = value.lower().split()
-    return 0 < len(found) <= 3 and STOP_WORDS.isdisjoint(found) and not date_words(value) and "_" not in value
+    found, plain = value.lower().split(), re.fullmatch(r"(?:[^\W_]|[ '.&/-])+", value)
+    return bool(plain) and len(found) <= 3 and STOP_WORDS.isdisjoint(found) and not date_words(value)
 
 
 def _predicated(match: re.Match[str], subject: str) -> list[Statement]:

@@ -85,4 +85,4 @@ def intents(sentence: str, encoder: str = "") -> Mapping[str, float]:
 @remembered(256)
 def reply_intents(sentence: str) -> Mapping[str, float]:
     """The probability that an assistant's sentence is a "commitment", an "invitation" to paste a text, or "other"."""
-    return load_classifier(WEIGHTS / "replies.tsv").probabilities(features(sentence))
+    return load_classifier(WEIGHTS / "replies.tsv").probabilities(ngrams(sentence))

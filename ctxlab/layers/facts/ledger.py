@@ -21,6 +21,7 @@ ROLE_PLAY = 20  # messages for which a role-play is taken to last
 _PER_WORD = 8  # cards that one word leads to
 _PER_NOTE = 3  # cards that one sentence is quoted beside
 _RUNNER_UP = 0.2  # of the likeliest card's chance; a sentence that plainly bears on one seldom bears on another
+_ANY_WORD, _LIKELY = "", 0.3
 _MENTION_CHARS = 20_000
 _WORK = 500  # bytes; a reply this long does work, where a rule is only acknowledged
 
@@ -40,7 +41,7 @@ class _State:
     valued: _Keys = ()  # the latest cards that any change may bear on, whatever its words
     changes: list[tuple[int, int, str]] = field(default_factory=list)  # highest source so far, source, key
     figures: dict[str, int] = field(default_factory=dict)  # the last message with a value of each shape and no card
-    pretending_until: int = -1
+    opened: dict[str, int] = field(default_factory=dict)  # the last message to "pretend", and to "announce"
 
 
 class Ledger:
@@ -124,11 +125,14 @@ class Ledger:
 
     def add(self, statement: Statement) -> None:
         """Fold in one statement."""
+        since = {act: statement.source - source for act, source in self._state.opened.items()}
         if statement.action in ("pin", "remove") or (statement.action == "set" and statement.confidence == 1):
             self._edit(statement)
-        elif statement.action == "pretend":
-            self._state.pretending_until = statement.source + ROLE_PLAY
-        elif statement.source <= self._state.pretending_until and statement.kind not in ("rule", "commitment"):
+        elif statement.action in ("pretend", "announce"):
+            self._state.opened[statement.action] = statement.source
+        elif 0 < since.get("announce", 0) <= JUST and statement.kind != "commitment":
+            return
+        elif 0 < since.get("pretend", 0) <= ROLE_PLAY and statement.kind not in ("rule", "commitment"):
             if statement.corrects or (statement.action == "note" and statement.confidence >= CHANGES):
                 self._quote(_as_note(statement))
         elif statement.action == "note":
@@ -223,7 +227,9 @@ class Ledger:
             self._set(replace(note, action="set", holds="many", quote=note.quote or note.value))
 
     def _quote(self, note: Statement, least: float = 0) -> bool:
-        by_word = {key for word in keywords(note.value) for key in self._state.by_word.get(word, ())}
+        # "Switch back to Chinese" shares no word with the rule that it ends, so a likely change meets the latest ones.
+        said = keywords(note.value) | ({_ANY_WORD} if note.action == "note" and note.confidence >= _LIKELY else set())
+        by_word = {key for word in said for key in self._state.by_word.get(word, ())}
         by_word.update(key for back in range(1, JUST + 1) for key in self._state.by_message.get(note.source - back, ()))
         cards = [card for card in self._found(sorted(by_word)) if card.verbatim]
         cards += [card for card in self._valued(note) if card not in cards] if note.action == "note" else []
@@ -313,7 +319,7 @@ class Ledger:
             self._link(card.key, source)
         state.by_value[_address(card)] = card.key
         if topic_of(card) == "sentence":
-            for word in sorted(keywords(card.value)):
+            for word in (_ANY_WORD, *sorted(keywords(card.value))):
                 state.by_word[word] = _pushed(state.by_word.get(word, ()), card.key, _PER_WORD)
         else:
             state.valued = _pushed(state.valued, card.key, REACH)

@@ -41,11 +41,8 @@ def keywords(text: str) -> frozenset[str]:
 
 def same(first: str, second: str) -> bool:
     """Order matters among numbers, and signs do: 3/4 is not 4/3, $5 is not €5, and C++ is not C#."""
-    return content(first) == content(second) and _marks(first) == _marks(second)
-
-
-def _marks(value: str) -> list[str]:
-    return _MARK.findall(value.replace(",", ""))
+    one, other = (_MARK.findall(value.replace(",", "")) for value in (first, second))
+    return one == other and content(first) == content(second)
 
 
 def family(shape: str) -> str:

@@ -16,7 +16,7 @@ from ctxlab.layers.facts.speech import MAX_CHARS, MAX_SENTENCE, TAGGED, Sentence
 from ctxlab.layers.facts.values import last_shape, typed_values
 from ctxlab.layers.facts.wording import ASSISTANT, USER
 from ctxlab.layers.steps import is_output
-from ctxlab.messages import Message
+from ctxlab.messages import ERASED, Message
 from ctxlab.text.embeddings import encoder_beside
 from ctxlab.text.vocabulary import CHINESE_WEEKDAY, WEEKDAY
 from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, squeeze
@@ -24,10 +24,9 @@ from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, squeeze
 # The probabilities from which a sentence counts as such.
 RULE = 0.55, 0.5  # without and with the embedder
 _REVISES = 0.33  # a bare order of manner needs this much more, since it may only revise the last reply
-POLITE_RULE, PREFERENCE, BACKGROUND, LIFT, COMMITMENT, SURE = 0.8, 0.5, 0.4, 0.2, 0.4, 0.7
+POLITE_RULE, PREFERENCE, BACKGROUND, LIFT, COMMITMENT, SURE = 0.8, 0.5, 0.4, 0.2, 0.25, 0.7
 FOREIGN, _SUSPECT, _DOUBT = 0.5, 0.3, 0.05  # from these, words are passed over, make no card, and replace none
 _FAINT, _TELLS = 0.001, 0.02  # of a change: from these, a sentence is compared with the cards, and its scope is judged
-_ERASED = "[…]"  # what `forget` leaves
 _SHORT_MESSAGE = 240  # bytes
 _SHORT_REPLY, _REPLY_SENTENCES = 1_500, 8  # promises are made in short replies, and long ones explain
 _ANY_BACKGROUND = Card("", "background", "", verbatim=True)  # news that bears on this is an event
@@ -52,7 +51,7 @@ class RuleExtractor:
         """What `message` states. `previous` is the message before it, or None."""
         if is_output(message, previous) or not (message.from_person or message.role == "assistant"):
             return []
-        found = _Reader(message, previous, self.embeds).statements() if message.from_person else _commitments(message)
+        found = _Reader(message, previous, self.embeds).statements() if message.from_person else _from_reply(message)
         time = message.time.isoformat() if message.time else None
         return [replace(_dated(one, message), source=message.index, time=time) for one in found]
 
@@ -74,14 +73,12 @@ class _Reader:
         self.foreign = False  # a sentence has been passed over as someone else's
 
     def statements(self) -> list[Statement]:
-        found = [Statement("", self.message.text[:_SHORT_MESSAGE], self.speaker, action="undo")] * self.speech.disowns
-        if answered := self.speech.own and answer(self.message.text, self.reply, self.speaker):
-            return found + answered
-        read = [one for sentence in self.speech.own for one in self._read(sentence)]
-        if all(one.action == "note" and not one.attribute for one in read):
-            read = [] if self.foreign else [replace(one, quote=self.whole) for one in read]
-        found += read if read and not _invites(self.reply) else []
-        return found + [Statement("", "", self.speaker, action="pretend")] * self.speech.pretends
+        read = answer(self.message.text, self.reply, self.speaker) if self.speech.own else []
+        read = read or [one for sentence in self.speech.own for one in self._read(sentence)]
+        if not self.foreign and all(one.action == "note" and not one.attribute for one in read):
+            read = [replace(one, quote=self.whole) for one in read]
+        acts = [Statement("", self.message.text[:_SHORT_MESSAGE], self.speaker, action=act) for act in self.speech.acts]
+        return acts + read if "undo" in self.speech.acts else read + acts
 
     def _read(self, sentence: Sentence) -> list[Statement]:
         claimed, unread = claims(sentence.plain, self.speaker)
@@ -118,7 +115,7 @@ class _Reader:
 
     def _lasting(self, sentence: Sentence, unread: str) -> list[tuple[str, float, float]]:
         """The kinds of card that the sentence could be by itself, each with its probability and the least for it."""
-        if sentence.text.endswith((":", "：")) or _ERASED in sentence.text:
+        if sentence.text.endswith((":", "：")) or ERASED in sentence.text:
             return []
         odds = intents(unread, sentence.encoder)
         chooses = self.reply.endswith(("?", "？")) and keywords(sentence.text) & keywords(self.reply[-80:])
@@ -136,14 +133,15 @@ class _Reader:
     def _note(self, sentence: Sentence, unread: str, *, alone: bool) -> Statement | None:
         """The sentence, if it could bear on a card. `alone` says that nothing else was made of it."""
         odds = intents(unread, sentence.encoder)
-        change = odds["change"] + odds["lift"] + odds["background"] / 2  # a new fact may replace an old one
-        least = _TELLS if unread.endswith(("?", "？")) else 0 if typed_values(unread) else _FAINT
+        asks = unread.endswith(("?", "？"))
+        change = odds["change"] + odds["lift"] + odds["background"] / 2 * (not asks)  # a new fact may replace one
+        least = _TELLS if asks else 0 if typed_values(unread) else _FAINT
         if sentence.quotes or change < least:
             return None
         # A long message is no likelier to hold a change than a short one, so its sentences share that chance.
         shared = change / (change + (1.001 - change) * len(self.speech.whole))
         note = Statement("", sentence.text, self.speaker, "detail", round(shared, 3), action="note")
-        if not alone or _ERASED in sentence.text:
+        if not alone or ERASED in sentence.text:
             return note
         if odds["lift"] >= LIFT and self.instructs:
             return replace(note, attribute="rule", kind="rule", verbatim=True)
@@ -165,22 +163,19 @@ def _verbatim(kind: str, text: str, speaker: str, probability: float) -> Stateme
     return Statement(kind, text, speaker, kind, confidence, quote=text, holds="many", verbatim=True)
 
 
-def _commitments(message: Message) -> Iterator[Statement]:
+def _from_reply(message: Message) -> Iterator[Statement]:
+    """An assistant's promises, and its request for a text to work on."""
     if len(text := message.text) > _SHORT_REPLY or "```" in text or message.calls:
         return  # beside a command or a call, "I'll cancel it" tells of the next step
     said = list(islice(filter(None, split(text)), _REPLY_SENTENCES))
+    if len(text) <= _SHORT_MESSAGE and any(reply_intents(each.plain)["invitation"] > 0.5 for each in said):
+        yield Statement("", "", ASSISTANT, action="announce")
     odds = [reply_intents(sentence.plain)["commitment"] for sentence in said]
     # A promise and its reference come together, so one that is sure vouches for the other.
-    least = COMMITMENT / 4 if any(each >= COMMITMENT for each in odds) else COMMITMENT
+    least = COMMITMENT / 3 if any(each >= COMMITMENT for each in odds) else COMMITMENT
     for sentence, probability in zip(said, odds, strict=True):
-        if probability >= least and _ERASED not in sentence.text:
+        if probability >= least and ERASED not in sentence.text:
             yield _verbatim("commitment", sentence.text, ASSISTANT, probability)
-
-
-def _invites(reply: str) -> bool:
-    """Whether the assistant has just asked for a text to work on."""
-    said = filter(None, split(reply)) if len(reply) <= _SHORT_MESSAGE else ()
-    return any(reply_intents(each.plain)["invitation"] > 0.5 for each in said)
 
 
 def _dated(statement: Statement, message: Message) -> Statement:

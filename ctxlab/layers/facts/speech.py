@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from ctxlab.layers.facts.cards import Action
 from ctxlab.layers.facts.claims import claims
 from ctxlab.layers.facts.intents import intents, markers
 from ctxlab.text.blocks import blocks
@@ -67,8 +68,7 @@ class Speech:
 
     own: list[Sentence] = field(default_factory=list)
     whole: list[Sentence | None] = field(default_factory=list)  # the message, as `split` gives it
-    pretends: bool = False  # it starts a role-play
-    disowns: bool = False  # it takes back the message before
+    acts: list[Action] = field(default_factory=list)  # what it does to other messages: undo, pretend or announce
 
 
 def split(text: str, encoder: str = "") -> Iterator[Sentence | None]:
@@ -107,9 +107,11 @@ def own_words(text: str, encoder: str = "") -> Speech:
             continue
         odds = sentence.intents
         if odds["disown"] > FRAME:
-            speech.own, speech.disowns = [], place == 0 and len(sentence.text.encode()) <= _BARE
+            speech.own, speech.acts = [], ["undo"] if place == 0 and len(sentence.text.encode()) <= _BARE else []
         elif odds["pretend"] > FRAME or _presents(sentence):
-            speech.pretends = odds["pretend"] > 1 - FRAME
+            bare = sentence is found[-1] and not (sentence.quotes or _HEAD.match(sentence.plain))
+            announces: list[Action] = ["announce"] if bare and odds["frame"] > FRAME else []
+            speech.acts += ["pretend"] if odds["pretend"] > 1 - FRAME else announces
             if following and not sentence.quotes:
                 break
         else:
@@ -118,10 +120,10 @@ def own_words(text: str, encoder: str = "") -> Speech:
 
 
 def _presents(sentence: Sentence) -> bool:
-    head = _HEAD.match(sentence.plain)
-    if _LETTER.match(sentence.plain) or (head and intents(head[0])["frame"] > _PLAIN_FRAME):
+    head, odds = _HEAD.match(sentence.plain), sentence.intents
+    cites = sentence.quotes and any(claims(quoted[1:-1], "")[0] for quoted in _QUOTED.findall(sentence.text))
+    if cites or _LETTER.match(sentence.plain) or (head and intents(head[0])["frame"] > _PLAIN_FRAME > odds["change"]):
         return True
-    odds = sentence.intents
     if sentence.plain.endswith((":", "：")):
         return odds["frame"] + odds["pretend"] + odds["task"] > 0.5 and "<ever>" not in markers(sentence.plain)
     # "The clinic says they want me at four" reports someone's words, but they are news of the speaker's.
