@@ -14,6 +14,7 @@ import json
 import re
 import tomllib
 from collections import defaultdict
+from functools import cache
 from itertools import chain, count, cycle, islice
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from ctxlab.lab.data import holds, load, normal
 
 CASES = Path(__file__).parents[1] / "data/labels/facts"
 RECORDS = Path(__file__).parents[1] / "data/results/facts"
-HELD_OUT = "test-8"
+HELD_OUT = "test-9"
 COLUMNS = {"0.3.0-auto": "0.3.0", f"{ctxlab.__version__}-auto": "Now", f"{ctxlab.__version__}-none": "Now, no embedder"}
 MEASURES = {
     "rule present": "Standing rule present",
@@ -48,6 +49,7 @@ LONG, SHORT, BETWEEN = 300, 30, 4  # turns after most cases, after foreign words
 HAN = re.compile("[\u4e00-\u9fff]")
 CODE = re.compile(r"\b(?=[A-Z]*\d)(?=\d*[A-Z])[A-Z\d]{6,}\b")  # the 4 in a reference such as 4VB8JH2B is no value
 QUOTED = re.compile(r"\((?:later said: |后来说：).*\)")
+_normal = cache(normal)
 
 
 def read_cases(name):
@@ -81,8 +83,13 @@ class Filler:
         self.chinese = [m for one in load(data / "crosswoz/val.json.zip", part=part) for m in one.messages]
         self._streams = cycle(self.english), cycle(self.chinese)
 
-    def turns(self, number, chinese):
-        return list(islice(self._streams[chinese], 2 * number))
+    def turns(self, number, chinese, without=()):
+        """Turns that hold any of the words `without` are left out, since a chance "11" would pass for a case's."""
+        said = islice(zip(stream := self._streams[chinese], stream, strict=True), number)
+        clean = (
+            turn for turn in said if not any(normal(word) in _normal(m["content"]) for m in turn for word in without)
+        )
+        return list(chain.from_iterable(clean))
 
 
 def memory(chat, question):
@@ -106,11 +113,11 @@ def lasting(cases, filler, chinese, policy):
         yield from ((case, prompt, facts) for case in batch)
 
 
-def changed(script, filler, chinese, turns, policy):
+def changed(script, values, filler, chinese, turns, policy):
     """One case in a chat of its own. Yields the prompt and facts for an idle input, and for one on its first turn."""
     chat, (first, *rest) = Chat(policy), exchanges(script)
-    chat.extend([*first, *filler.turns(BETWEEN, chinese), *(message for turn in rest for message in turn)])
-    chat.extend(filler.turns(turns, chinese))
+    chat.extend([*first, *filler.turns(BETWEEN, chinese, values), *(message for turn in rest for message in turn)])
+    chat.extend(filler.turns(turns, chinese, values))
     yield memory(chat, "接下来做什么好？" if chinese else "What should I do next?")
     yield memory(chat, f"我之前说过“{script[0]}”吗？" if chinese else f'Did I tell you earlier that "{script[0]}"?')
 
@@ -125,7 +132,7 @@ def scored(group, cases, filler, chinese, policy):
                 yield f"{group} present", all(normal(each) in prompt for each in wanted), script
         return
     for script, (first, second) in cases:
-        shown = list(changed(script, filler, chinese, SHORT if group == "foreign" else LONG, policy))
+        shown = list(changed(script, (first, second), filler, chinese, SHORT if group == "foreign" else LONG, policy))
         if group == "foreign":
             stated = any(normal(second) in normal(QUOTED.sub("", facts)) for _, facts in shown)
             yield "false statement", stated or any("since replaced" in prompt for prompt, _ in shown), script

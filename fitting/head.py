@@ -16,11 +16,10 @@ WIDTH, HIDDEN, BATCH, EPOCHS, DROPOUT = 128, 64, 64, 8, 0.2
 
 
 class Fit(NamedTuple):
-    """A linear classifier, with the examples and the `output` for its heads if it has any."""
+    """A linear classifier, with the examples for its heads if it has any."""
 
     linear: LinearClassifier
     examples: Sequence[tuple[str, str]] = ()
-    output: str | None = None
 
 
 @functools.cache
@@ -28,14 +27,13 @@ def states(text, encoder):
     return load_encoder(encoder).states(text).astype(np.float16)
 
 
-def fit_head(examples, labels, encoder, output=None):
+def fit_head(examples, labels, encoder):
     """The head's arrays.
 
     Args:
         examples: Pairs of a text and its class.
         labels: The classes, in the linear classifier's order.
         encoder: The model whose states are read.
-        output: The only class that the head judges, against all the others. By default it judges each.
     """
     torch.manual_seed(0)
     draw = random.Random(0)
@@ -43,7 +41,6 @@ def fit_head(examples, labels, encoder, output=None):
     sample = torch.from_numpy(np.concatenate([each for each, _ in found[::10]])).float()
     mean, spread = sample.mean(0), sample.std(0)
     batches = [_padded(found[at : at + BATCH]) for at in range(0, len(found), BATCH)]
-    judged = torch.tensor([output in (None, label) for label in labels])
 
     sizes = {"token": (len(mean), WIDTH), "hidden": (2 * WIDTH, HIDDEN), "output": (HIDDEN, len(labels))}
     layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in sizes.items()})
@@ -54,17 +51,15 @@ def fit_head(examples, labels, encoder, output=None):
             kept = nn.functional.dropout(torch.ones(len(padded), 1, len(mean)), DROPOUT) / spread
             tokens = layers["token"]((padded.float() - mean) * kept).relu() * mask
             pooled = nn.functional.dropout(torch.cat([tokens.amax(1), tokens.sum(1) / mask.sum(1)], 1), DROPOUT)
-            scores = layers["output"](layers["hidden"](pooled).relu()) * judged
+            scores = layers["output"](layers["hidden"](pooled).relu())
             nn.functional.cross_entropy(scores, classes).backward()
             optimizer.step()
             schedule.step()
             optimizer.zero_grad()
 
-    with torch.no_grad():  # the standardising and the classes left out become part of the weights
+    with torch.no_grad():  # the standardising becomes part of the weights
         layers["token"].weight /= spread
         layers["token"].bias -= layers["token"].weight @ mean
-        layers["output"].weight *= judged[:, None]
-        layers["output"].bias *= judged
     arrays = {name: layer.weight.T for name, layer in layers.items()}
     arrays |= {f"{name}_bias": layer.bias for name, layer in layers.items()}
     return {name: array.detach().numpy().astype(np.float16) for name, array in arrays.items()}

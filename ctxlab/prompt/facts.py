@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ctxlab.layers.facts import KINDS, Card
-from ctxlab.layers.facts.cards import PLAIN
+from ctxlab.layers.facts.cards import ASIDE, PLAIN
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import FactLine, Memory
 from ctxlab.layers.summaries.summary import Summary
@@ -16,7 +16,7 @@ from ctxlab.text.memo import remembered
 from ctxlab.text.tokens import Tokenizer
 from ctxlab.text.words import fold, squeeze
 
-_PASSING = ("detail", "request", "event")  # kinds that a summary tells more densely, and in order
+_PASSING = ("detail", "request", "event", ASIDE)  # kinds that a summary tells more densely, and in order
 _DOUBT = 0.2  # the chance of a change from which a sentence's note leaves the summaries
 _RANKED_CARDS = 400  # far more than a front holds
 _SURE, _SURE_PREFERENCE = 0.55, 0.7  # small talk is more often taken for a preference than for any other kind

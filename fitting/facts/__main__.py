@@ -26,11 +26,11 @@ MODELS = {"intents": fit_intents, "replies": fit_replies, "scope": fit_scope, "b
 
 
 def refit(name, written, real):
-    linear, examples, output = MODELS[name](written, real)
+    linear, examples = MODELS[name](written, real)
     save(linear, path := WEIGHTS / f"{name}.tsv")
     for encoder in LANGUAGES if examples else ():
         own = [pair for pair in examples if load_embedder().space(pair[0]) == encoder]
-        np.savez(head_file(path, encoder), **fit_head(own, linear.labels, encoder, output))
+        np.savez(head_file(path, encoder), **fit_head(own, linear.labels, encoder))
     load_classifier.cache_clear()
     intents.cache_clear()
 

@@ -6,7 +6,7 @@ from itertools import islice
 from ctxlab.layers.facts import speech
 from ctxlab.layers.facts.claims import claims
 from ctxlab.layers.facts.intents import markers
-from ctxlab.layers.facts.scope import blanked, setting
+from ctxlab.layers.facts.scope import setting
 from fitting.facts.written import inside
 from fitting.head import Fit
 from fitting.linear import fit
@@ -118,6 +118,4 @@ def fit_scope(written, real):
     known += [each for language in written for make in (swapped, composed, listed) for each in make(language, draw)]
     known += from_real(real)
     examples, labels = [setting(sentence, whole) for sentence, whole, _ in known], [label for *_, label in known]
-    linear = fit(examples, labels, c=8.0, min_count=3, keep=10_000)
-    contexts = {blanked(sentence, whole): label for sentence, whole, label in known}
-    return Fit(linear, list(contexts.items()), "foreign")
+    return Fit(fit(examples, labels, c=8.0, min_count=3, keep=10_000))

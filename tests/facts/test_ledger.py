@@ -1,5 +1,5 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 
 import pytest
@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxlab.errors import CtxlabError
-from ctxlab.layers.facts import KINDS, Earlier, Ledger, RuleExtractor, Statement
+from ctxlab.layers.facts import KINDS, Card, Earlier, Ledger, RuleExtractor, Statement
+from ctxlab.layers.facts.bearing import quoted
 from ctxlab.layers.facts.edits import anchored
 from ctxlab.messages import Message
 from tests.fakes.facts import lines, replay
@@ -210,3 +211,10 @@ def test_a_doubtful_rule_that_gets_a_long_reply_was_an_order(confidence, reply, 
     )
     ledger.mention(Message(1, "assistant", reply))
     assert len(ledger.cards) == kept
+
+
+def test_one_message_does_not_push_another_out_of_a_cards_quotations():
+    card = Card("employer", "employer", "Alder")
+    for text, source, chance in [("First day at Halden.", 2, 0.4), *((f"Story, part {n}.", 8, 0.7) for n in range(3))]:
+        card = replace(card, later=quoted(card, Statement("", text, source=source, action="note"), chance))
+    assert [each.source for each in card.later] == [2, 8, 8]

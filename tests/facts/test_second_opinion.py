@@ -65,11 +65,10 @@ def test_a_fitted_head_judges_as_it_was_taught():
     assert [scores.argmax() for scores in judged] == [0, 1]
 
 
-@pytest.mark.parametrize("model", ["intents", "scope"])
 @pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL])
-def test_each_head_has_its_classifiers_classes(model, name):
-    labels = (WEIGHTS / f"{model}.tsv").read_text("utf-8").partition("\n")[0].split("\t")[1:]
-    assert head.load_head(head.head_file(WEIGHTS / f"{model}.tsv", name))["output_bias"].shape == (len(labels),)
+def test_each_head_has_its_classifiers_classes(name):
+    labels = (WEIGHTS / "intents.tsv").read_text("utf-8").partition("\n")[0].split("\t")[1:]
+    assert head.load_head(head.head_file(WEIGHTS / "intents.tsv", name))["output_bias"].shape == (len(labels),)
 
 
 def test_a_fact_that_no_pattern_reads_is_never_recalled_without_its_change():
@@ -79,6 +78,22 @@ def test_a_fact_that_no_pattern_reads_is_never_recalled_without_its_change():
     shown = "\n".join(message["content"] for message in chat.context("Was it a library?").messages)
     assert "I'm a librarian" in shown
     assert all("teach maths" in line for line in shown.splitlines() if "librarian" in line)
+
+
+def test_a_passing_remark_makes_no_card_but_is_never_recalled_without_its_change():
+    chat = small_chat(900)
+    chat.extend([user("I pick the kids up at 3:10."), assistant("Noted.")])
+    assert chat.facts == []
+    chat.extend([*chatter(5), user("School lengthened the day, so pickup's become 3:45."), assistant("Noted.")])
+    chat.extend(chatter(100))
+    shown = "\n".join(message["content"] for message in chat.context("When do I get the kids?").messages)
+    assert "3:10" in shown
+    assert all("3:45" in line for line in shown.splitlines() if "3:10" in line)
+
+
+def test_sarcasm_in_the_form_of_a_plain_statement_replaces_nothing():
+    [card] = replay("I live in Hull. | Oh sure, and I live in Buckingham Palace.", embeds=True).cards
+    assert card.value == "Hull"
 
 
 def test_a_correction_never_replaces_a_whole_sentence():

@@ -8,7 +8,7 @@ from functools import cache
 from pydantic import TypeAdapter
 
 from ctxlab.layers.facts.bearing import CHANGES, JUST, bearing, lifts, quoted, topic_of, worth_quoting
-from ctxlab.layers.facts.cards import PLAIN, STANDING, SUSPECT, WEAK, Card, Earlier, Statement
+from ctxlab.layers.facts.cards import ASIDE, PLAIN, STANDING, SUSPECT, WEAK, Card, Earlier, Statement
 from ctxlab.layers.facts.edits import Edit, edit, targets
 from ctxlab.layers.facts.matching import comparable, content, keywords, replacement, same, slot_of
 from ctxlab.layers.facts.values import typed_values
@@ -39,6 +39,7 @@ class _State:
     by_word: dict[str, _Keys] = field(default_factory=dict)  # verbatim cards by their keywords
     watchers: dict[str, _Keys] = field(default_factory=dict)  # the cards of which a word counts as a mention
     valued: _Keys = ()  # the latest cards that any change may bear on, whatever its words
+    asides: _Keys = ()  # apart, so that they push none of those out
     changes: list[tuple[int, int, str]] = field(default_factory=list)  # highest source so far, source, key
     figures: dict[str, int] = field(default_factory=dict)  # the last message with a value of each shape and no card
     opened: dict[str, int] = field(default_factory=dict)  # the last message to "pretend", and to "announce"
@@ -80,7 +81,7 @@ class Ledger:
     @property
     def cards(self) -> list[Card]:
         """Current cards, the most recently changed last."""
-        return [card for card in self._state.cards.values() if not card.ended]
+        return [card for card in self._state.cards.values() if not card.ended and card.kind != ASIDE]
 
     def stated(self, message_index: int) -> list[Card]:
         """The cards, as they are now, to which this message gave a value. Ended ones are included."""
@@ -208,8 +209,8 @@ class Ledger:
     def _undo(self, statement: Statement) -> None:
         """Take back the speaker's last message, if it made one card. If it made several, any might be meant."""
         said = [card for back in range(1, JUST + 1) for card in self.stated(statement.source - back)]
-        said = [card for card in said if not card.ended and statement.source - card.source <= JUST]
-        said = [card for card in said if speaks_of(statement.subject, card.subject) and card.kind != "commitment"]
+        said = [card for card in said if not card.ended and card.kind not in ("commitment", ASIDE)]
+        said = [c for c in said if speaks_of(statement.subject, c.subject) and statement.source - c.source <= JUST]
         for card in said:
             if len(said) > 1 or card.verbatim:
                 self._beside(card, statement)
@@ -223,7 +224,8 @@ class Ledger:
         self._state.figures.update({each.shape: note.source for each in typed_values(note.value)})
         lifts_nothing = note.kind == "rule" and not self._state.by_word
         # A note with a subject of its own is quoted beside another card only if it is likely to bear on it.
-        if not self._quote(note, _RUNNER_UP * bool(note.attribute)) and note.attribute and not lifts_nothing:
+        least = _RUNNER_UP * bool(note.attribute and note.kind != ASIDE)
+        if not self._quote(note, least) and note.attribute and not lifts_nothing:
             self._set(replace(note, action="set", holds="many", quote=note.quote or note.value))
 
     def _quote(self, note: Statement, least: float = 0) -> bool:
@@ -240,7 +242,7 @@ class Ledger:
                 self._end(card, note)
             elif chance >= _RUNNER_UP * chosen[-1][0]:
                 self._beside(card, note, chance)
-        return bool(chosen)
+        return any(card.kind != ASIDE for _, card in chosen)
 
     def _beside(self, card: Card, note: Statement, chance: float = 1) -> None:
         if (later := quoted(card, note, chance)) != card.later:
@@ -277,7 +279,7 @@ class Ledger:
         return [card for card in self._found(keys) if not card.ended]
 
     def _valued(self, statement: Statement) -> list[Card]:
-        cards = self._found(self._state.valued)
+        cards = self._found(self._state.valued + self._state.asides * (statement.confidence >= CHANGES))
         return [card for card in cards if not card.ended and speaks_of(statement.subject, card.subject)]
 
     def _create(self, statement: Statement) -> Card:
@@ -318,7 +320,9 @@ class Ledger:
         if not card.ended and statement.confidence < 1:
             self._link(card.key, source)
         state.by_value[_address(card)] = card.key
-        if topic_of(card) == "sentence":
+        if card.kind == ASIDE:
+            state.asides = _pushed(state.asides, card.key, _PER_WORD)
+        elif topic_of(card) == "sentence":
             for word in (_ANY_WORD, *sorted(keywords(card.value))):
                 state.by_word[word] = _pushed(state.by_word.get(word, ()), card.key, _PER_WORD)
         else:

@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 from ctxlab.layers.facts.intents import WEIGHTS, markers
 from ctxlab.layers.facts.speech import Sentence
 from ctxlab.text.classifier import load_classifier, ngrams
-from ctxlab.text.head import reconsidered
 from ctxlab.text.words import words
 
 _NEAR = 2  # sentences read on each side, besides the message's first and last
@@ -22,10 +21,7 @@ def scope(sentence: Sentence, message: _Message) -> Mapping[str, float]:
     """The probability of each class above."""
     if len(message) == 1:
         return _ALONE
-    odds = load_classifier(WEIGHTS / "scope.tsv").probabilities(*setting(sentence, message))
-    if sentence.encoder and 0.01 < odds["foreign"] < 0.99:
-        return reconsidered(odds, blanked(sentence, message), WEIGHTS / "scope.tsv", sentence.encoder)
-    return odds
+    return load_classifier(WEIGHTS / "scope.tsv").probabilities(*setting(sentence, message))
 
 
 def setting(sentence: Sentence, message: _Message) -> tuple[set[str], ...]:
@@ -36,12 +32,6 @@ def setting(sentence: Sentence, message: _Message) -> tuple[set[str], ...]:
     itself = "", f"{_role(sentence)} ", f"{_role(sentence)} {marked} ", f"{opening} ", f"listed {sentence.listed} "
     roles = {f"<{one}{other}>" for one in itself for other in (*around, "")}
     return _words(before, "←"), _words(after, "→"), roles
-
-
-def blanked(sentence: Sentence, message: _Message) -> str:
-    """The words around a sentence. Its own are left out, since anyone could have said them."""
-    before, after = (" ".join(each.plain if each else "…" for each in part) for part in _around(sentence, message))
-    return f"{before} [X] {after}".strip()
 
 
 def _around(sentence: Sentence, message: _Message) -> tuple[_Message, _Message]:
