@@ -14,7 +14,7 @@ from ctxlab.engine.scheduler import Scheduler
 from ctxlab.engine.state import ChatState, checked_instructions
 from ctxlab.errors import BudgetError, InputError, StoreError
 from ctxlab.fsm import Machine, Transition
-from ctxlab.layers.facts import Card, Extractor
+from ctxlab.layers.facts import Card, Extractor, edits
 from ctxlab.layers.memory import Compaction
 from ctxlab.layers.recall.retriever import Retriever
 from ctxlab.layers.summaries.summary import Summarizer, Summary
@@ -460,7 +460,7 @@ class Chat:
         with self._open(), self._store.changing() as state:
             if value is not None:  # the attribute is the cue that marks a value as secret
                 value = state.setup.redact(f"{attribute}: {value}").removeprefix(f"{attribute}: ")
-            edit = state.log.ledger.manual(action, attribute, value, len(state.log.messages))
+            edit = edits.edit(state.log.ledger.cards, action, attribute, value, len(state.log.messages))
             state.refit(state.memory, "manual", [edit])
 
     def _read_ahead(self, model: "Model") -> None:

@@ -1,8 +1,9 @@
 """From rows to a state: the whole chat, or what other handles have added since."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -10,7 +11,8 @@ from pydantic import ValidationError
 from ctxlab.engine.checkpoints import Checkpoints
 from ctxlab.engine.replay import History
 from ctxlab.engine.state import ChatState, MemoryVersion, Reading
-from ctxlab.layers.facts.edits import anchored
+from ctxlab.layers.facts import Statement
+from ctxlab.layers.facts.wording import canonical
 from ctxlab.layers.log import LedgerEntry
 from ctxlab.layers.memory import Compaction, Memory
 from ctxlab.layers.recall.retriever import Retriever
@@ -87,3 +89,22 @@ def _given(entries: list[LedgerEntry]) -> Iterator[LedgerEntry]:
             yield entry._replace(statement=anchored(entry.statement, statements[:place]))
         elif entry.origin == "model":
             yield entry
+
+
+def anchored(edit: Statement, before: Sequence[Statement]) -> Statement:
+    """A stored edit that also names the value which it was made on, as read from the statements `before` it.
+
+    Another release may read the same messages into other cards, or into none. The value still finds the sentence to
+    pin, correct or remove, and a pin that finds nothing brings its card back.
+    """
+    if edit.replaces or edit.action == "retract" or (edit.action == "pin" and edit.value):
+        return edit
+    for earlier in reversed(before):
+        if earlier.action != "set" or not earlier.value or earlier.subject != edit.subject:
+            continue
+        # "time" was filed as "table time", and "make it 7pm" named no attribute.
+        if canonical(edit.attribute).endswith(canonical(earlier.attribute)) and (
+            earlier.attribute or earlier.shape == edit.shape
+        ):
+            return replace(edit, replaces=earlier.value)
+    return edit

@@ -12,7 +12,7 @@ from fitting.head import Fit
 from fitting.linear import fit
 
 WRITTEN_WEIGHT = 3
-COMPOSED = 250  # messages of each form, in each language
+COMPOSED = 500  # messages of each form, in each language
 BARE = ("Always ", "Never ", "Don't ", "不要", "别")  # beside a command, with no word of later, these are for it alone
 ORDERS = ("rule", "manner")
 REQUESTS = ("filler", "sharegpt-en", "sharegpt-zh")  # in these an order comes with its request, and ends with it
@@ -60,6 +60,7 @@ def swapped(language, draw):
 def composed(language, draw):
     """Each form gives its label, and where its sentences come from. The first of those is the one judged."""
     user, facts = language.user, facts_of(language)
+    stated = [line.split(" | ")[1] for line in language.cases["change"]]
     lasting = [inside(draw.choice(language.around["lasting"]), line) for line in user["manner"]]
     changes = [line for lines in language.change.values() for line in lines]
     questions = [line for line in user["task"] if line.endswith(("?", "？"))]
@@ -77,6 +78,8 @@ def composed(language, draw):
         ("own", user["rule"], facts),
         ("own", facts, facts, user["preference"]),
         ("own", facts, user["rule"]),
+        ("own", facts, stated),
+        ("own", user["rule"], user["other"], user["other"]),
         ("once", user["manner"], commands),
         ("once", user["manner"], commands, user["manner"]),
         ("once", user["manner"], questions),
@@ -118,4 +121,4 @@ def fit_scope(written, real):
     known += [each for language in written for make in (swapped, composed, listed) for each in make(language, draw)]
     known += from_real(real)
     examples, labels = [setting(sentence, whole) for sentence, whole, _ in known], [label for *_, label in known]
-    return Fit(fit(examples, labels, c=8.0, min_count=3, keep=10_000))
+    return Fit(fit(examples, labels, c=3.0, min_count=3, keep=10_000))

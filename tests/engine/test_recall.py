@@ -79,8 +79,8 @@ def test_the_named_speaker_and_the_named_month_win():
 def test_two_hops():
     said = [user("Tomas works in Leeds."), user("Tomas adores jazz."), user("Irena adores opera.")]
     question = "What does the one who works in Leeds like?"
-    assert "jazz" in recalled(said, question)
-    assert "jazz" not in recalled(said, question, hop_weight=0)
+    assert "jazz" in recalled(said, question, facts=False)
+    assert "jazz" not in recalled(said, question, facts=False, hop_weight=0)
 
 
 def test_a_recalled_old_value_is_marked_as_replaced():

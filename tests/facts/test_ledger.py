@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from ctxlab.errors import CtxlabError
 from ctxlab.layers.facts import KINDS, Card, Earlier, Ledger, RuleExtractor, Statement
 from ctxlab.layers.facts.bearing import quoted
-from ctxlab.layers.facts.edits import anchored
+from ctxlab.layers.facts.edits import edit as manual
 from ctxlab.messages import Message
+from ctxlab.stores.loading import anchored
 from tests.fakes.facts import lines, replay
 
 MAY = datetime(2023, 5, 24)
@@ -93,7 +94,7 @@ def test_only_people_state_facts(role, name, subjects):
 
 def edited(script, *edit):
     ledger = replay(script)
-    ledger.add(ledger.manual(*edit, 9))
+    ledger.add(manual(ledger.cards, *edit, 9))
     return [(card.label, card.value, card.pinned) for card in ledger.cards]
 
 
@@ -145,7 +146,7 @@ def test_an_edit_holds_though_its_card_was_made_by_other_rules(said, was, edit, 
 
 def test_a_pin_outlasts_a_correction():
     ledger = replay("My budget is $500.")
-    ledger.add(ledger.manual("pin", "budget", None, 1))
+    ledger.add(manual(ledger.cards, "pin", "budget", None, 1))
     ledger.add(Statement("budget", "$400", source=1, shape="money"))
     assert [(card.value, card.pinned) for card in ledger.cards] == [("$400", True)]
 
@@ -161,7 +162,7 @@ def test_a_pin_outlasts_a_correction():
 )
 def test_a_bad_edit_says_why(edit, message):
     with pytest.raises(CtxlabError, match=message):
-        replay("My budget is $500. I'm allergic to nuts and eggs.").manual(*edit, 1)
+        manual(replay("My budget is $500. I'm allergic to nuts and eggs.").cards, *edit, 1)
 
 
 def test_a_late_report_of_an_old_message_changes_nothing():

@@ -82,11 +82,11 @@ def test_a_fact_that_no_pattern_reads_is_never_recalled_without_its_change():
 
 def test_a_passing_remark_makes_no_card_but_is_never_recalled_without_its_change():
     chat = small_chat(900)
-    chat.extend([user("I pick the kids up at 3:10."), assistant("Noted.")])
+    chat.extend([user("Pickup is at 3:10."), assistant("Noted.")])
     assert chat.facts == []
     chat.extend([*chatter(5), user("School lengthened the day, so pickup's become 3:45."), assistant("Noted.")])
     chat.extend(chatter(100))
-    shown = "\n".join(message["content"] for message in chat.context("When do I get the kids?").messages)
+    shown = "\n".join(message["content"] for message in chat.context("When is pickup?").messages)
     assert "3:10" in shown
     assert all("3:45" in line for line in shown.splitlines() if "3:10" in line)
 

@@ -8,7 +8,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxlab.layers.facts.cards import ASIDE, Card, Later, Statement
+from ctxlab.layers.facts.cards import Card, Later, Statement
 from ctxlab.layers.facts.intents import WEIGHTS, features
 from ctxlab.layers.facts.matching import comparable, content, family, keywords, of_a_size
 from ctxlab.layers.facts.values import typed_values
@@ -35,7 +35,7 @@ _THIRD_PERSON = re.compile(rf"(?:my|our) {RELATIVE}s?\b|我?的?{CHINESE_RELATIV
 
 def bearing(card: Card, note: Statement) -> float:
     """The chance that a card no longer holds as it stands, once the note has been said."""
-    if card.ended or not _concerns(card, note) or (card.kind == ASIDE and card.shape and not typed_values(note.value)):
+    if card.ended or not _concerns(card, note):
         return 0
     groups = _wording_scores(topic_of(card), note.value), overlap(card, note.value)
     chance = load_classifier(WEIGHTS / "bearing.tsv").probabilities(*groups)["changes"]
@@ -48,8 +48,7 @@ def bearing(card: Card, note: Statement) -> float:
 def worth_quoting(card: Card, note: Statement) -> float:
     """The least chance for which the note is quoted. A long one costs more room, and a stale rule misleads less."""
     least = 0.12 if topic_of(card) == "sentence" else 0.08
-    least = min(CHANGES, least * max(1, len(note.value.encode()) / _SHORT_NOTE) ** 2)
-    return _PLAIN_CHANGE if card.kind == ASIDE else least
+    return min(CHANGES, least * max(1, len(note.value.encode()) / _SHORT_NOTE) ** 2)
 
 
 def topic_of(card: Card) -> str:
@@ -108,7 +107,7 @@ def _opposite(first: str, second: str) -> bool:
 
 def quoted(card: Card, note: Statement, chance: float) -> tuple[Later, ...]:
     """A card's quotations with one more. The likeliest stay and, of those about as likely, the latest."""
-    quote = note.value if (note.verbatim and note.kind != ASIDE) or not note.quote else note.quote
+    quote = note.value if note.verbatim or not note.quote else note.quote
     others = [each for each in card.later if words(each.quote) != words(quote)]
     # A repeat is news only if it goes back on a change that came between.
     repeats = len(others) < len(card.later) and (card.later[-1] not in others or chance < CHANGES)

@@ -21,7 +21,7 @@ KINDS = (
     *("constraint", "rule", "prohibition", "identifier", "amount", "profile", "preference"),
     *("commitment", "date", "todo", "decision", "detail", "request", "event"),
 )
-ASIDE = "aside"  # a kind that is never listed: it only carries later words to wherever its sentence is recalled
+ASIDE = "aside"  # the kind of an empty card, never listed, that carries later words to a message with no other card
 _NO_REASON = ("", "corrected", "updated", "withdrawn")  # the ledger's own words, where the speaker gave none
 
 

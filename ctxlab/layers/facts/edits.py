@@ -1,6 +1,5 @@
 """A user's own edits: pinning, correcting and removing a card by name."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -14,6 +13,7 @@ Edit = Literal["pin", "correct", "remove"]
 
 
 def edit(cards: list[Card], action: Edit, name: str, value: str | None, source: int) -> Statement:
+    """The statement for an edit at message `source`. A card's `name` is its attribute, label, value or key."""
     if not isinstance(name, str) or not name.strip():
         raise InputError(f"a card is named by its attribute, such as 'budget', not {name!r}")
     text = "" if value is None else squeeze(str(value))
@@ -72,22 +72,3 @@ def targets(cards: list[Card], edit: Statement) -> list[Card]:
     # An earlier release may have made a value of what is now kept as a sentence.
     wanted = keywords(edit.replaces)
     return [card for card in cards if card.verbatim and wanted and wanted <= keywords(card.value)][-1:]
-
-
-def anchored(edit: Statement, before: Sequence[Statement]) -> Statement:
-    """A stored edit that also names the value which it was made on, as read from the statements `before` it.
-
-    Another release may read the same messages into other cards, or into none. The value still finds the sentence to
-    pin, correct or remove, and a pin that finds nothing brings its card back.
-    """
-    if edit.replaces or edit.action == "retract" or (edit.action == "pin" and edit.value):
-        return edit
-    for earlier in reversed(before):
-        if earlier.action != "set" or not earlier.value or earlier.subject != edit.subject:
-            continue
-        # "time" was filed as "table time", and "make it 7pm" named no attribute.
-        if canonical(edit.attribute).endswith(canonical(earlier.attribute)) and (
-            earlier.attribute or earlier.shape == edit.shape
-        ):
-            return replace(edit, replaces=earlier.value)
-    return edit

@@ -9,12 +9,12 @@ from pydantic import TypeAdapter
 
 from ctxlab.layers.facts.bearing import CHANGES, JUST, bearing, lifts, quoted, topic_of, worth_quoting
 from ctxlab.layers.facts.cards import ASIDE, PLAIN, STANDING, SUSPECT, WEAK, Card, Earlier, Statement
-from ctxlab.layers.facts.edits import Edit, edit, targets
-from ctxlab.layers.facts.matching import comparable, content, keywords, replacement, same, slot_of
+from ctxlab.layers.facts.edits import targets
+from ctxlab.layers.facts.matching import comparable, content, cues, keywords, replacement, same, slot_of
 from ctxlab.layers.facts.values import typed_values
 from ctxlab.layers.facts.wording import speaks_of
 from ctxlab.messages import Message
-from ctxlab.text.words import words
+from ctxlab.text.words import fold, words
 
 REACH = 32  # cards with a value that one statement is compared with, which keeps `add` constant in time
 ROLE_PLAY = 20  # messages for which a role-play is taken to last
@@ -22,6 +22,7 @@ _PER_WORD = 8  # cards that one word leads to
 _PER_NOTE = 3  # cards that one sentence is quoted beside
 _RUNNER_UP = 0.2  # of the likeliest card's chance; a sentence that plainly bears on one seldom bears on another
 _ANY_WORD, _LIKELY = "", 0.3
+_BRIEF, _REVISES = 160, 0.25  # the characters of a message that a change can revise, and the least chance of it
 _MENTION_CHARS = 20_000
 _WORK = 500  # bytes; a reply this long does work, where a rule is only acknowledged
 
@@ -39,7 +40,7 @@ class _State:
     by_word: dict[str, _Keys] = field(default_factory=dict)  # verbatim cards by their keywords
     watchers: dict[str, _Keys] = field(default_factory=dict)  # the cards of which a word counts as a mention
     valued: _Keys = ()  # the latest cards that any change may bear on, whatever its words
-    asides: _Keys = ()  # apart, so that they push none of those out
+    said: dict[str, tuple[int, ...]] = field(default_factory=dict)  # the latest short statements with each cue
     changes: list[tuple[int, int, str]] = field(default_factory=list)  # highest source so far, source, key
     figures: dict[str, int] = field(default_factory=dict)  # the last message with a value of each shape and no card
     opened: dict[str, int] = field(default_factory=dict)  # the last message to "pretend", and to "announce"
@@ -118,7 +119,14 @@ class Ledger:
         if message.role == "assistant" and len(message.text[:_WORK].encode()) >= _WORK:
             rules = (card for card in self.stated(message.index - 1) if card.kind == "rule" and not card.pinned)
             self._delete([card for card in rules if card.confidence < PLAIN])
-        watchers = self._state.watchers
+        watchers, said = self._state.watchers, self._state.said
+        if (
+            message.role == "user"
+            and not message.name
+            and len(text := message.text) <= _BRIEF
+            and "?" not in fold(text)
+        ):
+            said.update({cue: (*said.get(cue, ())[-_PER_WORD:], message.index) for cue in cues(text)})
         for word in watchers.keys() & words(message.text[:_MENTION_CHARS] if watchers else ""):
             for card in self._found(watchers[word]):
                 if card.mentioned < message.index:
@@ -146,10 +154,6 @@ class Ledger:
             self._set(statement)
         elif statement.value:
             self._correct(statement)
-
-    def manual(self, action: Edit, attribute: str, value: str | None, source: int) -> Statement:
-        """The statement for a user's own edit at message `source`. `attribute` may also be a label, value or key."""
-        return edit(self.cards, action, attribute, value, source)
 
     def _set(self, statement: Statement) -> None:
         live = self._live(statement)
@@ -222,11 +226,24 @@ class Ledger:
     def _note(self, note: Statement) -> None:
         """Quote a sentence beside the cards that it bears on. If there are none, a change may be a card itself."""
         self._state.figures.update({each.shape: note.source for each in typed_values(note.value)})
+        if note.confidence >= _REVISES:
+            self._revise(note)
         lifts_nothing = note.kind == "rule" and not self._state.by_word
         # A note with a subject of its own is quoted beside another card only if it is likely to bear on it.
-        least = _RUNNER_UP * bool(note.attribute and note.kind != ASIDE)
-        if not self._quote(note, least) and note.attribute and not lifts_nothing:
+        if not self._quote(note, _RUNNER_UP * bool(note.attribute)) and note.attribute and not lifts_nothing:
             self._set(replace(note, action="set", holds="many", quote=note.quote or note.value))
+
+    def _revise(self, note: Statement) -> None:
+        """A change also goes with the earlier message that shares its rare words, whether or not that made a card."""
+        said = [[each for each in self._state.said.get(cue, ()) if each < note.source] for cue in cues(note.value)]
+        shared = {(sum(1 / len(found) for found in said if each in found), each) for each in set().union(*said)}
+        # Only the lead over the next best counts, since one of a series of like messages revises none of them.
+        (most, source), (next_most, _), *_ = sorted([*shared, (0, 0), (0, 0)], reverse=True)
+        repeats = all(source in found for found in said)
+        if not repeats and (chance := note.confidence * min(1, most - next_most)) >= _REVISES:
+            for card in self.stated(source) or [Card(f"{ASIDE}#{source}", "", "", kind=ASIDE, source=source)]:
+                self._link(card.key, source)
+                self._beside(card, note, chance)
 
     def _quote(self, note: Statement, least: float = 0) -> bool:
         # "Switch back to Chinese" shares no word with the rule that it ends, so a likely change meets the latest ones.
@@ -242,10 +259,10 @@ class Ledger:
                 self._end(card, note)
             elif chance >= _RUNNER_UP * chosen[-1][0]:
                 self._beside(card, note, chance)
-        return any(card.kind != ASIDE for _, card in chosen)
+        return bool(chosen)
 
     def _beside(self, card: Card, note: Statement, chance: float = 1) -> None:
-        if (later := quoted(card, note, chance)) != card.later:
+        if not card.ended and (later := quoted(card, note, chance)) != card.later:
             self._store(replace(card, later=later), note.source)
 
     def _edit(self, statement: Statement) -> None:
@@ -279,7 +296,7 @@ class Ledger:
         return [card for card in self._found(keys) if not card.ended]
 
     def _valued(self, statement: Statement) -> list[Card]:
-        cards = self._found(self._state.valued + self._state.asides * (statement.confidence >= CHANGES))
+        cards = self._found(self._state.valued)
         return [card for card in cards if not card.ended and speaks_of(statement.subject, card.subject)]
 
     def _create(self, statement: Statement) -> Card:
@@ -320,9 +337,7 @@ class Ledger:
         if not card.ended and statement.confidence < 1:
             self._link(card.key, source)
         state.by_value[_address(card)] = card.key
-        if card.kind == ASIDE:
-            state.asides = _pushed(state.asides, card.key, _PER_WORD)
-        elif topic_of(card) == "sentence":
+        if topic_of(card) == "sentence":
             for word in (_ANY_WORD, *sorted(keywords(card.value))):
                 state.by_word[word] = _pushed(state.by_word.get(word, ()), card.key, _PER_WORD)
         else:

@@ -3,6 +3,7 @@
 import re
 
 from ctxlab.layers.facts.cards import Card, Statement
+from ctxlab.layers.facts.values import typed_values
 from ctxlab.layers.facts.wording import USER, canonical
 from ctxlab.text.memo import remembered
 from ctxlab.text.words import STOP_WORDS, fold, has_chinese, stem, words
@@ -37,6 +38,11 @@ def content(value: str) -> frozenset[str]:
 def keywords(text: str) -> frozenset[str]:
     """The words that say what a sentence is about."""
     return frozenset(stem(word.replace(",", "")) for word in words(text) if word not in STOP_WORDS) - _RULING_STEMS
+
+
+def cues(text: str) -> frozenset[str]:
+    """Its keywords, and the families of its values."""
+    return keywords(text) | {f"<{family(each.shape)}>" for each in typed_values(text)}
 
 
 def same(first: str, second: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from ctxlab.layers.dates import annotate, resolve
 from ctxlab.layers.facts.bearing import bearing
-from ctxlab.layers.facts.cards import ASIDE, SUSPECT, WEAK, Card, Statement
+from ctxlab.layers.facts.cards import SUSPECT, WEAK, Card, Statement
 from ctxlab.layers.facts.claims import answer, claims
 from ctxlab.layers.facts.intents import intents, markers, reply_intents
 from ctxlab.layers.facts.matching import comparable, keywords
@@ -24,7 +24,7 @@ from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, squeeze
 # The probabilities from which a sentence counts as such.
 RULE = 0.55, 0.5  # without and with the embedder
 _REVISES = 0.33  # a bare order of manner needs this much more, since it may only revise the last reply
-POLITE_RULE, PREFERENCE, BACKGROUND, _ASIDE, LIFT, COMMITMENT, SURE = 0.8, 0.5, 0.4, 0.2, 0.2, 0.25, 0.7
+POLITE_RULE, PREFERENCE, BACKGROUND, LIFT, COMMITMENT, SURE = 0.8, 0.5, 0.4, 0.2, 0.25, 0.7
 FOREIGN, _SUSPECT, _DOUBT = 0.5, 0.3, 0.05  # from these, words are passed over, make no card, and replace none
 _FAINT, _TELLS = 0.001, 0.02  # of a change: from these, a sentence is compared with the cards, and its scope is judged
 _SHORT_MESSAGE = 240  # bytes
@@ -75,7 +75,7 @@ class _Reader:
     def statements(self) -> list[Statement]:
         read = answer(self.message.text, self.reply, self.speaker) if self.speech.own else []
         read = read or [one for sentence in self.speech.own for one in self._read(sentence)]
-        if not self.foreign and all(one.action == "note" and (one.kind == ASIDE or not one.attribute) for one in read):
+        if not self.foreign and all(one.action == "note" and not one.attribute for one in read):
             read = [replace(one, quote=self.whole) for one in read]
         acts = [Statement("", self.message.text[:_SHORT_MESSAGE], self.speaker, action=act) for act in self.speech.acts]
         return acts + read if "undo" in self.speech.acts else read + acts
@@ -147,18 +147,16 @@ class _Reader:
             return note
         if odds["lift"] >= LIFT and self.instructs:
             return replace(note, attribute="rule", kind="rule", verbatim=True)
-        values = () if asks or odds["task"] > 0.5 else typed_values(unread)
-        told = (values or odds["background"] + odds["change"] * (not asks) >= _ASIDE) and SPEAKS_OF_SELF.search(unread)
+        told = max(odds["background"], odds["change"]) >= BACKGROUND and SPEAKS_OF_SELF.search(unread)
         personal = bearing(_ANY_BACKGROUND, Statement("", unread)) if told else 0  # 0 if it is about someone else
-        fact = replace(note, attribute="background", shape=last_shape(unread), verbatim=True)
         if personal and odds["background"] >= BACKGROUND and self.instructs:
-            return fact  # it takes only spare room, and a later change is shown wherever this sentence is recalled
+            return replace(note, attribute="background", shape=last_shape(unread), verbatim=True)  # takes spare room
         if min(personal, odds["change"]) >= SURE:
             did = _DID.fullmatch(note.value)  # "I moved last week" reads as "User moved last week"
             said = did[1] if did and not SPEAKS_OF_SELF.search(did[1]) else ""
             event = replace(note, attribute="event", kind="event", verbatim=not said)
             return replace(event, value=said, quote=note.value) if said else event
-        return replace(fact, kind=ASIDE, shape=fact.shape or "number" * bool(values)) if personal else note
+        return note
 
 
 def _verbatim(kind: str, text: str, speaker: str, probability: float) -> Statement:
