@@ -81,8 +81,9 @@ def verdicts(claims, larger):
 
 def losses(*drifts):
     """Each precision on the full history: its consistency or loss at each length, and the loss's growth."""
-    lengths, rows = drifts[0].meta["settings"]["lengths"], []
+    lengths, rows = sorted({length for drift in drifts for length in drift.meta["settings"]["lengths"]}), []
     for drift in drifts:
+        size = drift.meta["settings"]["model"].split("-")[1]
         kept = drift.consistency().query("context == 'full'").set_index(["precision", "length"]).consistency
         for name in drift.precisions:
             cells, compared = {f"{length:,}": "" for length in lengths}, name != drift.reference
@@ -90,7 +91,7 @@ def losses(*drifts):
                 loss = f", loss {_brief(drift.loss(name, length).scaled(100), 'z.0f')}" if compared else ""
                 cells[f"{length:,}"] = f"{kept[name, length]:.0%}{loss}"
             growth = _brief(drift.growth(name).scaled(100), "+z.1f") if compared else ""
-            rows.append({"Tokens": name} | cells | {"Loss per doubling": growth})
+            rows.append({"Tokens": f"{size}, {name}"} | cells | {"Loss per doubling": growth})
     return markdown(rows)
 
 
@@ -113,7 +114,8 @@ TABLES = {
     "verdicts": (verdicts, "claims", "1.7b/claims"),
     "restart": (scores, "make_report"),
     "locomo": (scores, "locomo_answers"),
-    "drift": (losses, "drift", "drift_kv"),
+    "locomo_larger": (scores, "1.7b/locomo_answers"),
+    "drift": (losses, "drift", "drift_kv", "1.7b/drift"),
     "latency": (timings, "latency"),
     "first_token": (waits, "first_token_locomo"),
 }
