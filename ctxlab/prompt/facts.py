@@ -9,7 +9,7 @@ from ctxlab.layers.facts import KINDS, Card
 from ctxlab.layers.facts.cards import ASIDE, PLAIN
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import FactLine, Memory
-from ctxlab.layers.summaries.summary import Summary
+from ctxlab.layers.summaries.summary import WRITTEN_WEIGHT, Summary
 from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.escaping import escaped
 from ctxlab.text.memo import remembered
@@ -135,12 +135,13 @@ def remarks(log: Log, index: int) -> tuple[str, ...]:
 def without_replaced(summary: Summary, log: Log) -> Summary:
     """Drop the notes that state a value which has been replaced, or which later words have put in doubt."""
     outdated = log.shared_calls(_outdated)
-    kept = [note for note in summary.notes if not outdated(note.source, note.text)]
+    kept = [note for note in summary.notes if not outdated(note.source, note.text, note.weight == WRITTEN_WEIGHT)]
     return summary if len(kept) == len(summary.notes) else replace(summary, notes=tuple(kept))
 
 
-def _outdated(log: Log, source: int, text: str) -> bool:
-    if not (cards := log.ledger.stated(source)):
+def _outdated(log: Log, source: int, text: str, written: bool) -> bool:
+    # An aside's empty value is in every note of its message, but a summarizer's notes tell of a whole stretch.
+    if not (cards := [card for card in log.ledger.stated(source) if not (written and card.kind == ASIDE)]):
         return False
     values = [old.value for card in log.ledger.replaced(source) for old in card.history]
     values += [card.value for card in cards if card.later and not card.verbatim]

@@ -9,7 +9,7 @@ import ctxlab
 from ctxlab import CtxlabError
 from ctxlab.lab.data import holds, load, normal
 from ctxlab.lab.data.probes import generate
-from ctxlab.lab.data.probes.questions import advice_questions, code_orders
+from ctxlab.lab.data.probes.questions import advice_questions, code_orders, statement_questions
 from ctxlab.lab.metrics import PromptText
 from ctxlab.lab.metrics.turns import turn_scores
 from ctxlab.lab.sweep.measures import with_recall
@@ -154,3 +154,10 @@ def test_labels_and_scores_use_none_of_the_compressor():
     code = "import sys, ctxlab.lab.data.probes, ctxlab.lab.metrics.turns; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert not [name for name in ("ctxlab.layers", "ctxlab.text.embeddings", "ctxlab.text.blocks") if name in loaded]
+
+
+def test_a_question_on_a_run_on_needs_only_the_clause_that_speaks_of_its_topic():
+    rambling = ", and ".join(["I would like it to be tidy"] * 40)
+    messages = [{"role": "user", "content": f"{rambling}, my standing desk is $450, {rambling}."}]
+    [question] = statement_questions(messages)
+    assert [quote.text(messages) for quote in question.quotes] == ["my standing desk is $450"]

@@ -61,6 +61,7 @@ LONG_AGO_CHARS = 40_000  # about 10,000 tokens before the end
 _DEFINITION = re.compile(
     r"\b(?:def|function|func|fn) (\w+) ?\(|\b(?:const|let) (\w+) = (?:async )?(?:function\b|\([^()\n]{0,200}\) =>)"
 )
+_CLAUSE_BREAK = re.compile(r"[,;] |[，；]")
 _FIRST_LINES = 5
 _ADVICE_WORDS = 60  # a shorter reply is an acknowledgement
 _PHRASES_TRIED, _REQUESTS_TRIED = 3, 1000  # each phrase is sought in every request
@@ -114,9 +115,11 @@ def statement_questions(messages: Sequence[MessageDict], count: int = 10, *, see
 
 def _mentions(index: int, text: str) -> Iterator[_Mention]:
     for sentence in sentences(prose(text[:MAX_CHARS])):
-        start, size = (0, len(text)) if len(text) <= _SHORT_MESSAGE else (text.find(sentence), len(sentence))
-        for phrase in phrases(sentence):
-            yield _Mention(phrase, sentence, Quote(message=index, start=start, end=start + size))
+        # A run-on can fill pages, and only the clause with the phrase speaks of it.
+        for part in _CLAUSE_BREAK.split(sentence) if len(sentence) > _SHORT_MESSAGE else [sentence]:
+            start, size = (0, len(text)) if len(text) <= _SHORT_MESSAGE else (text.find(part), len(part))
+            for phrase in phrases(part):
+                yield _Mention(phrase, part, Quote(message=index, start=start, end=start + size))
 
 
 def _is_about_self(sentence: str, phrase: Phrase) -> bool:
