@@ -22,6 +22,7 @@ from ctxlab.messages import (
     sent_text,
     without_thinking,
 )
+from ctxlab.text.frames import Frames, only_copies
 
 Tools = Sequence[Mapping[str, Any]] | None
 FILLER = "..."  # the text of a turn that is there only because the order of roles demands one
@@ -40,6 +41,7 @@ class ChatTemplate:
 
     def __init__(self, backend: Any) -> None:
         self._backend = backend
+        self._frames = Frames(self._run) if only_copies(backend.get_chat_template()) else None
         self.tried = ""  # all that the trials rendered, which shows the special tokens in use
         self._wants_parts = False
         self._wants_parts = not self._shows([_USER]) and self._shows([_in_parts(_USER)])
@@ -72,6 +74,9 @@ class ChatTemplate:
 
     def _apply(self, messages: Sequence[MessageDict], tools: Tools) -> str:
         messages = list(map(_in_parts, messages)) if self._wants_parts else messages
+        return (self._frames and not tools and self._frames.render(messages)) or self._run(messages, tools)
+
+    def _run(self, messages: Sequence[MessageDict], tools: Tools = None) -> str:
         return str(self._backend.apply_chat_template(messages, tools=tools, tokenize=False, add_generation_prompt=True))
 
     def _try(self, messages: Sequence[MessageDict], tools: Tools = None) -> str:
