@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from ctxlab.engine.checkpoints import Checkpoints
 from ctxlab.engine.replay import History
 from ctxlab.engine.state import ChatState, MemoryVersion, Reading
 from ctxlab.layers.facts import Statement
@@ -62,8 +61,9 @@ def load(rows: Rows, state: ChatState, retriever: Retriever | None) -> int:
     delta, snapshot, indexed = Delta.of(rows), Snapshot.stored(rows), 0
     if snapshot:
         checkpoint = snapshot.checkpoint()
-        state.replay(delta.readings[: checkpoint.messages], ())
-        state.checkpoints = Checkpoints()  # those just taken are of an empty ledger
+        state.checkpoints.end_with(checkpoint)  # so no earlier copy is due, and the ledger reads none of these messages
+        for reading in delta.readings[: checkpoint.messages]:
+            state.append(reading)
         state.restore(checkpoint, delta.entries)
     delta.apply(state, len(state.readings), len(state.log.entries))
     if snapshot:
