@@ -65,6 +65,7 @@ def test_meta_holds_no_path_key_or_address():
         (gzip.compress(b'{"format": 1, "kind": "os.system", "meta": {}, "rows": {}}'), "does not know"),
         (gzip.compress(b" " * 10_001), "limit"),
     ],
+    ids=lambda value: "file" if isinstance(value, bytes) else None,  # gzip holds the time, and workers must agree
 )
 def test_a_bad_file_gets_its_cause(tmp_path, monkeypatch, content, message):
     monkeypatch.setattr(loading, "MAX_BYTES", 10_000)
