@@ -91,6 +91,11 @@ def test_a_passing_remark_makes_no_card_but_is_never_recalled_without_its_change
     assert all("3:45" in line for line in shown.splitlines() if "3:10" in line)
 
 
+def test_a_change_to_a_passing_remark_is_introduced_in_its_own_language():
+    [card] = replay("上班时间打分机6215。 | 我换工位了，分机号以后是3303。").stated(0)
+    assert (card.kind, card.since()) == ("aside", "后来说：“我换工位了，分机号以后是3303。”")
+
+
 def test_sarcasm_in_the_form_of_a_plain_statement_replaces_nothing():
     [card] = replay("I live in Hull. | Oh sure, and I live in Buckingham Palace.", embeds=True).cards
     assert card.value == "Hull"

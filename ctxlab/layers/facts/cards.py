@@ -136,7 +136,7 @@ class Card:
     @property
     def chinese(self) -> bool:
         """Whether its line is in Chinese."""
-        return has_chinese(self.value if self.verbatim else self.attribute)
+        return has_chinese(self.value if self.verbatim else self.attribute or self.quote)
 
     def line(self) -> str:
         """The card as one line of a prompt."""

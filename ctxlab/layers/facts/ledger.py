@@ -241,7 +241,8 @@ class Ledger:
         (most, source), (next_most, _), *_ = sorted([*shared, (0, 0), (0, 0)], reverse=True)
         repeats = all(source in found for found in said)
         if not repeats and (chance := note.confidence * min(1, most - next_most)) >= _REVISES:
-            for card in self.stated(source) or [Card(f"{ASIDE}#{source}", "", "", kind=ASIDE, source=source)]:
+            aside = Card(f"{ASIDE}#{source}", "", "", kind=ASIDE, source=source, quote=note.value)
+            for card in self.stated(source) or [aside]:
                 self._link(card.key, source)
                 self._beside(card, note, chance)
 
