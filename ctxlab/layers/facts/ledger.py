@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
+from typing import TypeVar
 
 from pydantic import TypeAdapter
 
@@ -19,6 +20,7 @@ from ctxlab.text.words import fold, words
 REACH = 32  # cards with a value that one statement is compared with, which keeps `add` constant in time
 ROLE_PLAY = 20  # messages for which a role-play is taken to last
 _PER_WORD = 8  # cards that one word leads to
+_PER_CUE = 9  # messages that one cue leads to
 _PER_NOTE = 3  # cards that one sentence is quoted beside
 _RUNNER_UP = 0.2  # of the likeliest card's chance; a sentence that plainly bears on one seldom bears on another
 _ANY_WORD, _LIKELY = "", 0.3
@@ -26,6 +28,7 @@ _BRIEF, _REVISES = 160, 0.25  # the characters of a message that a change can re
 _MENTION_CHARS = 20_000
 _WORK = 500  # bytes; a reply this long does work, where a rule is only acknowledged
 
+_Key = TypeVar("_Key")
 _Keys = tuple[str, ...]
 
 
@@ -119,15 +122,11 @@ class Ledger:
         if message.role == "assistant" and len(message.text[:_WORK].encode()) >= _WORK:
             rules = (card for card in self.stated(message.index - 1) if card.kind == "rule" and not card.pinned)
             self._delete([card for card in rules if card.confidence < PLAIN])
-        watchers, said = self._state.watchers, self._state.said
-        if (
-            message.role == "user"
-            and not message.name
-            and len(text := message.text) <= _BRIEF
-            and "?" not in fold(text)
-        ):
-            said.update({cue: (*said.get(cue, ())[-_PER_WORD:], message.index) for cue in cues(text)})
-        for word in watchers.keys() & words(message.text[:_MENTION_CHARS] if watchers else ""):
+        watchers, said, text = self._state.watchers, self._state.said, message.text
+        if message.role == "user" and not message.name and len(text) <= _BRIEF and "?" not in fold(text):
+            for cue in cues(text):
+                said[cue] = _pushed(said.get(cue, ()), message.index, _PER_CUE)
+        for word in watchers.keys() & words(text[:_MENTION_CHARS] if watchers else ""):
             for card in self._found(watchers[word]):
                 if card.mentioned < message.index:
                     self._state.cards[card.key] = replace(card, mentioned=message.index)
@@ -373,7 +372,7 @@ def _as_note(statement: Statement) -> Statement:
     return Statement("", said, statement.subject, "detail", 0.99, statement.source, action="note")
 
 
-def _pushed(keys: _Keys, key: str, most: int) -> _Keys:
+def _pushed(keys: tuple[_Key, ...], key: _Key, most: int) -> tuple[_Key, ...]:
     return (*(each for each in keys if each != key), key)[-most:]
 
 

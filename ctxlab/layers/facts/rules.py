@@ -150,7 +150,8 @@ class _Reader:
         told = max(odds["background"], odds["change"]) >= BACKGROUND and SPEAKS_OF_SELF.search(unread)
         personal = bearing(_ANY_BACKGROUND, Statement("", unread)) if told else 0  # 0 if it is about someone else
         if personal and odds["background"] >= BACKGROUND and self.instructs:
-            return replace(note, attribute="background", shape=last_shape(unread), verbatim=True)  # takes spare room
+            # It takes only spare room. With a card, a later change is shown wherever this sentence is recalled.
+            return replace(note, attribute="background", shape=last_shape(unread), verbatim=True)
         if min(personal, odds["change"]) >= SURE:
             did = _DID.fullmatch(note.value)  # "I moved last week" reads as "User moved last week"
             said = did[1] if did and not SPEAKS_OF_SELF.search(did[1]) else ""

@@ -26,19 +26,14 @@ def scope(sentence: Sentence, message: _Message) -> Mapping[str, float]:
 
 def setting(sentence: Sentence, message: _Message) -> tuple[set[str], ...]:
     """Three groups of features: the words before the sentence, those after it, and what it does beside each."""
-    before, after = _around(sentence, message)
+    place = next(at for at, each in enumerate(message) if each is sentence)
+    before, after = list(message[:place]), list(message[place + 1 :])
+    del before[1:-_NEAR], after[_NEAR:-1]
     around = {f"{side} {_role(each)}" for side, part in (("after", before), ("before", after)) for each in part}
     marked, opening = "".join(sorted(markers(sentence.plain))), "".join(words(sentence.plain)[:1])
     itself = "", f"{_role(sentence)} ", f"{_role(sentence)} {marked} ", f"{opening} ", f"listed {sentence.listed} "
     roles = {f"<{one}{other}>" for one in itself for other in (*around, "")}
     return _words(before, "←"), _words(after, "→"), roles
-
-
-def _around(sentence: Sentence, message: _Message) -> tuple[_Message, _Message]:
-    place = next(at for at, each in enumerate(message) if each is sentence)
-    before, after = list(message[:place]), list(message[place + 1 :])
-    del before[1:-_NEAR], after[_NEAR:-1]
-    return before, after
 
 
 def _role(sentence: Sentence | None) -> str:
