@@ -1,13 +1,14 @@
 """A KV cache that knows which tokens it holds, so that a new prompt costs only what follows the common prefix."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from transformers.cache_utils import DummyLayer, DynamicCache, DynamicLayer, DynamicSlidingWindowLayer
 
 from ctxlab.errors import ModelError
+from ctxlab.models import graph
 from ctxlab.models.attention import without_cudnn
 
 CPU_CHUNK, ACCELERATOR_CHUNK = 512, 8192  # tokens per forward pass, which bounds the activations' memory
@@ -34,7 +35,11 @@ class GrowingLayer(DynamicLayer):  # type: ignore[misc]
     def __init__(self, bits: int | None = None) -> None:
         super().__init__()
         self._bits = bits
-        self._room: tuple[Any, ...] = ()
+        self.room: tuple[Any, ...] = ()
+
+    @property
+    def capacity(self) -> int:
+        return int(self.room[0].shape[-2]) if self.room else 0
 
     def update(self, key_states: Any, value_states: Any, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
         if self._bits:
@@ -47,14 +52,19 @@ class GrowingLayer(DynamicLayer):  # type: ignore[misc]
             self.lazy_initialization(*new)
         held = self.get_seq_length()
         total = held + new[0].shape[-2]
-        if not self._room or total > self._room[0].shape[-2]:
-            grown = tuple(part.new_empty(*part.shape[:-2], total + GROWTH, part.shape[-1]) for part in new)
-            for room, old in zip(grown, self._room, strict=False):
+        if total > self.capacity:
+            # Zeros, since a graph reads the spare room too, and a mask does not hide a NaN.
+            grown = tuple(part.new_zeros(*part.shape[:-2], total + GROWTH, part.shape[-1]) for part in new)
+            for room, old in zip(grown, self.room, strict=False):
                 room[..., :held, :] = old[..., :held, :]
-            self._room = grown
-        for room, part in zip(self._room, new, strict=True):
+            self.room = grown
+        for room, part in zip(self.room, new, strict=True):
             room[..., held:total, :] = part
-        self.keys, self.values = (room[..., :total, :] for room in self._room)
+        return self.hold(total)
+
+    def hold(self, length: int) -> tuple[Any, Any]:
+        """Take the first `length` places of the room as written."""
+        self.keys, self.values = (room[..., :length, :] for room in self.room)
         return self.keys, self.values
 
 
@@ -72,6 +82,7 @@ class PrefixCache:
         self._chunk = CPU_CHUNK if network.device.type == "cpu" else ACCELERATOR_CHUNK
         config = network.config.get_text_config(decoder=True)
         self._short = short_context(config)
+        self._replayed = graph.longest_replayed(network) if network.device.type in graph.CAPTURES and not bits else 0
         self.clear()
         self.rolls_back = all(isinstance(layer, GrowingLayer | DummyLayer) for layer in self._cache.layers)
         # A state-space layer resumes from its state for one token only; given several, it starts from nothing.
@@ -79,6 +90,7 @@ class PrefixCache:
 
     def clear(self) -> None:
         self.tokens: list[int] = []
+        self._step: graph.Step | None = None
         self._cache = DynamicCache(config=self.network.config)
         # A sliding-window layer keeps everything too, or it could not be rolled back; its mask still applies.
         plain = (DynamicLayer, DynamicSlidingWindowLayer)
@@ -121,6 +133,8 @@ class PrefixCache:
 
     def append(self, tokens: Sequence[int], keep: int = 1) -> Any:
         """Add tokens and return the last logits."""
+        if len(tokens) == 1 and 0 < (held := len(self.tokens)) < self._replayed and held < self.layers[0].capacity:
+            return self._replay(tokens[0])
         if self._can_continue(len(self.tokens), len(self.tokens) + len(tokens)):
             return self._pass(tokens, keep)
         return self.read([*self.tokens, *tokens], keep).logits
@@ -138,13 +152,32 @@ class PrefixCache:
         self.tokens.extend(tokens)
         return logits
 
+    def _replay(self, token: int) -> Any:
+        place, rooms, step = len(self.tokens), [layer.room for layer in self.layers], self._step
+        size = min(self.layers[0].capacity, (place // GROWTH + 1) * GROWTH)
+        if step is None or step.size != size or step.rooms[0] is not rooms[0]:
+            step = self._step = graph.Step(self.network, rooms, size)
+        logits = self._checked(lambda: step(token, place)).cpu()
+        for layer in self.layers:
+            layer.hold(place + 1)
+        self.tokens.append(token)
+        return logits
+
     def forward(self, tokens: Sequence[int], **inputs: Any) -> Any:
         """The fp32 logits of one pass, once the device has finished it. This leaves `self.tokens` as it is."""
+
+        def run() -> Any:
+            with torch.inference_mode():
+                ids = torch.tensor([tokens], device=self.network.device)
+                return self.network(input_ids=ids, cache=self._cache, use_cache=True, **inputs).logits[0].float()
+
+        return self._checked(run)
+
+    def _checked(self, run: Callable[[], Any]) -> Any:
         network = self.network
         try:
-            with torch.inference_mode(), without_cudnn():
-                ids = torch.tensor([tokens], device=network.device)
-                logits = network(input_ids=ids, cache=self._cache, use_cache=True, **inputs).logits[0].float()
+            with without_cudnn():
+                logits = run()
                 finite = bool(logits.max().isfinite())
         except BaseException as error:
             self.clear()  # some layers have taken the tokens and others have not
