@@ -1,6 +1,6 @@
-"""Fit the four classifiers of `ctxlab.layers.facts`, in about ten minutes.
+"""Fit the classifiers of `ctxlab.layers.facts`, in about ten minutes.
 
-    python -m fitting.facts DATA [intents replies scope bearing]   # DATA holds the public sets
+    python -m fitting.facts DATA [intents replies scope bearing revisions]   # DATA holds the public sets
 
 `scope` reads what `intents` says of a sentence's neighbours, so it is fitted after it.
 """
@@ -16,11 +16,13 @@ from ctxlab.text.embeddings import load_embedder
 from ctxlab.text.head import LANGUAGES, head_file
 from fitting.facts.bearing import fit_bearing
 from fitting.facts.real import real_chats
+from fitting.facts.revisions import revision_examples
 from fitting.facts.scope import fit_scope
 from fitting.facts.sentences import fit_intents, fit_replies
 from fitting.facts.written import languages
 from fitting.head import fit_head
 from fitting.linear import save
+from fitting.pair import fit_pair
 
 MODELS = {"intents": fit_intents, "replies": fit_replies, "scope": fit_scope, "bearing": fit_bearing}
 
@@ -35,11 +37,18 @@ def refit(name, written, real):
     intents.cache_clear()
 
 
+def refit_revisions(written, real):
+    for language in written:
+        pairs, idle = revision_examples(language, real)
+        encoder = load_embedder().space(pairs[0].later)
+        np.savez(head_file(WEIGHTS / "revisions", encoder), **fit_pair(pairs, idle, encoder))
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("models", nargs="*", metavar="MODEL")
     arguments = parser.parse_args()
     found = list(languages()), real_chats(arguments.data)
-    for model in arguments.models or MODELS:
-        refit(model, *found)
+    for model in arguments.models or [*MODELS, "revisions"]:
+        refit_revisions(*found) if model == "revisions" else refit(model, *found)

@@ -45,6 +45,7 @@ class Statement:
         replaces: The old value, if the speaker named it.
         shape: The type of the value: money, date, time, number, id, email, count or length.
         verbatim: Whether the value is a whole sentence, to be shown as a quotation.
+        encoder: The sentence model that helps to tell which cards the words bear on. The built-in extractor sets it.
 
     >>> Statement("seat", "12A", kind="identifier", source=4).value
     '12A'
@@ -65,6 +66,7 @@ class Statement:
     replaces: str = ""
     shape: str = ""
     verbatim: bool = False
+    encoder: str = ""
 
 
 class Extractor(Protocol):

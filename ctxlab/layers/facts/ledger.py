@@ -12,7 +12,7 @@ from ctxlab.layers.facts.bearing import CHANGES, JUST, bearing, lifts, quoted, t
 from ctxlab.layers.facts.cards import ASIDE, PLAIN, STANDING, SUSPECT, WEAK, Card, Earlier, Statement
 from ctxlab.layers.facts.edits import targets
 from ctxlab.layers.facts.matching import comparable, content, cues, keywords, replacement, same, slot_of
-from ctxlab.layers.facts.values import typed_values
+from ctxlab.layers.facts.values import last_shape, typed_values
 from ctxlab.layers.facts.wording import speaks_of
 from ctxlab.messages import Message
 from ctxlab.text.words import fold, words
@@ -25,6 +25,7 @@ _PER_NOTE = 3  # cards that one sentence is quoted beside
 _RUNNER_UP = 0.2  # of the likeliest card's chance; a sentence that plainly bears on one seldom bears on another
 _ANY_WORD, _LIKELY = "", 0.3
 _BRIEF, _REVISES = 160, 0.25  # the characters of a message that a change can revise, and the least chance of it
+_MEANS, _ASIDE, _CUES, _FACT = 0.02, 0.3, 1, 0
 _MENTION_CHARS = 20_000
 _WORK = 500  # bytes; a reply this long does work, where a rule is only acknowledged
 
@@ -44,6 +45,7 @@ class _State:
     watchers: dict[str, _Keys] = field(default_factory=dict)  # the cards of which a word counts as a mention
     valued: _Keys = ()  # the latest cards that any change may bear on, whatever its words
     said: dict[str, tuple[int, ...]] = field(default_factory=dict)  # the latest short statements with each cue
+    asides: tuple[Card, ...] = ()  # the latest short statements, each as the card that it becomes once it is revised
     changes: list[tuple[int, int, str]] = field(default_factory=list)  # highest source so far, source, key
     figures: dict[str, int] = field(default_factory=dict)  # the last message with a value of each shape and no card
     opened: dict[str, int] = field(default_factory=dict)  # the last message to "pretend", and to "announce"
@@ -225,12 +227,20 @@ class Ledger:
     def _note(self, note: Statement) -> None:
         """Quote a sentence beside the cards that it bears on. If there are none, a change may be a card itself."""
         self._state.figures.update({each.shape: note.source for each in typed_values(note.value)})
-        if note.confidence >= _REVISES:
+        if note.confidence >= _REVISES and (_CUES or not note.encoder):
             self._revise(note)
         lifts_nothing = note.kind == "rule" and not self._state.by_word
         # A note with a subject of its own is quoted beside another card only if it is likely to bear on it.
-        if not self._quote(note, _RUNNER_UP * bool(note.attribute)) and note.attribute and not lifts_nothing:
+        if self._quote(note, _RUNNER_UP * bool(note.attribute)):
+            return
+        if note.encoder and note.confidence >= _MEANS:
+            self._revise_by_meaning(note)
+        if note.attribute and not lifts_nothing:
             self._set(replace(note, action="set", holds="many", quote=note.quote or note.value))
+        elif note.encoder and note.confidence >= _FACT:
+            aside = Card(f"{ASIDE}#{note.source}", "background", note.value, note.subject, ASIDE, source=note.source)
+            aside = replace(aside, shape=last_shape(note.value), verbatim=True)
+            self._state.asides = _pushed(self._state.asides, aside, REACH)
 
     def _revise(self, note: Statement) -> None:
         """A change also goes with the earlier message that shares its rare words, whether or not that made a card."""
@@ -244,6 +254,14 @@ class Ledger:
             for card in self.stated(source) or [aside]:
                 self._link(card.key, source)
                 self._beside(card, note, chance)
+
+    def _revise_by_meaning(self, note: Statement) -> None:
+        said = [self._state.cards.get(each.key, each) for each in self._state.asides if each.source < note.source]
+        said = [card for card in said if self.stated(card.source) in ([], [card])]
+        chance, card = max(((bearing(each, note), each) for each in said), key=lambda each: each[0], default=(0, None))
+        if card and chance >= _ASIDE:
+            self._link(card.key, card.source)
+            self._beside(card, note, chance)
 
     def _quote(self, note: Statement, least: float = 0) -> bool:
         # "Switch back to Chinese" shares no word with the rule that it ends, so a likely change meets the latest ones.
@@ -368,8 +386,8 @@ def _as_note(statement: Statement) -> Statement:
     """The words of a statement that cannot be applied as it stands."""
     if statement.action == "note":
         return statement
-    said = statement.quote or statement.value
-    return Statement("", said, statement.subject, "detail", 0.99, statement.source, action="note")
+    said, encoder = statement.quote or statement.value, statement.encoder
+    return Statement("", said, statement.subject, "detail", 0.99, statement.source, action="note", encoder=encoder)
 
 
 def _pushed(keys: tuple[_Key, ...], key: _Key, most: int) -> tuple[_Key, ...]:

@@ -66,15 +66,15 @@ class _Reader:
         # Between people, "never give up" is advice and no rule for an assistant.
         self.instructs = message.role == "user" and not (answering and answering.name)
         printed = "```" in self.reply and TAGGED.search(message.text[:MAX_CHARS])  # an agent's harness complains
-        encoder = encoder_beside(message.text, previous.text if previous else "") if embeds else ""
-        self.speech = Speech() if printed else own_words(message.text, encoder)
+        self.encoder = encoder_beside(message.text, previous.text if previous else "") if embeds else ""
+        self.speech = Speech() if printed else own_words(message.text, self.encoder)
         # In doubt a short message is quoted whole, since its other sentences may say what is meant.
         self.whole = squeeze(message.text) if len(message.text.encode()) <= _SHORT_MESSAGE else ""
         self.foreign = False  # a sentence has been passed over as someone else's
 
     def statements(self) -> list[Statement]:
         read = answer(self.message.text, self.reply, self.speaker) if self.speech.own else []
-        read = read or [one for sentence in self.speech.own for one in self._read(sentence)]
+        read = read or [replace(one, encoder=self.encoder) for each in self.speech.own for one in self._read(each)]
         if not self.foreign and all(one.action == "note" and not one.attribute for one in read):
             read = [replace(one, quote=self.whole) for one in read]
         acts = [Statement("", self.message.text[:_SHORT_MESSAGE], self.speaker, action=act) for act in self.speech.acts]
