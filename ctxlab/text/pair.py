@@ -18,7 +18,9 @@ from ctxlab.text.memo import remembered
 def projected(net: Mapping[str, NDArray[np.float32]], vector: NDArray[np.float32], side: str) -> NDArray[np.float32]:
     """A text as the "earlier" or the "later" one. The product of the two is the log-odds of a revision."""
     hidden = np.maximum(vector @ net["hidden"] + net["hidden_bias"], 0)
-    return np.concatenate([np.concatenate([hidden, vector]) @ net[side] + net[f"{side}_bias"], net["likeness"] * vector])
+    return np.concatenate(
+        [np.concatenate([hidden, vector]) @ net[side] + net[f"{side}_bias"], net["likeness"] * vector]
+    )
 
 
 def revision(earlier: str, later: str, weights: Path, encoder: str) -> float | None:

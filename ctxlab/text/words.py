@@ -91,6 +91,13 @@ def _words(text: str) -> list[str]:
     return [word for run in runs for word in (rjieba.cut(run) if _HAN.match(run) else [run])]
 
 
+def tagged(text: str, *, guess: bool = True) -> list[tuple[str, str]]:
+    """Chinese words with jieba's parts of speech. `guess` joins characters into words that its dictionary lacks."""
+    import rjieba
+
+    return list(rjieba.tag(text, hmm=guess))
+
+
 _recent_words = remembered(2**10)(_words)  # facts, recall and notes each read the same message
 
 

@@ -3,7 +3,6 @@
 import random
 from collections import defaultdict
 
-from ctxlab.layers.facts.bearing import said_by
 from ctxlab.layers.facts.intents import intents
 from ctxlab.text.words import has_chinese
 from fitting.facts.bearing import BACKGROUND, card_of
@@ -28,7 +27,7 @@ def pairs(language, draw):
         found += [(topic, draw.choice(facts[topic]), fact, True) for fact in facts[topic][::2]]
     for topic, fact, later, revises in found:
         reworded = draw.choice([inside(draw.choice(language.around["opening"]), later), hasty(later)])
-        wordings = zip(draw.sample([fact, said_by(card_of(topic, fact))], 2), (later, reworded), strict=True)
+        wordings = zip(draw.sample([fact, card_of(topic, fact).claim], 2), (later, reworded), strict=True)
         yield from (Pair("" if topic == "other" else topic, *texts, revises) for texts in wordings)
 
 

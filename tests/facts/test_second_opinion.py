@@ -1,15 +1,21 @@
 """The real embedders' second opinion, and facts that are kept as whole sentences."""
 
+from dataclasses import replace
+from itertools import permutations
+
 import numpy as np
 import pytest
 
 from benchmarks.facts import read_cases
 from ctxlab import Chat, Policy
 from ctxlab.errors import ModelError
+from ctxlab.layers.facts import Statement
+from ctxlab.layers.facts.bearing import bearing
 from ctxlab.layers.facts.intents import WEIGHTS, intents
-from ctxlab.text import embeddings, encoder, head, memo
-from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, encoder_beside, load_encoder
+from ctxlab.text import embeddings, encoder, head, memo, pair
+from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, encoder_beside, load_embedder, load_encoder
 from fitting.head import fit_head
+from fitting.pair import Pair, fit_pair
 from tests.fakes.chats import assistant, chatter, small_chat, user
 from tests.fakes.facts import lines, replay
 
@@ -105,3 +111,60 @@ def test_a_correction_never_replaces_a_whole_sentence():
     assert lines("My team has 12 people. | Make it 15 people.") == [
         'User said: "My team has 12 people." (later said: "Make it 15 people.")'
     ]
+
+
+def test_a_fitted_pair_network_tells_which_text_a_later_one_revises():
+    changes = {"I drive a {}.": "Sold the car and bought a {}.", "I live in {}.": "We packed up and moved to {}."}
+    things = [("Fiat", "Volvo", "Kia", "Ford"), ("Hull", "Lyon", "Oslo", "Perth")]
+    pairs = [
+        Pair(fact, fact.format(old), change.format(new), revises=True)
+        for (fact, change), names in zip(changes.items(), things, strict=True)
+        for old, new in permutations(names, 2)
+    ]
+    net = fit_pair(pairs * 6, ["Write a poem about rain.", "Thanks, that helps."], ENGLISH)
+
+    def log_odds(*texts):
+        earlier, later = load_embedder().embed(texts, ENGLISH)
+        return pair.projected(net, earlier, "earlier") @ pair.projected(net, later, "later")
+
+    assert log_odds("I drive a Honda.", "Sold the car and bought a Mazda.") > 0
+    assert log_odds("I live in Cork.", "Sold the car and bought a Mazda.") < 0
+    assert log_odds("I live in Cork.", "Write a poem about rain.") < 0
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "The kids go to Oakfield. | We've transferred them to St Anne's.",
+        "孩子在实验小学上学，每天接送。 | 给娃转到育才去了。",
+    ],
+)
+def test_a_change_finds_a_remark_with_which_it_shares_no_word(script):
+    assert replay(script).stated(0) == []
+    [card] = replay(script, embeds=True).stated(0)
+    assert [each.quote for each in card.later] == [script.partition(" | ")[2]]
+
+
+def test_a_change_of_something_else_is_not_quoted_beside_a_card():
+    script = "I work at Alder. | A: OK. | Thanks. | A: OK. | We switched to the later train."
+    assert replay(script).cards[0].later
+    assert not replay(script, embeds=True).cards[0].later
+
+
+def test_cards_are_compared_by_words_if_the_embedder_cannot_be_had(monkeypatch):
+    def refuse():
+        raise ModelError(ENGLISH)
+
+    [card], note = replay("I work at Alder.").cards, Statement("", "Just started at Halden.", source=9, action="note")
+    assert bearing(card, replace(note, encoder=ENGLISH)) != bearing(card, note)
+    monkeypatch.setattr(pair, "load_embedder", refuse)
+    memo.clear_all()
+    assert bearing(card, replace(note, encoder=ENGLISH)) == bearing(card, note)
+
+
+def test_a_forgotten_remark_is_gone_from_the_ledger():
+    chat = Chat(tokenizer=len)
+    chat.extend([user("The kids go to Oakfield."), assistant("Noted.")])
+    assert "Oakfield" in chat._state.log.ledger.dump()
+    chat.forget("Oakfield")
+    assert "Oakfield" not in chat._state.log.ledger.dump()

@@ -1,6 +1,7 @@
 """Whether later words may bear on a card, and which of them stay quoted beside it.
 
-The chance comes from a linear model of the words, the sort of card, and what the two have in common.
+The chance comes from a linear model of the words, the sort of card, and what the two have in common. Where the
+embedder is on, a network that compares their meanings has a say too.
 """
 
 import math
@@ -13,7 +14,7 @@ from ctxlab.layers.facts.cards import Card, Later, Statement
 from ctxlab.layers.facts.intents import WEIGHTS, features
 from ctxlab.layers.facts.matching import comparable, content, family, keywords, of_a_size
 from ctxlab.layers.facts.values import typed_values
-from ctxlab.layers.facts.wording import CHINESE_RELATIVE, RELATIVE, canonical, relative, sentence, speaks_of
+from ctxlab.layers.facts.wording import CHINESE_RELATIVE, RELATIVE, canonical, relative, speaks_of
 from ctxlab.text.classifier import load_classifier
 from ctxlab.text.memo import remembered
 from ctxlab.text.pair import revision
@@ -24,7 +25,8 @@ CHANGES = 0.5  # the chance from which words are taken to change a card
 
 _JUST_MADE = 4  # how much likelier a card is to change in the very next turn
 _SECOND_OPINION = 0.5  # the weight of the note's own confidence that it tells of any change
-_ASKS, _BY_WORDS, _BY_MEANING, _LEAN = 0.01, 0.5, 0.6, 1.75
+_ASKS = 0.01  # the odds from which the network is asked
+_BY_WORDS, _BY_MEANING, _LEAN = 0.5, 0.6, 1.75  # weights of the two log-odds, and a lean: a missed change costs more
 _QUOTES, _SHORT_NOTE = 3, 80  # the most quotations beside one card, and the bytes of a short one
 _PLAIN_CHANGE, _FURTHER_CHANGE = 0.8, 0.3  # once one quotation has the first chance, another needs the second
 _TOPICS = {"home": "home", "address": "home", "delivery address": "home", "employer": "work", "job": "work"}
@@ -46,13 +48,9 @@ def bearing(card: Card, note: Statement) -> float:
     if note.action == "note":
         odds *= ((note.confidence + 0.001) / (1.001 - note.confidence)) ** _SECOND_OPINION
     if note.encoder and odds >= _ASKS and topic_of(card) != "sentence":
-        meant = revision(said_by(card), note.value, WEIGHTS / "revisions", note.encoder)
+        meant = revision(card.claim, note.value, WEIGHTS / "revisions", note.encoder)
         odds = odds if meant is None else odds**_BY_WORDS * math.exp(_BY_MEANING * meant + _LEAN)
     return odds / (1 + odds)
-
-
-def said_by(card: Card) -> str:
-    return card.value if card.verbatim else sentence(card.subject, card.attribute, card.value)
 
 
 def worth_quoting(card: Card, note: Statement) -> float:

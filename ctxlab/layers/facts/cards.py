@@ -140,12 +140,14 @@ class Card:
         """Whether its line is in Chinese."""
         return has_chinese(self.value if self.verbatim else self.attribute or self.quote)
 
+    @property
+    def claim(self) -> str:
+        """What it says, as one sentence with nothing around it."""
+        return self.value if self.verbatim else sentence(self.subject, self.attribute, self.value)
+
     def line(self) -> str:
         """The card as one line of a prompt."""
-        if self.verbatim:
-            line = quotation(self.subject, self.value)
-        else:
-            line = sentence(self.subject, self.attribute, self.value)
+        line = quotation(self.subject, self.value) if self.verbatim else self.claim
         if self.ended:
             return f"已作废：{line}" if self.chinese else f"No longer true: {line}"
         if self.contested:

@@ -7,6 +7,7 @@ from ctxlab.layers.facts.cards import Statement
 from ctxlab.layers.facts.values import shape_of
 from ctxlab.layers.facts.wording import CHINESE_RELATIVE, USER
 from ctxlab.text.pattern import Pattern
+from ctxlab.text.words import tagged
 
 COMMA = "，"
 HEDGE = Pattern("如果|假如|假设|要是|的话|可能|也许|大概会|希望|假装|比如|比方|[他她们]说|写道")
@@ -78,10 +79,8 @@ def answer_opening(question: str) -> str:
 
 
 def _predicated(attribute: str, match: re.Match[str], subject: str) -> list[Statement]:
-    import rjieba  # loads its dictionary, which English text never needs
-
     value, many = match["value"], attribute == "过敏"
-    tags = [tag for _, tag in rjieba.tag(value)]
+    tags = [tag for _, tag in tagged(value)]
     if attribute == "名字" and not tags[0].startswith(("nr", "eng")):
         return []  # 我叫外卖
     if attribute == "工作单位" and tags == ["ns"]:

@@ -105,9 +105,8 @@ def answer_opening(question: str) -> str:
 
 
 def _is_name(value: str) -> bool:
-    if date_words(value) or yes_or_no(value) or value.lower() in STOP_WORDS or "I" in value.split():
-        return False
-    return bool(_NAME.fullmatch(value))
+    ordinary = date_words(value) or yes_or_no(value) or value.lower() in STOP_WORDS or "I" in value.split()
+    return not ordinary and bool(_NAME.fullmatch(value))
 
 
 def _is_noun(value: str) -> bool:

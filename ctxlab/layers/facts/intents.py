@@ -24,7 +24,7 @@ from ctxlab.layers.facts.values import typed_values
 from ctxlab.text.classifier import load_classifier, ngrams
 from ctxlab.text.head import LANGUAGES, reconsidered
 from ctxlab.text.memo import remembered
-from ctxlab.text.words import STOP_WORDS, has_chinese
+from ctxlab.text.words import STOP_WORDS, has_chinese, tagged
 
 WEIGHTS = Path(__file__).parent / "weights"
 
@@ -59,9 +59,7 @@ def markers(text: str) -> set[str]:
 def _skeleton(text: str) -> str:
     """The grammar words, with each other word reduced to its class: "Use pnpm, not npm" is "x x, not x"."""
     if has_chinese(text):
-        import rjieba  # loads its dictionary, which English text never needs
-
-        return " ".join(tag if tag[0] in _CONTENT_TAGS and len(word) > 1 else word for word, tag in rjieba.tag(text))
+        return " ".join(tag if tag[0] in _CONTENT_TAGS and len(word) > 1 else word for word, tag in tagged(text))
     return _WORD.sub(_word_class, text)
 
 

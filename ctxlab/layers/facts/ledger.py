@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
+from itertools import takewhile
 from typing import TypeVar
 
 from pydantic import TypeAdapter
@@ -25,7 +26,7 @@ _PER_NOTE = 3  # cards that one sentence is quoted beside
 _RUNNER_UP = 0.2  # of the likeliest card's chance; a sentence that plainly bears on one seldom bears on another
 _ANY_WORD, _LIKELY = "", 0.3
 _BRIEF, _REVISES = 160, 0.25  # the characters of a message that a change can revise, and the least chance of it
-_MEANS, _ASIDE, _CUES, _FACT = 0.02, 0.3, 1, 0
+_HINTS = 0.02  # from this chance of a change, a note that bears on no card is compared with the remarks
 _MENTION_CHARS = 20_000
 _WORK = 500  # bytes; a reply this long does work, where a rule is only acknowledged
 
@@ -45,10 +46,13 @@ class _State:
     watchers: dict[str, _Keys] = field(default_factory=dict)  # the cards of which a word counts as a mention
     valued: _Keys = ()  # the latest cards that any change may bear on, whatever its words
     said: dict[str, tuple[int, ...]] = field(default_factory=dict)  # the latest short statements with each cue
-    asides: tuple[Card, ...] = ()  # the latest short statements, each as the card that it becomes once it is revised
+    remarks: tuple[Card, ...] = ()  # the latest sentences that made no card, each as one
     changes: list[tuple[int, int, str]] = field(default_factory=list)  # highest source so far, source, key
     figures: dict[str, int] = field(default_factory=dict)  # the last message with a value of each shape and no card
     opened: dict[str, int] = field(default_factory=dict)  # the last message to "pretend", and to "announce"
+
+
+_adapter = cache(lambda: TypeAdapter(_State))  # slow to build, and only stored chats need it
 
 
 class Ledger:
@@ -97,10 +101,8 @@ class Ledger:
         """Cards, ended ones included, that no longer have a value which this message gave them."""
 
         def outdated(card: Card) -> bool:
-            then = next((old for old in reversed(card.history) if old.source <= message_index), None)
-            if then is None or then.value == card.value:
-                return False
-            return then.source == message_index or card.source > message_index
+            then = next((old for old in reversed(card.history) if old.source <= message_index), card)
+            return then.value != card.value and (then.source == message_index or card.source > message_index)
 
         return [card for card in self.stated(message_index) if card.ended or outdated(card)]
 
@@ -111,12 +113,8 @@ class Ledger:
 
     def changed_since(self, message_index: int) -> list[Card]:
         """Cards made, changed, pinned, quoted beside or ended by this message or a later one."""
-        keys: dict[str, None] = {}
-        for highest, source, key in reversed(self._state.changes):
-            if highest < message_index:
-                break
-            if source >= message_index:
-                keys.setdefault(key)
+        latest = takewhile(lambda change: change[0] >= message_index, reversed(self._state.changes))
+        keys = dict.fromkeys(key for _, source, key in latest if source >= message_index)
         return self._found(reversed(keys))
 
     def mention(self, message: Message) -> None:
@@ -227,40 +225,38 @@ class Ledger:
     def _note(self, note: Statement) -> None:
         """Quote a sentence beside the cards that it bears on. If there are none, a change may be a card itself."""
         self._state.figures.update({each.shape: note.source for each in typed_values(note.value)})
-        if note.confidence >= _REVISES and (_CUES or not note.encoder):
-            self._revise(note)
-        lifts_nothing = note.kind == "rule" and not self._state.by_word
+        if note.confidence >= _REVISES:
+            self._revise(note, *self._by_cues(note))
         # A note with a subject of its own is quoted beside another card only if it is likely to bear on it.
         if self._quote(note, _RUNNER_UP * bool(note.attribute)):
             return
-        if note.encoder and note.confidence >= _MEANS:
-            self._revise_by_meaning(note)
-        if note.attribute and not lifts_nothing:
+        if note.encoder and note.confidence >= _HINTS:
+            self._revise(note, *self._by_meaning(note))
+        if note.attribute and (note.kind != "rule" or self._state.by_word):  # with no rules, none is lifted
             self._set(replace(note, action="set", holds="many", quote=note.quote or note.value))
-        elif note.encoder and note.confidence >= _FACT:
-            aside = Card(f"{ASIDE}#{note.source}", "background", note.value, note.subject, ASIDE, source=note.source)
-            aside = replace(aside, shape=last_shape(note.value), verbatim=True)
-            self._state.asides = _pushed(self._state.asides, aside, REACH)
+        elif note.encoder:
+            remark = Card("", "background", note.value, note.subject, source=note.source, verbatim=True)
+            self._state.remarks = _pushed(self._state.remarks, replace(remark, shape=last_shape(note.value)), REACH)
 
-    def _revise(self, note: Statement) -> None:
-        """A change also goes with the earlier message that shares its rare words, whether or not that made a card."""
+    def _by_cues(self, note: Statement) -> tuple[float, int]:
+        """The chance that a note changes the earlier message that shares its rare words, and that message."""
         said = [[each for each in self._state.said.get(cue, ()) if each < note.source] for cue in cues(note.value)]
         shared = {(sum(1 / len(found) for found in said if each in found), each) for each in set().union(*said)}
         # Only the lead over the next best counts, since one of a series of like messages revises none of them.
         (most, source), (next_most, _), *_ = sorted([*shared, (0, 0), (0, 0)], reverse=True)
         repeats = all(source in found for found in said)
-        if not repeats and (chance := note.confidence * min(1, most - next_most)) >= _REVISES:
-            aside = Card(f"{ASIDE}#{source}", "", "", kind=ASIDE, source=source, quote=note.value)
-            for card in self.stated(source) or [aside]:
-                self._link(card.key, source)
-                self._beside(card, note, chance)
+        return 0 if repeats else note.confidence * min(1, most - next_most), source
 
-    def _revise_by_meaning(self, note: Statement) -> None:
-        said = [self._state.cards.get(each.key, each) for each in self._state.asides if each.source < note.source]
-        said = [card for card in said if self.stated(card.source) in ([], [card])]
-        chance, card = max(((bearing(each, note), each) for each in said), key=lambda each: each[0], default=(0, None))
-        if card and chance >= _ASIDE:
-            self._link(card.key, card.source)
+    def _by_meaning(self, note: Statement) -> tuple[float, int]:
+        """The same for the remark that the note is likeliest to change, of those whose message made no card."""
+        free = (each for each in self._state.remarks if all(card.kind == ASIDE for card in self.stated(each.source)))
+        return max(((bearing(each, note), each.source) for each in free if each.source < note.source), default=(0, 0))
+
+    def _revise(self, note: Statement, chance: float, source: int) -> None:
+        """Let a change go with an earlier message, whether or not that made a card."""
+        aside = Card(f"{ASIDE}#{source}", "", "", kind=ASIDE, source=source, quote=note.value)
+        for card in self.stated(source) or [aside] if chance >= _REVISES else ():
+            self._link(card.key, source)
             self._beside(card, note, chance)
 
     def _quote(self, note: Statement, least: float = 0) -> bool:
@@ -342,16 +338,8 @@ class Ledger:
 
     def _write(self, card: Card, statement: Statement) -> Card:
         state, source = self._state, statement.source
-        card = replace(
-            card,
-            value=statement.value,
-            confidence=statement.confidence,
-            source=source,
-            time=statement.time,
-            mentioned=source,
-            quote=statement.quote,
-            shape=card.shape or statement.shape,
-        )
+        given = {name: getattr(statement, name) for name in ("value", "confidence", "source", "time", "quote")}
+        card = replace(card, **given, mentioned=source, shape=card.shape or statement.shape)
         if not card.ended and statement.confidence < 1:
             self._link(card.key, source)
         state.by_value[_address(card)] = card.key
@@ -384,10 +372,8 @@ def _same(card: Card, statement: Statement) -> bool:
 
 def _as_note(statement: Statement) -> Statement:
     """The words of a statement that cannot be applied as it stands."""
-    if statement.action == "note":
-        return statement
-    said, encoder = statement.quote or statement.value, statement.encoder
-    return Statement("", said, statement.subject, "detail", 0.99, statement.source, action="note", encoder=encoder)
+    said = Statement("", statement.quote or statement.value, statement.subject, "detail", 0.99, statement.source)
+    return statement if statement.action == "note" else replace(said, action="note", encoder=statement.encoder)
 
 
 def _pushed(keys: tuple[_Key, ...], key: _Key, most: int) -> tuple[_Key, ...]:
@@ -396,8 +382,3 @@ def _pushed(keys: tuple[_Key, ...], key: _Key, most: int) -> tuple[_Key, ...]:
 
 def _address(fact: Card | Statement) -> str:
     return f"{slot_of(fact)}={' '.join(sorted(content(fact.value)))}"
-
-
-@cache
-def _adapter() -> TypeAdapter[_State]:
-    return TypeAdapter(_State)

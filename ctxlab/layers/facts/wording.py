@@ -58,9 +58,8 @@ def relative(word: str) -> str:
 
 
 def label(subject: str, attribute: str) -> str:
-    if subject == USER:
-        return attribute
-    return f"{subject}的{attribute}" if has_chinese(attribute) else f"{subject}'s {attribute}"
+    owner = "" if subject == USER else f"{subject}的" if has_chinese(attribute) else f"{subject}'s "
+    return owner + attribute
 
 
 def speaks_of(speaker: str, subject: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from ctxlab.text.words import STOP_WORDS, fold, has_chinese, sentences, stem, words
+from ctxlab.text.words import STOP_WORDS, fold, has_chinese, sentences, stem, tagged, words
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _CAPITALISED = re.compile(r"\b[A-Z][^\W\d_]+", re.ASCII)
@@ -42,9 +42,7 @@ def unsupported(text: str, source: str) -> list[str]:
             if not ordinary and stem(word) not in stems:
                 missing.append(found[0])
     if has_chinese(text):
-        import rjieba
-
-        missing += [word for word, tag in rjieba.tag(text) if tag.startswith(_CHINESE_NAMES) and word not in source]
+        missing += [word for word, tag in tagged(text) if tag.startswith(_CHINESE_NAMES) and word not in source]
     return list(dict.fromkeys(missing))
 
 

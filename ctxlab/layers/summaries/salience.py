@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import groupby
 
 from ctxlab.text.memo import remembered
-from ctxlab.text.words import STOP_WORDS, fold, has_chinese, stem, words
+from ctxlab.text.words import STOP_WORDS, fold, has_chinese, stem, tagged, words
 
 VALUE, TOPIC = 1.0, 0.15
 
@@ -68,12 +68,9 @@ def _english_keys(text: str) -> dict[str, float]:
 
 def _chinese_keys(text: str) -> dict[str, float]:
     """Segmentation breaks up the names that it does not know, so a run of nouns and stray characters is one key."""
-    import rjieba
-
     text = fold(text)
     found = dict.fromkeys(_AMOUNT.findall(text), VALUE)
-    tagged = rjieba.tag(_AMOUNT.sub("，", text))
-    for naming, run in groupby(tagged, lambda pair: _may_name(*pair)):
+    for naming, run in groupby(tagged(_AMOUNT.sub("，", text)), lambda pair: _may_name(*pair)):
         parts = list(run)
         if not naming:
             found.update({word: TOPIC / 2 for word, tag in parts if len(word) > 1 and tag.startswith(("v", "a"))})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ctxlab.lab.data.markup import code_ranges, identifiers, prose_ranges
 from ctxlab.messages import Message, MessageDict
-from ctxlab.text.words import STOP_WORDS, fold, has_chinese
+from ctxlab.text.words import STOP_WORDS, fold, has_chinese, tagged
 
 MAX_CHARS = 20_000  # of a message; what is reused later is seldom deep inside a paste
 
@@ -83,8 +83,4 @@ def _chinese_phrases(text: str) -> Iterator[Phrase]:
 
 
 def _tagged(text: str) -> list[tuple[str, str]]:
-    if not has_chinese(text):
-        return []
-    import rjieba  # loads its dictionary, which English text never needs
-
-    return list(rjieba.tag(text, hmm=False))
+    return tagged(text, guess=False) if has_chinese(text) else []
