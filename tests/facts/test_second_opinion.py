@@ -146,7 +146,7 @@ def test_a_change_finds_a_remark_with_which_it_shares_no_word(script):
 
 
 def test_a_change_of_something_else_is_not_quoted_beside_a_card():
-    script = "I work at Alder. | A: OK. | Thanks. | A: OK. | We switched to the later train."
+    script = "I work at Alder. | A: OK. | Thanks. | A: OK. | I've just started a new book."
     assert replay(script).cards[0].later
     assert not replay(script, embeds=True).cards[0].later
 
@@ -162,9 +162,10 @@ def test_cards_are_compared_by_words_if_the_embedder_cannot_be_had(monkeypatch):
     assert bearing(card, replace(note, encoder=ENGLISH)) == bearing(card, note)
 
 
-def test_a_forgotten_remark_is_gone_from_the_ledger():
+def test_a_forgotten_remark_is_not_kept_for_later_changes():
     chat = Chat(tokenizer=len)
     chat.extend([user("The kids go to Oakfield."), assistant("Noted.")])
-    assert "Oakfield" in chat._state.log.ledger.dump()
-    chat.forget("Oakfield")
-    assert "Oakfield" not in chat._state.log.ledger.dump()
+    for kept in (True, False):
+        with chat._viewing() as state:
+            assert ("Oakfield" in state.log.ledger.dump()) == kept
+        chat.forget("Oakfield")
