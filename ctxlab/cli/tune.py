@@ -11,7 +11,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--goal", choices=("quality", "cost"), default="quality", help="the best recall, or the smallest bill (quality)"
     )
-    add("--margin", type=float, default=0.05, metavar="SHARE", help="the recall that --goal cost may lose (0.05)")
+    add("--margin", type=float, default=0.04, metavar="SHARE", help="the recall that --goal cost may lose (0.04)")
     add("--prices", metavar="IN,READ,WRITE", help="of a million input tokens, cache reads and cache writes")
     add("--window", type=options.positive, metavar="N", help="the window, the reply included (the policy's: 4096)")
     add("--reply", type=int, metavar="N", help="tokens kept for the reply (256, and at most a quarter of the window)")

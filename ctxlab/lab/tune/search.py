@@ -29,7 +29,7 @@ from ctxlab.text.tokens import load_tokenizer
 
 READER_QUESTIONS = 30
 TRIALS = {"quality": 40, "cost": 16}
-MARGIN = 0.05
+MARGIN = 0.04
 
 
 def tune(
