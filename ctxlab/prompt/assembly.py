@@ -134,7 +134,7 @@ class _Assembly:
         summaries = [summary for summary in memory.summaries if summary.text]
         if self.policy.stable_front:
             return Front(memory.facts, summaries, memory.chinese, budget)
-        room = facts_room(front_room(memory, log, budget), self.policy) - _LABEL_TOKENS // 2
+        room = facts_room(front_room(memory, log, budget), _LABEL_TOKENS // 2, log, budget)
         return Front(facts.choose_facts(log, budget, room), summaries, log.chinese, budget)
 
     def _latest(self, room: int) -> Parts:

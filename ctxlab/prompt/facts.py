@@ -38,6 +38,13 @@ def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) 
     return tuple(_fitted(ranked, budget, min(room, policy.fact_tokens or room)))
 
 
+def rules_room(log: Log, budget: Budget) -> int:
+    """The room in which `choose_facts` would reach every rule of which it is sure."""
+    ranked = log.shared_calls(_ranked)(budget.tokenizer, True, budget.policy.fact_turns)
+    rules = (at for at, (card, *_) in enumerate(ranked) if card.kind == "rule" and card.confidence >= _SURE)
+    return sum(each.tokens for each in ranked[: max(rules, default=-1) + 1])
+
+
 def _ranked(log: Log, tokenizer: Tokenizer, lasting: bool, turns: int | None) -> list[_Priced]:
     cards = [card for card in log.ledger.cards if not lasting or card.pinned or card.kind not in _PASSING]
     if turns and len(log.turns) > turns:

@@ -7,10 +7,9 @@ from ctxlab.layers.log import Log
 from ctxlab.layers.memory import Memory
 from ctxlab.layers.summaries.notes import Note
 from ctxlab.layers.summaries.summary import Summary, best_notes, render
-from ctxlab.policy import Policy
 from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.escaping import escaped
-from ctxlab.prompt.facts import change_log, choose_facts, without_replaced
+from ctxlab.prompt.facts import change_log, choose_facts, rules_room, without_replaced
 from ctxlab.prompt.sections import day, section
 from ctxlab.prompt.selection import working_room
 from ctxlab.text.words import squeeze
@@ -23,11 +22,13 @@ def front_room(memory: Memory, log: Log, budget: Budget) -> int:
     return budget.front(log.totals[memory.folded], borrow=not working_room(log, budget))
 
 
-def facts_room(front: int, policy: Policy) -> int:
-    """The facts' part of the `front`, in proportion to their share."""
+def facts_room(front: int, label: int, log: Log, budget: Budget) -> int:
+    """The cards' part of the `front`, less their `label`. Standing rules may take half of the summaries' part too."""
+    policy = budget.policy
     if policy.lend and not policy.summaries:
-        return front
-    return int(front * policy.facts_share / (policy.facts_share + policy.summaries_share or 1))
+        return front - label
+    own = int(front * policy.facts_share / (policy.facts_share + policy.summaries_share or 1)) - label
+    return max(own, min(rules_room(log, budget), (front - label + own) // 2)) if policy.lend else own
 
 
 def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
@@ -40,7 +41,7 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
     front = front_room(memory, log, budget)
     for_facts, for_summaries = budget.allowance("facts"), budget.allowance("summaries")
     label, heading = size("facts", [""]), size("summaries", [""]) - 1
-    facts = choose_facts(log, budget, facts_room(front, policy) - label, lasting=policy.summaries and policy.lend)
+    facts = choose_facts(log, budget, facts_room(front, label, log, budget), lasting=policy.summaries and policy.lend)
     stated = [line.text for line in facts]
     facts_size = size("facts", stated)
     room = front - facts_size if policy.lend else for_summaries

@@ -108,3 +108,12 @@ def test_a_plain_rule_gets_the_room_before_later_doubtful_ones():
         log.ledger.add(Statement("rule", f"Rule {at}.", "user", "rule", confidence, at, holds="many", verbatim=True))
     budget = Budget.of(Policy(), load_tokenizer(len), "", None)
     assert [line.source for line in choose_facts(log, budget, 50)] == [0, 3]
+
+
+@pytest.mark.parametrize(("lend", "shown"), [(True, 4), (False, 3)])
+def test_rules_that_outgrow_their_share_borrow_from_the_summaries(lend, shown):
+    chat = small_chat(600, lend=lend)
+    for thing in ("prices in euros", "dates in full", "lengths in metres", "times in UTC"):
+        chat.extend([user(f"From now on, always give {thing}."), assistant("OK.")])
+    chat.extend(chatter(200))
+    assert chat.context("Go on.").layer("facts").text.count("From now on") == shown

@@ -165,3 +165,8 @@ def test_a_month_with_its_day_gets_no_second_reading():
 def test_a_card_is_not_put_in_doubt_by_the_sentence_that_made_it():
     said = "Hi, I'm a nurse and I live in Leeds. My budget is £5,000."
     assert [card.later for card in replay(said, embeds=True).cards] == [(), ()]
+
+
+@pytest.mark.parametrize(("reply", "kept"), [("Go ahead.", []), ("It reads well. " * 40, ["User lives in Hull"])])
+def test_no_text_is_awaited_once_the_assistant_has_done_the_work(reply, kept):
+    assert lines(f"Proofread my next message. | A: {reply} | I live in Hull.") == kept

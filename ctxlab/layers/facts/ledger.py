@@ -118,10 +118,11 @@ class Ledger:
         return self._found(reversed(keys))
 
     def mention(self, message: Message) -> None:
-        """Note which cards `message` names, by attribute or by value. A doubtful rule that it works on was an order."""
+        """Note which cards `message` names, by attribute or by value. A long reply shows that a task came before it."""
         if message.role == "assistant" and len(message.text[:_WORK].encode()) >= _WORK:
             rules = (card for card in self.stated(message.index - 1) if card.kind == "rule" and not card.pinned)
-            self._delete([card for card in rules if card.confidence < PLAIN])
+            self._delete([card for card in rules if card.confidence < PLAIN])  # it was an order
+            self._state.opened.pop("announce", None)  # the text was there already
         watchers, said, text = self._state.watchers, self._state.said, message.text
         if message.role == "user" and not message.name and len(text) <= _BRIEF and "?" not in fold(text):
             for cue in cues(text):
@@ -354,8 +355,7 @@ class Ledger:
         return self._store(card, source)
 
     def _link(self, key: str, source: int) -> None:
-        if key not in (keys := self._state.by_message.get(source, ())):
-            self._state.by_message[source] = (*keys, key)
+        self._state.by_message[source] = tuple(dict.fromkeys((*self._state.by_message.get(source, ()), key)))
 
     def _store(self, card: Card, source: int) -> Card:
         cards, changes = self._state.cards, self._state.changes
