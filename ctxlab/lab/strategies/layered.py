@@ -32,7 +32,7 @@ class Layered(Strategy):
         )
 
     def told(self, setting: Setting, messages: Sequence[MessageDict]) -> Self:
-        return self.all_told([self], setting, messages)[0] if self.can_share else super().told(setting, messages)
+        return self.all_told([self], [setting], messages)[0] if self.can_share else super().told(setting, messages)
 
     @property
     def can_share(self) -> bool:
@@ -40,15 +40,17 @@ class Layered(Strategy):
         return not self.summarizer and type(self) is Layered
 
     @classmethod
-    def all_told(cls, kin: Sequence[Self], setting: Setting, messages: Sequence[MessageDict]) -> list[Self]:
-        """`told` for each of some strategies whose policies read alike."""
-        members = members_after(messages, [each.policy_for(setting) for each in kin], setting)
+    def all_told(cls, kin: Sequence[Self], settings: Sequence[Setting], messages: Sequence[MessageDict]) -> list[Self]:
+        """`told` for each of some strategies whose policies read alike. Their settings may differ in the budget."""
+        members = members_after(messages, list(map(cls.policy_for, kin, settings)), settings[0])
         return list(map(cls._running, kin, members))
 
     @classmethod
-    def all_started(cls, kin: Sequence[Self], setting: Setting, messages: Sequence[MessageDict]) -> list[Self]:
+    def all_started(
+        cls, kin: Sequence[Self], settings: Sequence[Setting], messages: Sequence[MessageDict]
+    ) -> list[Self]:
         """`started` for each of some that also search alike. They must then be given these messages, in step."""
-        members = members_before(messages, [each.policy_for(setting) for each in kin], setting)
+        members = members_before(messages, list(map(cls.policy_for, kin, settings)), settings[0])
         return list(map(cls._running, kin, members))
 
     def _running(self, member: Member) -> Self:
