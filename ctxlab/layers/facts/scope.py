@@ -31,9 +31,9 @@ def setting(sentence: Sentence, message: _Message) -> tuple[set[str], ...]:
     del before[1:-_NEAR], after[_NEAR:-1]
     around = {f"{side} {_role(each)}" for side, part in (("after", before), ("before", after)) for each in part}
     marked, opening = "".join(sorted(markers(sentence.plain))), "".join(words(sentence.plain)[:1])
-    itself = "", f"{_role(sentence)} ", f"{_role(sentence)} {marked} ", f"{opening} ", f"listed {sentence.listed} "
-    roles = {f"<{one}{other}>" for one in itself for other in (*around, "")}
-    return _words(before, "←"), _words(after, "→"), roles
+    role, sure = _role(sentence), round(4 * sentence.intents["rule"])  # the plainer a rule, the likelier it lasts
+    itself = "", f"{role} ", f"{role} {sure} ", f"{role} {sure} {marked} ", f"{opening} ", f"listed {sentence.listed} "
+    return _words(before, "←"), _words(after, "→"), {f"<{one}{other}>" for one in itself for other in (*around, "")}
 
 
 def _role(sentence: Sentence | None) -> str:
