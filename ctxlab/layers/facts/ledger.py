@@ -228,8 +228,7 @@ class Ledger:
         self._state.figures.update({each.shape: note.source for each in typed_values(note.value)})
         if note.confidence >= _REVISES:
             self._revise(note, *self._by_cues(note))
-        # A note with a subject of its own is quoted beside another card only if it is likely to bear on it.
-        if self._quote(note, _RUNNER_UP * bool(note.attribute)):
+        if self._quote(note, _RUNNER_UP * (note.attribute not in ("", "event"))):  # a new fact must be likelier
             return
         if note.encoder and note.confidence >= _HINTS:
             self._revise(note, *self._by_meaning(note))
