@@ -27,7 +27,7 @@ _REVISES = 0.33  # a bare order of manner needs this much more, since it may onl
 POLITE_RULE, PREFERENCE, BACKGROUND, LIFT, COMMITMENT, SURE = 0.8, 0.5, 0.4, 0.2, 0.25, 0.7
 FOREIGN, _SUSPECT, _DOUBT = 0.5, 0.3, 0.05  # from these, words are passed over, make no card, and replace none
 _FAINT, _TELLS = 0.001, 0.02  # of a change: from these, a sentence is compared with the cards, and its scope is judged
-_ASKED = 0.15  # the same as the first for a question, which mostly only wonders about a change
+_ASKED = 0.15  # of a change or a fact: from this a question is compared too, for most only wonder
 _SHORT_MESSAGE = 240  # bytes
 _SHORT_REPLY, _REPLY_SENTENCES = 1_500, 8  # promises are made in short replies, and long ones explain
 _ANY_BACKGROUND = Card("", "background", "", verbatim=True)  # news that bears on this is an event
@@ -138,7 +138,8 @@ class _Reader:
         odds = intents(unread, sentence.encoder)
         asks = unread.endswith(("?", "？"))
         change = odds["change"] + odds["lift"] + odds["background"] / 2 * (not asks)  # a new fact may replace one
-        if sentence.quotes or change < (_ASKED if asks else 0 if typed_values(unread) else _FAINT):
+        faint = change + odds["background"] < _ASKED if asks else change < _FAINT and not typed_values(unread)
+        if sentence.quotes or faint:
             return None
         # A long message is no likelier to hold a change than a short one, so its sentences share that chance.
         shared = change / (change + (1.001 - change) * len(self.speech.whole))

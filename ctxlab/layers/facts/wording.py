@@ -58,8 +58,7 @@ def relative(word: str) -> str:
 
 
 def label(subject: str, attribute: str) -> str:
-    owner = "" if subject == USER else f"{subject}的" if has_chinese(attribute) else f"{subject}'s "
-    return owner + attribute
+    return attribute if subject == USER else subject + ("的" if has_chinese(attribute) else "'s ") + attribute
 
 
 def speaks_of(speaker: str, subject: str) -> bool:
