@@ -9,8 +9,8 @@ import pytest
 from benchmarks.facts import read_cases
 from ctxlab import Chat, Policy
 from ctxlab.errors import ModelError
-from ctxlab.layers.facts import Statement
-from ctxlab.layers.facts.bearing import bearing
+from ctxlab.layers.facts import Card, Statement
+from ctxlab.layers.facts.bearing import bearing, worth_quoting
 from ctxlab.layers.facts.intents import WEIGHTS, intents
 from ctxlab.text import embeddings, encoder, head, memo, pair
 from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, encoder_beside, load_embedder, load_encoder
@@ -169,3 +169,10 @@ def test_a_forgotten_remark_is_not_kept_for_later_changes():
         with chat._viewing() as state:
             assert ("Oakfield" in state.log.ledger.dump()) == kept
         chat.forget("Oakfield")
+
+
+def test_only_a_short_plain_change_is_quoted_on_a_lesser_chance():
+    card, plain = Card("", "home", "Hull"), Statement("", "We moved.", confidence=0.9, action="note", encoder=ENGLISH)
+    doubtful = replace(plain, confidence=0.5)
+    assert worth_quoting(card, plain) < worth_quoting(card, doubtful)
+    assert len({worth_quoting(card, replace(each, value="We moved. " * 18)) for each in (plain, doubtful)}) == 1

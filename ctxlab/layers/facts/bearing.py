@@ -55,9 +55,9 @@ def bearing(card: Card, note: Statement) -> float:
 
 def worth_quoting(card: Card, note: Statement) -> float:
     """The least chance for which the note is quoted. A long one costs more room, and a stale rule misleads less."""
-    least = (0.12 if topic_of(card) == "sentence" else 0.08) * max(1, len(note.value.encode()) / _SHORT_NOTE) ** 2
-    plain = note.encoder and note.action == "note" and note.confidence >= _PLAIN_CHANGE  # surely it changes something
-    return min(CHANGES, least / 2 if plain else least)
+    size, least = max(1, len(note.value.encode()) / _SHORT_NOTE), 0.12 if topic_of(card) == "sentence" else 0.08
+    plain = note.encoder and note.action == "note" and note.confidence >= _PLAIN_CHANGE and size < 2
+    return min(CHANGES, least * size**2 / (2 if plain else 1))  # a short, plain change surely changes something
 
 
 def topic_of(card: Card) -> str:
