@@ -176,3 +176,10 @@ def test_only_a_short_plain_change_is_quoted_on_a_lesser_chance():
     doubtful = replace(plain, confidence=0.5)
     assert worth_quoting(card, plain) < worth_quoting(card, doubtful)
     assert len({worth_quoting(card, replace(each, value="We moved. " * 18)) for each in (plain, doubtful)}) == 1
+
+
+@pytest.mark.parametrize(
+    "later", ["The kids go to Oakfield.", "The kids go to Oakfield. | We've transferred them to Ely."]
+)
+def test_neither_a_repeat_nor_a_change_that_fits_two_remarks_alike_revises_one(later):
+    assert replay(f"The kids go to Oakfield. | {later}", embeds=True).stated(0) == []

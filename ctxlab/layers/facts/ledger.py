@@ -227,37 +227,37 @@ class Ledger:
         """Quote a sentence beside the cards that it bears on. If there are none, a change may be a card itself."""
         self._state.figures.update({each.shape: note.source for each in typed_values(note.value)})
         if note.confidence >= _REVISES:
-            self._revise(note, *self._by_cues(note))
+            self._revise(note, self._by_cues(note), note.confidence)
         if self._quote(note, _RUNNER_UP * (note.attribute not in ("", "event"))):  # a new fact must be likelier
             return
         if note.encoder and note.confidence >= _HINTS:
-            self._revise(note, *self._by_meaning(note))
+            self._revise(note, self._by_meaning(note))
         if note.attribute and (note.kind != "rule" or self._state.by_word):  # with no rules, none is lifted
             self._set(replace(note, action="set", holds="many", quote=note.quote or note.value))
         elif note.encoder:
             remark = Card("", "background", note.value, note.subject, source=note.source, verbatim=True)
             self._state.remarks = _pushed(self._state.remarks, replace(remark, shape=last_shape(note.value)), REACH)
 
-    def _by_cues(self, note: Statement) -> tuple[float, int]:
-        """The chance that a note changes the earlier message that shares its rare words, and that message."""
+    def _by_cues(self, note: Statement) -> dict[int, float]:
+        """For each earlier message, how many of the note's rare words it shares. One that has them all is repeated."""
         said = [[each for each in self._state.said.get(cue, ()) if each < note.source] for cue in cues(note.value)]
-        shared = {(sum(1 / len(found) for found in said if each in found), each) for each in set().union(*said)}
-        # Only the lead over the next best counts, since one of a series of like messages revises none of them.
-        (most, source), (next_most, _), *_ = sorted([*shared, (0, 0), (0, 0)], reverse=True)
-        repeats = all(source in found for found in said)
-        return 0 if repeats else note.confidence * min(1, most - next_most), source
+        shared = {each: sum(1 / len(found) for found in said if each in found) for each in set().union(*said)}
+        return {} if any(all(each in found for found in said) for each in shared) else shared
 
-    def _by_meaning(self, note: Statement) -> tuple[float, int]:
-        """The same for the remark that the note is likeliest to change, of those whose message made no card."""
+    def _by_meaning(self, note: Statement) -> dict[int, float]:
+        """For each message that made no card, the chance that the note changes one of its remarks."""
         free = (each for each in self._state.remarks if all(card.kind == ASIDE for card in self.stated(each.source)))
-        return max(((bearing(each, note), each.source) for each in free if each.source < note.source), default=(0, 0))
+        differing = (each for each in free if not keywords(note.value) <= keywords(each.value))
+        return dict(sorted((each.source, bearing(each, note)) for each in differing if each.source < note.source))
 
-    def _revise(self, note: Statement, chance: float, source: int) -> None:
-        """Let a change go with an earlier message, whether or not that made a card."""
-        aside = Card(f"{ASIDE}#{source}", "", "", kind=ASIDE, source=source, quote=note.value)
-        for card in self.stated(source) or [aside] if chance >= _REVISES else ():
-            self._link(card.key, source)
-            self._beside(card, note, chance)
+    def _revise(self, note: Statement, scores: dict[int, float], weight: float = 1) -> None:
+        """Let a change go with the message that leads the `scores`. One of a series of like messages revises none."""
+        (most, source), (next_most, _), *_ = sorted([*zip(scores.values(), scores, strict=True), (0, 0), (0, 0)])[::-1]
+        if (chance := weight * min(1, most - next_most)) >= _REVISES:
+            aside = Card(f"{ASIDE}#{source}", "", "", kind=ASIDE, source=source, quote=note.value)
+            for card in self.stated(source) or [aside]:
+                self._link(card.key, source)
+                self._beside(card, note, chance)
 
     def _quote(self, note: Statement, least: float = 0) -> bool:
         # "Switch back to Chinese" shares no word with the rule that it ends, so a likely change meets the latest ones.
