@@ -1,5 +1,6 @@
 """Which cards a prompt shows, and how it marks the values that they replaced."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from operator import attrgetter
@@ -9,6 +10,7 @@ from ctxlab.layers.facts import KINDS, Card
 from ctxlab.layers.facts.cards import ASIDE, PLAIN
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import FactLine, Memory
+from ctxlab.layers.summaries.notes import Note
 from ctxlab.layers.summaries.summary import WRITTEN_WEIGHT, Summary
 from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.escaping import escaped
@@ -20,6 +22,7 @@ _PASSING = ("detail", "request", "event", ASIDE)  # kinds that a summary tells m
 _DOUBT = 0.2  # the chance of a change from which a sentence's note leaves the summaries
 _RANKED_CARDS = 400  # far more than a front holds
 _SURE, _SURE_PREFERENCE = 0.55, 0.7  # small talk is more often taken for a preference than for any other kind
+_LATER_WORDS = re.compile(r" \((?:later said: |后来说：)")
 _SOURCE = attrgetter("source")
 
 
@@ -140,15 +143,28 @@ def remarks(log: Log, index: int) -> tuple[str, ...]:
 
 
 def without_replaced(summary: Summary, log: Log) -> Summary:
-    """Drop the notes that state a value which has been replaced, or which later words have put in doubt."""
-    outdated = log.shared_calls(_outdated)
-    kept = [note for note in summary.notes if not outdated(note.source, note.text, note.weight == WRITTEN_WEIGHT)]
-    return summary if len(kept) == len(summary.notes) else replace(summary, notes=tuple(kept))
+    """Drop the notes that state a value which has been replaced, or which later words have put in doubt.
+
+    Where the value made no card, the note is all that the front holds of it. It stays, with the later words beside it.
+    """
+    outdated, since = log.shared_calls(_outdated), log.shared_calls(_said_since)
+    kept = (note for note in summary.notes if not outdated(note.source, note.text))
+    notes = tuple([_beside(note, later) if (later := since(note.source)) else note for note in kept])
+    return summary if notes == summary.notes else replace(summary, notes=notes)
 
 
-def _outdated(log: Log, source: int, text: str, written: bool) -> bool:
-    # An aside's empty value is in every note of its message, but a summarizer's notes tell of a whole stretch.
-    if not (cards := [card for card in log.ledger.stated(source) if not (written and card.kind == ASIDE)]):
+def _said_since(log: Log, source: int) -> str:
+    return next((card.since() for card in log.ledger.stated(source) if card.kind == ASIDE), "")
+
+
+def _beside(note: Note, later: str) -> Note:
+    """The note with these later words. A summarizer's notes tell of a whole stretch, so they get none."""
+    text = f"{_LATER_WORDS.split(note.text)[0]} ({later})"
+    return note if note.weight == WRITTEN_WEIGHT or text == note.text else replace(note, text=text)
+
+
+def _outdated(log: Log, source: int, text: str) -> bool:
+    if not (cards := [card for card in log.ledger.stated(source) if card.kind != ASIDE]):
         return False
     values = [old.value for card in log.ledger.replaced(source) for old in card.history]
     values += [card.value for card in cards if card.later and not card.verbatim]

@@ -183,3 +183,12 @@ def test_only_a_short_plain_change_is_quoted_on_a_lesser_chance():
 )
 def test_neither_a_repeat_nor_a_change_that_fits_two_remarks_alike_revises_one(later):
     assert replay(f"The kids go to Oakfield. | {later}", embeds=True).stated(0) == []
+
+
+def test_a_revised_remark_keeps_its_note_with_the_change_beside_it_once():
+    chat = small_chat(900)
+    chat.extend([user("Pickup is at 3:10."), assistant("Noted."), *chatter(5)])
+    chat.extend([user("School lengthened the day, so pickup's become 3:45."), assistant("Noted."), *chatter(100)])
+    summaries = chat.context("Go on.").layer("summaries").text
+    assert """3:10 (later said: "School lengthened the day, so pickup's become 3:45.")""" in summaries
+    assert summaries.count("later said") == 1
