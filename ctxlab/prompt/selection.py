@@ -12,6 +12,7 @@ from ctxlab.layers.recall.working_set import Usages, lines_by_name, working_line
 from ctxlab.messages import Message
 from ctxlab.prompt import recalled
 from ctxlab.prompt.budget import Budget
+from ctxlab.text.code import definitions_named
 from ctxlab.text.words import terms
 
 # Recalled tokens are never cached, so an ordinary input gets only so much beside what an exchange costs anyway.
@@ -91,7 +92,8 @@ class Selection:
 
     def _chosen(self, visible: Collection[int], front: str, room: int, free: int) -> dict[Hit, int]:
         log, policy = self.log, self.budget.policy
-        basket = _Basket(log, self.budget, [log.messages[at] for at in visible if at < len(log.messages)], front)
+        whole = [log.messages[at] for at in visible if at < len(log.messages)]
+        basket = _Basket(log, self.budget, whole, front, query_of(self.request.text))
         least = _LEAST_CHANCE / (self.allowance + 1) if policy.recall_gate else 0
         allowance = min(self.allowance, room - min(self.working, room * 2 // 3) * (not self.asks))
         ranking = self.ranking
@@ -118,8 +120,8 @@ class Selection:
 class _Basket:
     """The hits chosen so far."""
 
-    def __init__(self, log: Log, budget: Budget, visible: Sequence[Message], front: str) -> None:
-        self.log, self.budget, self._visible, self._front = log, budget, visible, front
+    def __init__(self, log: Log, budget: Budget, visible: Sequence[Message], front: str, query: str) -> None:
+        self.log, self.budget, self._visible, self._front, self._query = log, budget, visible, front, query
         self._written = log.shared_calls(recalled.written)
         self.hits: dict[Hit, int] = {}
         self.tokens = 0
@@ -151,8 +153,16 @@ class _Basket:
                 self._said.add((message.speaker, day, text))
                 self._days.add(None if best else day)
                 misses = 0
-            elif (misses := misses + 1) > _MISSES:
+                continue
+            if room_if_likely and hit.chance >= _LIKELY:
+                self.fill(self._named_parts(hit, text), room, room_if_likely, least)
+            if (misses := misses + 1) > _MISSES:
                 break
+
+    def _named_parts(self, hit: Hit, text: str) -> list[Hit]:
+        """Of code that is too long, such as a class, the functions that the input names may still fit."""
+        spans = (span for span in definitions_named(text, self._query) if span != (0, len(text)))
+        return [hit._replace(start=hit.start + start, end=hit.start + end) for start, end in spans]
 
     def _is_shown(self, message: Message, hit: Hit, text: str, day: date | None) -> bool:
         """A person's repeats are recalled once a day. A model repeats itself far more, with small changes."""

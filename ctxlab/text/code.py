@@ -15,6 +15,8 @@ _DEFINITION = re.compile(
     )""",
     re.MULTILINE | re.VERBOSE,
 )
+# A line, and those after it that are indented further or that are its own brackets.
+_BODY = re.compile(r"([ \t]*).*(?:\n(?:[ \t\r]*\n)*+\1(?:[ \t]++\S|[{})\]]|end\b).*)*")
 
 
 def identifiers(text: str) -> list[str]:
@@ -34,3 +36,14 @@ def identifiers(text: str) -> list[str]:
 def definitions(code: str) -> list[tuple[int, str]]:
     """The offset of each line that defines a function or a type, with its name."""
     return [(found.start(), found[found.lastindex or 0]) for found in _DEFINITION.finditer(code)]
+
+
+def definitions_named(code: str, text: str) -> list[tuple[int, int]]:
+    r"""The start and end of each definition, with its body, whose name is a word of the text.
+
+    >>> definitions_named("def add(a):\n    return a\n\ndef sub(a):\n    return -a", "Test add.")
+    [(0, 24)]
+    """
+    words = set(re.findall(r"\w+", text, re.ASCII))
+    bodies = (_BODY.match(code, start) for start, name in definitions(code) if name in words)
+    return [body.span() for body in bodies if body]

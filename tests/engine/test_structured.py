@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ctxlab.layers.recall.working_set import lines_by_name
-from ctxlab.text.code import definitions, identifiers
+from ctxlab.text.code import definitions, definitions_named, identifiers
 from tests.fakes.chats import assistant, call, chatter, result, small_chat, user, whole
 
 FIRST = 'def parse_invoice(text):\n    # split on commas\n    return text.split(",")'
@@ -62,6 +62,33 @@ def test_an_order_gets_the_current_version_ahead_of_the_old_one(order):
     assert context.ranking[0] == 9
     assert SECOND in text
     assert FIRST not in text or f'{FIRST}\n```\n""" (an earlier version of parse_invoice)' in text
+
+
+@pytest.mark.parametrize("order", ["Add logging to settle_refund.", "给settle_refund加上日志"])
+def test_a_method_comes_back_alone_when_its_class_is_too_long(order):
+    method = "    def settle_refund(self, order):\n        amount = order.paid\n\n        return -amount\n"
+    others = [
+        f"    def step_{n}(self, row):\n        return row.total * {n} + row.tax - row.rebate\n" for n in range(32)
+    ]
+    code = "\n".join(["class Till:", *others[:16], method, *others[16:]])
+    context = after([user("Write the till."), assistant(f"```python\n{code}```")], 700).context(order)
+    assert f"…\n{method}…" in context.layer("recall").text
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "  def pay(\n      self,\n  ) -> int:\n      fee = 1\n\n      return fee",
+        "  function pay(card) {\r\n    if (card) {\r\n\r\n      go();\r\n    }\r\n  }\r",
+        "  func pay()\n  {\n\t\n    go()\n  }",
+        "  def pay\n    go\n  end",
+        "  const pay = (card) => card.total;",
+    ],
+)
+@pytest.mark.parametrize("following", ["", "\n}", "\n\n  def repay():\n    pass"])
+def test_a_definition_ends_with_its_body(definition, following):
+    code = f"class Till:\n{definition}{following}"
+    assert [code[start:end] for start, end in definitions_named(code, "Test pay.")] == [definition]
 
 
 def test_advice_comes_back_whole_by_the_request_that_it_answered():
