@@ -147,10 +147,16 @@ def without_replaced(summary: Summary, log: Log) -> Summary:
 
     Where the value made no card, the note is all that the front holds of it. It stays, with the later words beside it.
     """
+    if not any(map(log.shared_calls(_in_doubt), {note.source for note in summary.notes})):
+        return summary
     outdated, since = log.shared_calls(_outdated), log.shared_calls(_said_since)
     kept = (note for note in summary.notes if not outdated(note.source, note.text))
     notes = tuple([_beside(note, later) if (later := since(note.source)) else note for note in kept])
     return summary if notes == summary.notes else replace(summary, notes=notes)
+
+
+def _in_doubt(log: Log, source: int) -> bool:
+    return any(card.later or card.history for card in log.ledger.stated(source))
 
 
 def _said_since(log: Log, source: int) -> str:

@@ -22,6 +22,7 @@ from ctxlab.errors import ModelError
 from ctxlab.text.memo import remembered
 
 MAX_TOKENS = 256
+_SHARED_BYTES = 400  # facts and recall both read a text this short, so its states are kept
 _WEIGHT_RANGE = 63  # seven bits: eight would saturate on x86 processors that lack VNNI
 
 
@@ -60,7 +61,9 @@ class Encoder:
 
     def states(self, text: str) -> NDArray[np.float32]:
         """A row for each token, from the middle layer."""
-        return _lower_states(self, text)
+        return (
+            _lower_states(self, text) if len(text.encode(errors="replace")) <= _SHARED_BYTES else self.run_lower(text)
+        )
 
     def run_lower(self, text: str) -> NDArray[np.float32]:
         encoded = self.tokenizer.encode(text)
@@ -69,7 +72,7 @@ class Encoder:
         return np.asarray(self._lower.run(None, {"x": summed[None]})[0][0])
 
 
-_lower_states = remembered(16)(Encoder.run_lower)  # facts and recall often read the same short message
+_lower_states = remembered(256)(Encoder.run_lower)
 
 
 def _session(graph: bytes) -> Any:
