@@ -9,7 +9,7 @@ from ctxlab.errors import ModelError
 logging.getLogger("bitsandbytes.backends.cpu.ops").addFilter(lambda log: "kernels-community" not in log.getMessage())
 
 
-def from_pretrained(loader: Any, name: str, **options: Any) -> Any:
+def from_pretrained(loader: Any, name: str | None, **options: Any) -> Any:
     """`loader.from_pretrained`, from a folder or the download cache if the files are there. It runs no remote code."""
     from transformers.utils.logging import set_tqdm_hook
 

@@ -91,10 +91,11 @@ def _network(setup: Setup) -> Any:
     if not setup.shape:
         return from_pretrained(AutoModelForCausalLM, setup.name, **options)
     config = AutoConfig.for_model(**json.loads(setup.shape))
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
+    # A GPU draws billions of weights in a moment, but may have room for them only once they are quantised.
+    with torch.random.fork_rng(), torch.device("cpu" if quantisation else setup.device):
+        torch.manual_seed(0)
         drawn = AutoModelForCausalLM.from_config(config, dtype=options["dtype"], trust_remote_code=False)
-    return type(drawn).from_pretrained(None, config=config, state_dict=drawn.state_dict(), **options)
+    return from_pretrained(type(drawn), None, config=config, state_dict=drawn.state_dict(), **options)
 
 
 def _load(setup: Setup) -> Weights:
