@@ -27,7 +27,7 @@ from ctxlab.lab.data import holds, load, normal
 
 CASES = Path(__file__).parents[1] / "data/labels/facts"
 RECORDS = Path(__file__).parents[1] / "data/results/facts"
-HELD_OUT = "test-12"
+HELD_OUT = "test-13"
 COLUMNS = {"0.3.0-auto": "0.3.0", f"{ctxlab.__version__}-auto": "Now", f"{ctxlab.__version__}-none": "Now, no embedder"}
 MEASURES = {
     "rule present": "Standing rule present",

@@ -48,6 +48,11 @@ def ngrams(text: str, prefix: str = "", *, pieces: bool = True) -> set[str]:
     return {prefix + feature for feature in found} if prefix else found
 
 
+def odds(probability: float, doubt: float = 1e-4) -> float:
+    """The odds of a probability. The `doubt` keeps them from 0 and infinity, so that other evidence can move them."""
+    return (probability + doubt) / (1 + doubt - probability)
+
+
 def feature_value(features: Set[str]) -> float:
     """What each feature of an example counts for. Unknown features take their share, so strange text is less sure."""
     return 1 / math.sqrt(len(features) or 1)

@@ -5,6 +5,7 @@ a standing rule from an order. `fitting/head.py` fits the weights.
 """
 
 import functools
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,10 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxlab.errors import ModelError
+from ctxlab.text.classifier import odds
 from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, load_encoder
 
 LANGUAGES = {ENGLISH: "en", MULTILINGUAL: "zh"}  # each encoder's heads are fitted on one language
 _FIRST, _SECOND = 0.5, 0.7  # the weight of each opinion; they agree too often to count in full
+_DOUBT, _MOST = 0.03, 4.0  # the first opinion is never surer than this, and a head raises its log-odds by no more
+
+Array = NDArray[np.float32]
+Head = Mapping[str, Array]
 
 
 def head_file(weights: Path, encoder: str) -> Path:
@@ -23,26 +29,45 @@ def head_file(weights: Path, encoder: str) -> Path:
     return weights.with_suffix(f".{LANGUAGES[encoder]}.npz")
 
 
-def log_odds(head: Mapping[str, NDArray[np.float32]], states: NDArray[np.float32]) -> NDArray[np.float32]:
-    """One layer on each token, their maximum and mean, and two layers on those."""
-    tokens = np.maximum(states @ head["token"] + head["token_bias"], 0)
-    pooled = np.concatenate([tokens.max(axis=0), tokens.mean(axis=0)])
-    hidden = np.maximum(pooled @ head["hidden"] + head["hidden_bias"], 0)
-    return np.asarray(hidden @ head["output"] + head["output_bias"])
+def layer(head: Head, name: str, inputs: Array) -> Array:
+    return np.asarray(inputs @ head[name] + head[f"{name}_bias"])
+
+
+def pooled(head: Head, states: Array) -> Array:
+    """One layer on each token and one on each run of three, then their maximum and mean."""
+    padded = np.zeros((len(states) + 2, len(head["token_bias"])), np.float32)
+    padded[1:-1] = tokens = np.maximum(layer(head, "token", states), 0)
+    tokens = np.maximum(tokens + layer(head, "run", np.hstack([padded[:-2], tokens, padded[2:]])), 0)
+    return np.concatenate([tokens.max(axis=0), tokens.mean(axis=0)])
+
+
+def log_odds(text: str, weights: Path, encoder: str) -> Array | None:
+    """The head's score for each class. None if the encoder cannot be had."""
+    try:
+        states = load_encoder(encoder).states(text)
+    except ModelError:
+        return None
+    head = load_head(head_file(weights, encoder))
+    return layer(head, "output", np.maximum(layer(head, "hidden", pooled(head, states)), 0))
 
 
 def reconsidered(first: Mapping[str, float], text: str, weights: Path, encoder: str) -> Mapping[str, float]:
     """The `first` probabilities, weighed with the head's. They stand as they are if the encoder cannot be had."""
-    try:
-        states = load_encoder(encoder).states(text)
-    except ModelError:
+    if (scores := log_odds(text, weights, encoder)) is None:
         return first
-    scores = _SECOND * log_odds(load_head(head_file(weights, encoder)), states)
-    odds = np.exp(scores - scores.max()) * np.array(list(first.values())) ** _FIRST
-    return dict(zip(first, (odds / odds.sum()).tolist(), strict=True))
+    found = np.exp(_SECOND * (scores - scores.max())) * np.array(list(first.values())) ** _FIRST
+    return dict(zip(first, (found / found.sum()).tolist(), strict=True))
+
+
+def seconded(probability: float, text: str, weights: Path, encoder: str) -> float:
+    """A probability, weighed with that of the second of a head's two classes."""
+    if (scores := log_odds(text, weights, encoder)) is None:
+        return probability
+    found = odds(probability, _DOUBT) * math.exp(min(_MOST, scores[1] - scores[0]))
+    return found / (1 + found)
 
 
 @functools.cache
-def load_head(path: Path) -> dict[str, NDArray[np.float32]]:
+def load_head(path: Path) -> dict[str, Array]:
     with np.load(path) as arrays:
         return {name: arrays[name].astype(np.float32) for name in arrays}

@@ -1,26 +1,28 @@
-"""Whether one text revises another: a small network over their sentence vectors. `fitting/pair.py` fits the weights.
+"""Whether one text revises another: a small network over their tokens' states. `fitting/pair.py` fits the weights.
 
 Each text goes through the network alone, so comparing a new one with many earlier ones costs one encoding.
 """
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ctxlab.errors import ModelError
-from ctxlab.text.embeddings import load_embedder
-from ctxlab.text.head import head_file, load_head
+from ctxlab.text.embeddings import load_encoder
+from ctxlab.text.head import Array, Head, head_file, layer, load_head, pooled
 from ctxlab.text.memo import remembered
 
 
-def projected(net: Mapping[str, NDArray[np.float32]], vector: NDArray[np.float32], side: str) -> NDArray[np.float32]:
-    """A text as the "earlier" or the "later" one. The product of the two is the log-odds of a revision."""
-    hidden = np.maximum(vector @ net["hidden"] + net["hidden_bias"], 0)
-    return np.concatenate(
-        [np.concatenate([hidden, vector]) @ net[side] + net[f"{side}_bias"], net["likeness"] * vector]
-    )
+def projected(net: Head, states: Array, side: str) -> Array:
+    """A text as the "earlier" or the "later" one. The product of the two is the log-odds of a revision.
+
+    It has three parts: the words that name its topic, the sort of thing that it tells of, and how it tells of it.
+    """
+    heed = layer(net, f"{side}_heed", states)[:, 0]
+    weights, whole = np.exp(heed - heed.max()), pooled(net, states)
+    parts = layer(net, "topic", weights @ states / weights.sum()), layer(net, f"{side}_sort", whole)
+    units = [part * scale / np.linalg.norm(part) for part, scale in zip(parts, net["scales"], strict=True)]
+    return np.concatenate([*units, layer(net, f"{side}_stance", whole)])
 
 
 def revision(earlier: str, later: str, weights: Path, encoder: str) -> float | None:
@@ -32,5 +34,5 @@ def revision(earlier: str, later: str, weights: Path, encoder: str) -> float | N
 
 
 @remembered(1024)
-def _side(text: str, side: str, weights: Path, encoder: str) -> NDArray[np.float32]:
-    return projected(load_head(head_file(weights, encoder)), load_embedder().embed([text], encoder)[0], side)
+def _side(text: str, side: str, weights: Path, encoder: str) -> Array:
+    return projected(load_head(head_file(weights, encoder)), load_encoder(encoder).states(text), side)

@@ -1,6 +1,6 @@
-"""Fit the classifiers of `ctxlab.layers.facts`, in about ten minutes.
+"""Fit the classifiers of `ctxlab.layers.facts`, in about half an hour.
 
-    python -m fitting.facts DATA [intents replies scope bearing revisions]   # DATA holds the public sets
+    python -m fitting.facts DATA [intents replies scope bearing revisions lasting]   # DATA holds the public sets
 
 `scope` reads what `intents` says of a sentence's neighbours, so it is fitted after it.
 """
@@ -15,6 +15,7 @@ from ctxlab.text.classifier import load_classifier
 from ctxlab.text.embeddings import load_embedder
 from ctxlab.text.head import LANGUAGES, head_file
 from fitting.facts.bearing import fit_bearing
+from fitting.facts.lasting import LABELS, lasting_examples
 from fitting.facts.real import real_chats
 from fitting.facts.revisions import revision_examples
 from fitting.facts.scope import fit_scope
@@ -25,6 +26,10 @@ from fitting.linear import save
 from fitting.pair import fit_pair
 
 MODELS = {"intents": fit_intents, "replies": fit_replies, "scope": fit_scope, "bearing": fit_bearing}
+NETWORKS = {
+    "revisions": lambda language, real, encoder: fit_pair(*revision_examples(language, real), encoder),
+    "lasting": lambda language, real, encoder: fit_head(lasting_examples(language, real), LABELS, encoder),
+}
 
 
 def refit(name, written, real):
@@ -37,11 +42,10 @@ def refit(name, written, real):
     intents.cache_clear()
 
 
-def refit_revisions(written, real):
+def refit_network(name, written, real):
     for language in written:
-        pairs, idle = revision_examples(language, real)
-        encoder = load_embedder().space(pairs[0].later)
-        np.savez(head_file(WEIGHTS / "revisions", encoder), **fit_pair(pairs, idle, encoder))
+        encoder = load_embedder().space(language.user["task"][0])
+        np.savez(head_file(WEIGHTS / name, encoder), **NETWORKS[name](language, real, encoder))
 
 
 if __name__ == "__main__":
@@ -50,5 +54,5 @@ if __name__ == "__main__":
     parser.add_argument("models", nargs="*", metavar="MODEL")
     arguments = parser.parse_args()
     found = list(languages()), real_chats(arguments.data)
-    for model in arguments.models or [*MODELS, "revisions"]:
-        refit_revisions(*found) if model == "revisions" else refit(model, *found)
+    for model in arguments.models or [*MODELS, *NETWORKS]:
+        (refit if model in MODELS else refit_network)(model, *found)

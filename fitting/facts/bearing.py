@@ -92,8 +92,8 @@ def from_written(language, draw):
         yield sentence_card(draw.choice(language.user[draw.choice(["rule", "preference"])])), later, False
     for group in ("same", "keeps"):
         yield from ((card, later, False) for card, later in list(written_pairs(language, group)) * SAME_WEIGHT)
-    for label in ("task", "other", "rule", "preference"):
-        for line in language.user[label]:
+    for lines in (*map(language.user.get, ("task", "other", "rule", "preference")), language.cases["ordinary"]):
+        for line in lines:
             yield from ((card, line, False) for card in sharing(standing, line, draw))
             yield from ((draw.choice(cards[topic]), line, False) for topic in draw.sample(sorted(cards), 2))
 

@@ -56,6 +56,8 @@ def fit_intents(written, real):
         found += guessed(
             first, beside_own_words(language.cases), ORDINARY, ("change", "preference", "manner", "background")
         )
+        ordinary = (each.plain for line in language.cases["ordinary"] for each in speech.split(line) if each)
+        found += guessed(first, ordinary, ORDINARY, ())
         for line in language.cases["ends"]:
             odds = first.probabilities(features(later := plain(line.split(" | ")[1])))
             known.append((later, max(("lift", "rule", "preference", "change"), key=odds.get)))

@@ -5,9 +5,10 @@ import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.facts import HELD_OUT, read_cases
 from ctxlab.layers.facts import speech
 from ctxlab.layers.facts.claims import claims
-from ctxlab.text.words import STOP_WORDS, words
+from ctxlab.text.words import STOP_WORDS, has_chinese, words
 
 WRITTEN = Path(__file__).parents[2] / "data/labels/facts"
 FOLDS, BATCH = 5, 25  # neighbouring lines share a subject, so they are left out together
@@ -40,6 +41,12 @@ def languages(fold=None, *, held=False):
         around = {name: text.splitlines() for name, text in tables.pop("around").items()}
         found = {table: {name: part(text) for name, text in groups.items()} for table, groups in tables.items()}
         yield Language(**found, around=around, space="" if path.stem.endswith("zh") else " ")
+
+
+def tuned_on(language, group):
+    """The messages of each case in the benchmark's sets, but for the one that is held out."""
+    for name in sorted({path.stem for path in WRITTEN.glob("test-*.toml")} - {HELD_OUT}):
+        yield from (script for script, _ in read_cases(name)[group] if has_chinese(script[0]) != bool(language.space))
 
 
 def plain(text):

@@ -9,11 +9,11 @@ import pytest
 from benchmarks.facts import read_cases
 from ctxlab import Chat, Policy
 from ctxlab.errors import ModelError
-from ctxlab.layers.facts import Card, Statement
-from ctxlab.layers.facts.bearing import bearing, worth_quoting
+from ctxlab.layers.facts import Statement
+from ctxlab.layers.facts.bearing import bearing
 from ctxlab.layers.facts.intents import WEIGHTS, intents
 from ctxlab.text import embeddings, encoder, head, memo, pair
-from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, encoder_beside, load_embedder, load_encoder
+from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, encoder_beside
 from fitting.head import fit_head
 from fitting.pair import Pair, fit_pair
 from tests.fakes.chats import assistant, chatter, small_chat, user
@@ -63,12 +63,19 @@ def test_one_message_in_another_language_is_no_reason_for_a_download(monkeypatch
     assert encoder_beside("回答简短一点", "这是您的文章。") == MULTILINGUAL
 
 
-def test_a_fitted_head_judges_as_it_was_taught():
+def test_a_fitted_head_judges_as_it_was_taught(tmp_path):
     orders = [f"{verb} the {noun}." for verb in ("Open", "Close", "Paint", "Fix") for noun in ("door", "gate", "box")]
     examples = [(text, "order") for text in orders] + [(f"Did you {text[:-1].lower()}?", "question") for text in orders]
-    arrays = fit_head(examples * 20, ("order", "question"), ENGLISH)
-    judged = [head.log_odds(arrays, load_encoder(ENGLISH).states(text)) for text in ("Wash the car.", "Did you eat?")]
+    np.savez(
+        head.head_file(weights := tmp_path / "asks", ENGLISH), **fit_head(examples * 20, ("order", "question"), ENGLISH)
+    )
+    judged = [head.log_odds(text, weights, ENGLISH) for text in ("Wash the car.", "Did you eat?")]
     assert [scores.argmax() for scores in judged] == [0, 1]
+    assert (
+        head.seconded(0.5, "Wash the car.", weights, ENGLISH)
+        < 0.5
+        < head.seconded(0.5, "Did you eat?", weights, ENGLISH)
+    )
 
 
 @pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL])
@@ -113,7 +120,7 @@ def test_a_correction_never_replaces_a_whole_sentence():
     ]
 
 
-def test_a_fitted_pair_network_tells_which_text_a_later_one_revises():
+def test_a_fitted_pair_network_tells_which_text_a_later_one_revises(tmp_path):
     changes = {"I drive a {}.": "Sold the car and bought a {}.", "I live in {}.": "We packed up and moved to {}."}
     things = [("Fiat", "Volvo", "Kia", "Ford"), ("Hull", "Lyon", "Oslo", "Perth")]
     pairs = [
@@ -121,11 +128,11 @@ def test_a_fitted_pair_network_tells_which_text_a_later_one_revises():
         for (fact, change), names in zip(changes.items(), things, strict=True)
         for old, new in permutations(names, 2)
     ]
-    net = fit_pair(pairs * 6, ["Write a poem about rain.", "Thanks, that helps."], ENGLISH)
+    net = fit_pair(pairs, ["Write a poem about rain.", "Thanks, that helps."], ENGLISH, epochs=100)
+    np.savez(head.head_file(weights := tmp_path / "revisions", ENGLISH), **net)
 
     def log_odds(*texts):
-        earlier, later = load_embedder().embed(texts, ENGLISH)
-        return pair.projected(net, earlier, "earlier") @ pair.projected(net, later, "later")
+        return pair.revision(*texts, weights, ENGLISH)
 
     assert log_odds("I drive a Honda.", "Sold the car and bought a Mazda.") > 0
     assert log_odds("I live in Cork.", "Sold the car and bought a Mazda.") < 0
@@ -152,12 +159,12 @@ def test_a_change_of_something_else_is_not_quoted_beside_a_card():
 
 
 def test_cards_are_compared_by_words_if_the_embedder_cannot_be_had(monkeypatch):
-    def refuse():
-        raise ModelError(ENGLISH)
+    def refuse(name):
+        raise ModelError(name)
 
     [card], note = replay("I work at Alder.").cards, Statement("", "Just started at Halden.", source=9, action="note")
     assert bearing(card, replace(note, encoder=ENGLISH)) != bearing(card, note)
-    monkeypatch.setattr(pair, "load_embedder", refuse)
+    monkeypatch.setattr(pair, "load_encoder", refuse)
     memo.clear_all()
     assert bearing(card, replace(note, encoder=ENGLISH)) == bearing(card, note)
 
@@ -169,13 +176,6 @@ def test_a_forgotten_remark_is_not_kept_for_later_changes():
         with chat._viewing() as state:
             assert ("Oakfield" in state.log.ledger.dump()) == kept
         chat.forget("Oakfield")
-
-
-def test_only_a_short_plain_change_is_quoted_on_a_lesser_chance():
-    card, plain = Card("", "home", "Hull"), Statement("", "We moved.", confidence=0.9, action="note", encoder=ENGLISH)
-    doubtful = replace(plain, confidence=0.5)
-    assert worth_quoting(card, plain) < worth_quoting(card, doubtful)
-    assert len({worth_quoting(card, replace(each, value="We moved. " * 18)) for each in (plain, doubtful)}) == 1
 
 
 @pytest.mark.parametrize(
@@ -192,3 +192,19 @@ def test_a_revised_remark_keeps_its_note_with_the_change_beside_it_once():
     summaries = chat.context("Go on.").layer("summaries").text
     assert """3:10 (later said: "School lengthened the day, so pickup's become 3:45.")""" in summaries
     assert summaries.count("later said") == 1
+
+
+def test_a_change_that_opens_like_a_pasted_text_is_quoted_whole():
+    later = "Letter from the clinic this morning. They're seeing me on 9 June instead."
+    [card] = replay(f"My appointment is on 2 May. | A: OK. | Thanks. | A: OK. | {later}", embeds=True).cards
+    assert (card.value, [each.quote for each in card.later]) == ("2 May", [later])
+
+
+@pytest.mark.parametrize("before", ["next race", "举个例子", "how do u say excuse me"])
+def test_a_request_that_announces_no_text_does_not_hide_the_next_message(before):
+    assert "User lives in Hull" in [card.line() for card in replay(f"{before} | I live in Hull.", embeds=True).cards]
+
+
+def test_news_of_something_else_is_not_quoted_beside_a_rule():
+    script = "Always use British spelling. | A: OK. | Thanks. | A: OK. | The launch has moved to March 14."
+    assert replay(script, embeds=True).cards[0].later == ()

@@ -1,7 +1,7 @@
 """Whether later words may bear on a card, and which of them stay quoted beside it.
 
 The chance comes from a linear model of the words, the sort of card, and what the two have in common. Where the
-embedder is on, a network that compares their meanings has a say too.
+embedder is on, a network that compares their meanings has most of the say.
 """
 
 import math
@@ -15,7 +15,7 @@ from ctxlab.layers.facts.intents import WEIGHTS, features
 from ctxlab.layers.facts.matching import comparable, content, family, keywords, of_a_size
 from ctxlab.layers.facts.values import typed_values
 from ctxlab.layers.facts.wording import CHINESE_RELATIVE, RELATIVE, canonical, relative, speaks_of
-from ctxlab.text.classifier import load_classifier
+from ctxlab.text.classifier import load_classifier, odds
 from ctxlab.text.memo import remembered
 from ctxlab.text.pair import revision
 from ctxlab.text.words import SPEAKS_OF_SELF, stem, words
@@ -25,9 +25,9 @@ CHANGES = 0.5  # the chance from which words are taken to change a card
 
 _JUST_MADE = 4  # how much likelier a card is to change in the very next turn
 _SECOND_OPINION = 0.5  # the weight of the note's own confidence that it tells of any change
-_ASKS = 0.01  # the odds from which the network is asked
-_BY_WORDS, _BY_MEANING, _LEAN = 0.5, 0.6, 1.75  # weights of the two log-odds, and a lean: a missed change costs more
-_QUOTES, _SHORT_NOTE = 3, 80  # the most quotations beside one card, and the bytes of a short one
+_UNRELATED = -4  # the network's log-odds below which the words are not compared
+_BY_WORDS, _BY_MEANING, _LEAN = 0.25, 1.25, -1.2  # weights of the two log-odds, and a lean: a missed change costs more
+_QUOTES, _SHORT_NOTE, _WORTH = 3, 80, 0.07  # the most quotations beside a card; a short one's bytes and least chance
 _PLAIN_CHANGE, _FURTHER_CHANGE = 0.8, 0.3  # once one quotation has the first chance, another needs the second
 _TOPICS = {"home": "home", "address": "home", "delivery address": "home", "employer": "work", "job": "work"}
 _TOPICS |= {"school": "school", "name": "name", "allergy": "health", "phone number": "phone"}
@@ -40,24 +40,20 @@ _THIRD_PERSON = re.compile(rf"(?:my|our) {RELATIVE}s?\b|我?的?{CHINESE_RELATIV
 
 def bearing(card: Card, note: Statement) -> float:
     """The chance that a card no longer holds as it stands, once the note has been said."""
-    if card.ended or not _concerns(card, note):
+    meant = revision(card.claim, note.value, WEIGHTS / "revisions", note.encoder) if note.encoder else None
+    if card.ended or (meant is not None and meant < _UNRELATED) or not _concerns(card, note):
         return 0
     groups = _wording_scores(topic_of(card), note.value), overlap(card, note.value)
-    chance = load_classifier(WEIGHTS / "bearing.tsv").probabilities(*groups)["changes"]
-    odds = chance / (1.0001 - chance) * (_JUST_MADE if 0 < note.source - card.source <= JUST else 1)
-    if note.action == "note":
-        odds *= ((note.confidence + 0.001) / (1.001 - note.confidence)) ** _SECOND_OPINION
-    if note.encoder and odds >= _ASKS and topic_of(card) != "sentence":
-        meant = revision(card.claim, note.value, WEIGHTS / "revisions", note.encoder)
-        odds = odds if meant is None else odds**_BY_WORDS * math.exp(_BY_MEANING * meant + _LEAN)
-    return odds / (1 + odds)
+    found = odds(load_classifier(WEIGHTS / "bearing.tsv").probabilities(*groups)["changes"])
+    found *= odds(note.confidence, 0.001) ** _SECOND_OPINION if note.action == "note" else 1
+    found *= _JUST_MADE if 0 < note.source - card.source <= JUST else 1
+    found = found if meant is None else found**_BY_WORDS * math.exp(_BY_MEANING * meant + _LEAN)
+    return found / (1 + found)
 
 
-def worth_quoting(card: Card, note: Statement) -> float:
-    """The least chance for which the note is quoted. A long one costs more room, and a stale rule misleads less."""
-    size, least = max(1, len(note.value.encode()) / _SHORT_NOTE), 0.12 if topic_of(card) == "sentence" else 0.08
-    plain = note.encoder and note.action == "note" and note.confidence >= _PLAIN_CHANGE and size < 2
-    return min(CHANGES, least * size**2 / (2 if plain else 1))  # a short, plain change surely changes something
+def worth_quoting(note: Statement) -> float:
+    """The least chance for which the note is quoted. A long one costs more room."""
+    return min(CHANGES, _WORTH * max(1, len(note.value.encode()) / _SHORT_NOTE) ** 2)
 
 
 def topic_of(card: Card) -> str:

@@ -24,14 +24,11 @@ from ctxlab.layers.facts.values import typed_values
 from ctxlab.text.classifier import load_classifier, ngrams
 from ctxlab.text.head import LANGUAGES, reconsidered
 from ctxlab.text.memo import remembered
-from ctxlab.text.words import STOP_WORDS, has_chinese, tagged
+from ctxlab.text.skeleton import skeleton
+from ctxlab.text.words import has_chinese
 
 WEIGHTS = Path(__file__).parent / "weights"
 
-_WORD = re.compile(r"[A-Za-z]+(?:'[a-z]+)?")
-_GRAMMAR = STOP_WORDS | {"always", "never", "every", "whenever", "unless", "must", "instead", "rather", "please"}
-_SUFFIX = re.compile(r"(?<=...)(?:ing|ed|ly|er|(?<!s)s)$")
-_CONTENT_TAGS = "nvaijlbsez"  # jieba's nouns, verbs, adjectives, idioms and foreign words
 _SURE = 0.97  # from this probability the encoder is not asked
 # Closed classes of words that say how long an order is meant to hold.
 _MARKERS = {
@@ -47,26 +44,13 @@ _MARKERS = {
 def features(sentence: str) -> frozenset[str]:
     """Its n-grams, with its skeleton and the types of its values, which carry over to sentences about other things."""
     text = sentence.replace("’", "'").rstrip(".。!！ ")
-    found = ngrams(text) | ngrams(_skeleton(text), "~", pieces=False) | {f"<size {len(text.encode()).bit_length()}>"}
+    found = ngrams(text) | ngrams(skeleton(text), "~", pieces=False) | {f"<size {len(text.encode()).bit_length()}>"}
     return frozenset(found | {f"<value {each.shape}>" for each in typed_values(text)} | markers(text))
 
 
 def markers(text: str) -> set[str]:
     """Its closed classes of words: "<ever>" says that it is meant to last, and "<if>" says when it applies."""
     return {f"<{name}>" for name, pattern in _MARKERS.items() if re.search(pattern, text.lower())}
-
-
-def _skeleton(text: str) -> str:
-    """The grammar words, with each other word reduced to its class: "Use pnpm, not npm" is "x x, not x"."""
-    if has_chinese(text):
-        return " ".join(tag if tag[0] in _CONTENT_TAGS and len(word) > 1 else word for word, tag in tagged(text))
-    return _WORD.sub(_word_class, text)
-
-
-def _word_class(match: re.Match[str]) -> str:
-    if (word := match[0]).lower() in _GRAMMAR:
-        return word
-    return "name" if match.start() and word[0].isupper() else "x" + "".join(_SUFFIX.findall(word))
 
 
 @remembered(1024)

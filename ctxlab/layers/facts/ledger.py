@@ -16,6 +16,7 @@ from ctxlab.layers.facts.matching import comparable, content, cues, keywords, re
 from ctxlab.layers.facts.values import last_shape, typed_values
 from ctxlab.layers.facts.wording import speaks_of
 from ctxlab.messages import Message
+from ctxlab.text.classifier import odds
 from ctxlab.text.words import fold, words
 
 REACH = 32  # cards with a value that one statement is compared with, which keeps `add` constant in time
@@ -23,10 +24,10 @@ ROLE_PLAY = 20  # messages for which a role-play is taken to last
 _PER_WORD = 8  # cards that one word leads to
 _PER_CUE = 9  # messages that one cue leads to
 _PER_NOTE = 3  # cards that one sentence is quoted beside
-_RUNNER_UP = 0.2  # of the likeliest card's chance; a sentence that plainly bears on one seldom bears on another
+_NEW_FACT = 0.2  # the least chance for which what would be a card of its own is quoted beside another
 _ANY_WORD, _LIKELY = "", 0.3
-_BRIEF, _REVISES = 160, 0.25  # the characters of a message that a change can revise, and the least chance of it
-_HINTS = 0.02  # from this chance of a change, a note that bears on no card is compared with the remarks
+_BRIEF = 160  # the characters of a message that a change can find by its words
+_SHARES = 0.25  # the least chance for which a change is linked to a message by their words
 _MENTION_CHARS = 20_000
 _WORK = 500  # bytes; a reply this long does work, where a rule is only acknowledged
 
@@ -143,7 +144,7 @@ class Ledger:
             return
         elif 0 < since.get("pretend", 0) <= ROLE_PLAY and statement.kind not in ("rule", "commitment"):
             if statement.corrects or (statement.action == "note" and statement.confidence >= CHANGES):
-                self._quote(_as_note(statement))
+                self._note(replace(_as_note(statement), attribute=""))
         elif statement.action == "note":
             self._note(statement)
         elif statement.action == "undo":
@@ -226,40 +227,42 @@ class Ledger:
     def _note(self, note: Statement) -> None:
         """Quote a sentence beside the cards that it bears on. If there are none, a change may be a card itself."""
         self._state.figures.update({each.shape: note.source for each in typed_values(note.value)})
-        if note.confidence >= _REVISES:
-            self._revise(note, self._by_cues(note), note.confidence)
-        if self._quote(note, _RUNNER_UP * (note.attribute not in ("", "event"))):  # a new fact must be likelier
-            return
-        if note.encoder and note.confidence >= _HINTS:
-            self._revise(note, self._by_meaning(note))
-        if note.attribute and (note.kind != "rule" or self._state.by_word):  # with no rules, none is lifted
+        if note.confidence >= _SHARES:
+            self._revise(note, *self._by_cues(note), _SHARES)
+        rival = self._quote(note, _NEW_FACT * (note.attribute not in ("", "event")))
+        if note.encoder:
+            self._revise(note, *self._by_meaning(note, rival))
+        if note.attribute and not rival and (note.kind != "rule" or self._state.by_word):  # or there is none to lift
             self._set(replace(note, action="set", holds="many", quote=note.quote or note.value))
         elif note.encoder:
             remark = Card("", "background", note.value, note.subject, source=note.source, verbatim=True)
             self._state.remarks = _pushed(self._state.remarks, replace(remark, shape=last_shape(note.value)), REACH)
 
-    def _by_cues(self, note: Statement) -> dict[int, float]:
-        """For each earlier message, how many of the note's rare words it shares. One that has them all is repeated."""
+    def _by_cues(self, note: Statement) -> tuple[float, int]:
+        """The chance that the note revises the message that shares most of its rare words, and that message."""
         said = [[each for each in self._state.said.get(cue, ()) if each < note.source] for cue in cues(note.value)]
         shared = {each: sum(1 / len(found) for found in said if each in found) for each in set().union(*said)}
-        return {} if any(all(each in found for found in said) for each in shared) else shared
+        (most, source), (next_most, _), *_ = sorted([*zip(shared.values(), shared, strict=True), (0, 0), (0, 0)])[::-1]
+        repeats = any(all(each in found for found in said) for each in shared)
+        return 0 if repeats else note.confidence * min(1, most - next_most), source
 
-    def _by_meaning(self, note: Statement) -> dict[int, float]:
-        """For each message that made no card, the chance that the note changes one of its remarks."""
+    def _by_meaning(self, note: Statement, rival: float) -> tuple[float, int]:
+        """The same for messages that made no card. They share the chance with each other and with a `rival` card."""
         free = (each for each in self._state.remarks if all(card.kind == ASIDE for card in self.stated(each.source)))
-        differing = (each for each in free if not keywords(note.value) <= keywords(each.value))
-        return dict(sorted((each.source, bearing(each, note)) for each in differing if each.source < note.source))
+        older = (each for each in free if each.source < note.source and keywords(note.value) - keywords(each.value))
+        found = [(odds(bearing(each, note)), each.source) for each in older]
+        most, source = max(found, default=(0, 0))
+        return most / (1 + odds(rival) + sum(each for each, _ in found)), source
 
-    def _revise(self, note: Statement, scores: dict[int, float], weight: float = 1) -> None:
-        """Let a change go with the message that leads the `scores`. One of a series of like messages revises none."""
-        (most, source), (next_most, _), *_ = sorted([*zip(scores.values(), scores, strict=True), (0, 0), (0, 0)])[::-1]
-        if (chance := weight * min(1, most - next_most)) >= _REVISES:
-            aside = Card(f"{ASIDE}#{source}", "", "", kind=ASIDE, source=source, quote=note.value)
-            for card in self.stated(source) or [aside]:
-                self._link(card.key, source)
-                self._beside(card, note, chance)
+    def _revise(self, note: Statement, chance: float, source: int, least: float = 0) -> None:
+        """Let a change go with an earlier message, whether or not that made a card."""
+        aside = Card(f"{ASIDE}#{source}", "", "", kind=ASIDE, source=source, quote=note.value)
+        for card in (self.stated(source) or [aside]) if chance >= max(least, worth_quoting(note)) else ():
+            self._link(card.key, source)
+            self._beside(card, note, chance)
 
-    def _quote(self, note: Statement, least: float = 0) -> bool:
+    def _quote(self, note: Statement, least: float = 0) -> float:
+        """Returns the highest chance with which it was quoted."""
         # "Switch back to Chinese" shares no word with the rule that it ends, so a likely change meets the latest ones.
         said = keywords(note.value) | ({_ANY_WORD} if note.action == "note" and note.confidence >= _LIKELY else set())
         by_word = {key for word in said for key in self._state.by_word.get(word, ())}
@@ -267,13 +270,13 @@ class Ledger:
         cards = [card for card in self._found(sorted(by_word)) if card.verbatim]
         cards += [card for card in self._valued(note) if card not in cards] if note.action == "note" else []
         weighed = sorted(((bearing(card, note), card) for card in cards), key=lambda each: (each[0], each[1].source))
-        chosen = [each for each in weighed if each[0] >= max(least, worth_quoting(each[1], note))][-_PER_NOTE:]
+        chosen = [each for each in weighed if each[0] >= max(least, worth_quoting(note))][-_PER_NOTE:]
         for chance, card in chosen:
             if lifts(card, note):
                 self._end(card, note)
-            elif chance >= _RUNNER_UP * chosen[-1][0]:
+            else:
                 self._beside(card, note, chance)
-        return bool(chosen)
+        return chosen[-1][0] if chosen else 0
 
     def _beside(self, card: Card, note: Statement, chance: float = 1) -> None:
         if not card.ended and (later := quoted(card, note, chance)) != card.later:

@@ -9,25 +9,26 @@ from ctxlab.layers.dates import annotate, resolve
 from ctxlab.layers.facts.bearing import bearing
 from ctxlab.layers.facts.cards import SUSPECT, WEAK, Card, Statement
 from ctxlab.layers.facts.claims import answer, claims
-from ctxlab.layers.facts.intents import intents, markers, reply_intents
+from ctxlab.layers.facts.intents import WEIGHTS, intents, reply_intents
 from ctxlab.layers.facts.matching import comparable, keywords
 from ctxlab.layers.facts.scope import scope
-from ctxlab.layers.facts.speech import MAX_CHARS, MAX_SENTENCE, TAGGED, Sentence, Speech, own_words, split
+from ctxlab.layers.facts.speech import FRAME, MAX_CHARS, MAX_SENTENCE, TAGGED, Sentence, Speech, own_words, split
 from ctxlab.layers.facts.values import last_shape, typed_values
 from ctxlab.layers.facts.wording import ASSISTANT, USER
 from ctxlab.layers.steps import is_output
 from ctxlab.messages import ERASED, Message
 from ctxlab.text.embeddings import encoder_beside
+from ctxlab.text.head import seconded
 from ctxlab.text.vocabulary import CHINESE_WEEKDAY, WEEKDAY
 from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, squeeze
 
 # The probabilities from which a sentence counts as such.
-RULE = 0.55, 0.5  # without and with the embedder
+RULE = 0.55, 0.6  # without and with the embedder
 _REVISES = 0.33  # a bare order of manner needs this much more, since it may only revise the last reply
-POLITE_RULE, PREFERENCE, BACKGROUND, LIFT, COMMITMENT, SURE = 0.8, 0.5, 0.4, 0.2, 0.25, 0.7
+PREFERENCE, BACKGROUND, LIFT, COMMITMENT, SURE = 0.5, 0.4, 0.2, 0.25, 0.7
 FOREIGN, _SUSPECT, _DOUBT = 0.5, 0.3, 0.05  # from these, words are passed over, make no card, and replace none
 _FAINT, _TELLS = 0.001, 0.02  # of a change: from these, a sentence is compared with the cards, and its scope is judged
-_ASKED = 0.15  # of a change or a fact: from this a question is compared too, for most only wonder
+_ASKED = 0.1  # of a change or a fact: from this a question is compared too, for most only wonder
 _SHORT_MESSAGE = 240  # bytes
 _SHORT_REPLY, _REPLY_SENTENCES = 1_500, 8  # promises are made in short replies, and long ones explain
 _ANY_BACKGROUND = Card("", "background", "", verbatim=True)  # news that bears on this is an event
@@ -69,17 +70,25 @@ class _Reader:
         printed = "```" in self.reply and TAGGED.search(message.text[:MAX_CHARS])  # an agent's harness complains
         self.encoder = encoder_beside(message.text, previous.text if previous else "") if embeds else ""
         self.speech = Speech() if printed else own_words(message.text, self.encoder)
-        # In doubt a short message is quoted whole, since its other sentences may say what is meant.
         self.whole = squeeze(message.text) if len(message.text.encode()) <= _SHORT_MESSAGE else ""
-        self.foreign = False  # a sentence has been passed over as someone else's
 
     def statements(self) -> list[Statement]:
         read = answer(self.message.text, self.reply, self.speaker) if self.speech.own else []
         read = read or [replace(one, encoder=self.encoder) for each in self.speech.own for one in self._read(each)]
-        if not self.foreign and all(one.action == "note" and not one.attribute for one in read):
-            read = [replace(one, quote=self.whole) for one in read]
+        read = self._as_one(read) if self.whole and all(one.action == "note" for one in read) else read
         acts = [Statement("", self.message.text[:_SHORT_MESSAGE], self.speaker, action=act) for act in self.speech.acts]
         return acts + read if "undo" in self.speech.acts else read + acts
+
+    def _as_one(self, notes: list[Statement]) -> list[Statement]:
+        """A short message is judged and quoted whole, since each sentence may say what another means."""
+        kept, parts = [one for one in notes if one.attribute], self.speech.whole
+        if self.encoder and parts != self.speech.own[:1] and all(each and not each.quotes for each in parts):
+            whole = self._note(Sentence(self.whole, self.whole, encoder=self.encoder), self.whole, alone=False)
+            notes = [*notes, whole] if whole else notes  # "Letter from the clinic. I'm in on the 9th" is no pasted text
+        if not notes or (kept and len(parts) == 1):
+            return notes
+        chance = max(one.confidence for one in notes)
+        return [*kept, Statement("", self.whole, self.speaker, "detail", chance, action="note", encoder=self.encoder)]
 
     def _read(self, sentence: Sentence) -> list[Statement]:
         claimed, unread = claims(sentence.plain, self.speaker)
@@ -90,14 +99,13 @@ class _Reader:
         chances = scope(sentence, self.speech.whole)
         foreign = max(chances["foreign"], sentence.intents["frame"] + sentence.intents["disown"] if unread else 0)
         if chances["foreign"] >= FOREIGN:
-            self.foreign = True
             return []
         note = note and replace(note, confidence=round(note.confidence * (1 - chances["foreign"]), 3))
         found = [self._weighed(one, sentence, foreign, amid=bool(unread)) for one in claimed]
         found += [note if foreign < _SUSPECT else replace(note, attribute="")] if note else []  # in doubt, no card
         for kind, probability, least in lasting:
             probability *= chances["own"] if kind == "rule" else 1 - chances["foreign"]
-            if probability >= least:
+            if (probability := self._overall(kind, probability)) >= least:
                 return [*found, _verbatim(kind, sentence.text, self.speaker, probability)]
         return found
 
@@ -106,8 +114,8 @@ class _Reader:
         if foreign >= _SUSPECT:
             return replace(claim, confidence=SUSPECT, quote=self.whole or sentence.text)
         amid = amid or any(not each or claims(each.plain, "")[1] for each in self.speech.whole)
-        earnest = sentence.intents["other"] < 0.5  # "Oh sure, and I live in a palace" has the form of a plain statement
-        if (amid and (foreign >= _DOUBT or not claim.corrects)) or not earnest:
+        jests = sentence.intents["other"] + sentence.intents["frame"] >= FRAME  # "Oh sure, and I live in a palace"
+        if jests or (amid and (foreign >= _DOUBT or not claim.corrects)):
             return replace(claim, confidence=WEAK, quote=self.whole or sentence.text)
         if not claim.attribute and not claim.replaces:
             # "Make it 150" may answer a figure that the assistant has just named.
@@ -127,11 +135,16 @@ class _Reader:
             return [("rule", 1, 0)]  # under "Some ground rules:"
         # People who talk to each other say "I love it" of many things, and a question states no taste.
         taste = 1 if unread.partition("，")[0].endswith(("?", "？")) else PREFERENCE if self.instructs else 0.85
-        polite = unread.endswith(("?", "？")) and not markers(unread)  # nearly every "can you" is for now
-        least_rule = POLITE_RULE if polite else RULE[bool(sentence.encoder)] + _REVISES * odds["manner"]
+        least_rule = RULE[bool(sentence.encoder)] + _REVISES * odds["manner"]
         kind, least = ("rule", least_rule) if rule > odds["preference"] else ("preference", taste)
         kinds = (kind, rule + odds["preference"], least), *((name, odds[name], SURE) for name in ("decision", "todo"))
-        return [each for each in kinds if each[1] >= each[2]]
+        return [each for each in kinds if self._overall(*each[:2]) >= each[2]]
+
+    def _overall(self, kind: str, probability: float) -> float:
+        """A rule's probability, weighed with that of the whole message giving one. Its cues may lie in any sentence."""
+        bare = [each and each.intent for each in self.speech.whole] == ["manner"]  # it has no cues either way
+        asks = kind == "rule" and self.encoder and self.whole and probability >= _DOUBT and not bare
+        return seconded(probability, self.whole, WEIGHTS / "lasting", self.encoder) if asks else probability
 
     def _note(self, sentence: Sentence, unread: str, *, alone: bool) -> Statement | None:
         """The sentence, if it could bear on a card. `alone` says that nothing else was made of it."""

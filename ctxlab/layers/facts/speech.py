@@ -16,7 +16,7 @@ MAX_CHARS = 20_000  # of a message that are read
 MAX_SENTENCE = 400  # characters; anything longer is pasted
 MAX_SENTENCES = 40  # a message with more is a document, and only its first line is the speaker's
 FRAME = 0.4  # the probability from which a sentence is taken to present other people's words
-_PLAIN_FRAME = 0.9  # from this, the words before a colon decide alone
+_PLAIN_FRAME = 0.9  # from this, the words before a colon decide alone, and a last sentence announces a text
 _NEWS = 6  # a frame must be this many times likelier than a change
 _LEAST_MATERIAL = 12  # characters
 _RUN_ON = 120  # characters
@@ -110,7 +110,7 @@ def own_words(text: str, encoder: str = "") -> Speech:
             speech.own, speech.acts = [], ["undo"] if place == 0 and len(sentence.text.encode()) <= _BARE else []
         elif odds["pretend"] > FRAME or _presents(sentence):
             bare = sentence is found[-1] and not (sentence.quotes or _HEAD.match(sentence.plain))
-            announces: list[Action] = ["announce"] if bare and odds["frame"] > FRAME else []
+            announces: list[Action] = ["announce"] if bare and odds["frame"] > _PLAIN_FRAME else []
             speech.acts += ["pretend"] if odds["pretend"] > 1 - FRAME else announces
             if following and not sentence.quotes:
                 break
