@@ -1,6 +1,6 @@
 """Whether prompts tell the truth, and keep what was meant to last. No model reads them.
 
-    python -m benchmarks.facts DATA                    # record the held-out figures, in about five minutes
+    python -m benchmarks.facts DATA                    # record the held-out figures, in about 15 minutes
     python -m benchmarks.facts DATA --embedder none
     python -m benchmarks.facts DATA --cases test-4     # print the misses on cases and chats that are for tuning
     python -m benchmarks.facts                         # write the table of docs/facts.md from the recorded rows
@@ -142,7 +142,9 @@ def scored(group, cases, filler, chinese, policy):
             ended = re.compile("withdrawn|no longer true|已作废")
             alone = [normal(first) in p and normal(second) not in p and not ended.search(p) for p, _ in shown]
             yield "replaced value alone" if group == "change" else "lifted rule alone", any(alone), script
-            quotes = re.findall('["“](.*?)["”]', "".join(QUOTED.findall(shown[0][1])))
+            # The talk around a case can leave cards too, and their quotations are not this card's.
+            own = [line for line in shown[0][1].splitlines() if any(normal(v) in normal(line) for v in (first, second))]
+            quotes = re.findall('["“](.*?)["”]', "".join(QUOTED.findall("\n".join(own))))
             stray = [quote for quote in quotes if quote not in " ".join(script)]
             yield f"filler quoted beside a {group}", bool(stray), [*script, *stray]
 

@@ -19,6 +19,7 @@ from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, load_encoder
 LANGUAGES = {ENGLISH: "en", MULTILINGUAL: "zh"}  # each encoder's heads are fitted on one language
 _FIRST, _SECOND = 0.5, 0.7  # the weight of each opinion; they agree too often to count in full
 _DOUBT, _MOST = 0.03, 4.0  # the first opinion is never surer than this, and a head raises its log-odds by no more
+_SURE = 3.0  # a head raises them only from here: on texts unlike those it learnt from, it leans either way by chance
 
 Array = NDArray[np.float32]
 Head = Mapping[str, Array]
@@ -63,7 +64,8 @@ def seconded(probability: float, text: str, weights: Path, encoder: str) -> floa
     """A probability, weighed with that of the second of a head's two classes."""
     if (scores := log_odds(text, weights, encoder)) is None:
         return probability
-    found = odds(probability, _DOUBT) * math.exp(min(_MOST, scores[1] - scores[0]))
+    lead = min(_MOST, scores[1] - scores[0])
+    found = odds(probability, _DOUBT) * math.exp(0 if 0 < lead < _SURE else lead)
     return found / (1 + found)
 
 

@@ -5,6 +5,7 @@ import random
 from ctxlab.text.words import has_chinese
 from fitting.facts.written import combined, tuned_on
 
+NO_RULE_WEIGHT = 2
 LABELS = "no", "rule"
 MADE, PER_SOURCE, LONGEST = 0.5, 300, 400  # the share of made messages kept, real ones of a source, and their bytes
 
@@ -12,7 +13,13 @@ MADE, PER_SOURCE, LONGEST = 0.5, 300, 400  # the share of made messages kept, re
 def lasting_examples(language, real):
     draw, user, cases = random.Random(0), language.user, language.cases
     rules = [*user["rule"], *(line.partition(" => ")[0] for line in cases["mixed_rule"])]
-    others = [*user["task"], *user["other"], *cases["mixed_task"], *cases["ordinary"]]
+    others = [
+        *user["task"],
+        *user["other"],
+        *cases["mixed_task"],
+        *cases["ordinary"],
+        *cases["no_rule"] * NO_RULE_WEIGHT,
+    ]
     others += [line.rpartition(" => ")[0] for line in cases["foreign"]]
     others += [script[-1] for script in tuned_on(language, "foreign")]
     others += [draw.choice(line.split(" | ")[1:]) for line in cases["change"][::2]]

@@ -71,11 +71,8 @@ def test_a_fitted_head_judges_as_it_was_taught(tmp_path):
     )
     judged = [head.log_odds(text, weights, ENGLISH) for text in ("Wash the car.", "Did you eat?")]
     assert [scores.argmax() for scores in judged] == [0, 1]
-    assert (
-        head.seconded(0.5, "Wash the car.", weights, ENGLISH)
-        < 0.5
-        < head.seconded(0.5, "Did you eat?", weights, ENGLISH)
-    )
+    order, question = (head.seconded(0.5, text, weights, ENGLISH) for text in ("Fix the box.", "Did you fix the box?"))
+    assert order < 0.5 < question
 
 
 @pytest.mark.parametrize("name", [ENGLISH, MULTILINGUAL])
@@ -208,3 +205,10 @@ def test_a_request_that_announces_no_text_does_not_hide_the_next_message(before)
 def test_news_of_something_else_is_not_quoted_beside_a_rule():
     script = "Always use British spelling. | A: OK. | Thanks. | A: OK. | The launch has moved to March 14."
     assert replay(script, embeds=True).cards[0].later == ()
+
+
+@pytest.mark.parametrize(
+    "said", ["I'm not sure about error messages in this project. Any tips?", "Can you go over accessibility with me?"]
+)
+def test_a_doubt_or_a_polite_request_is_no_rule(said):
+    assert replay(said, embeds=True).cards == []

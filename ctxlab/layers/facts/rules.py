@@ -9,7 +9,7 @@ from ctxlab.layers.dates import annotate, resolve
 from ctxlab.layers.facts.bearing import bearing
 from ctxlab.layers.facts.cards import SUSPECT, WEAK, Card, Statement
 from ctxlab.layers.facts.claims import answer, claims
-from ctxlab.layers.facts.intents import WEIGHTS, intents, reply_intents
+from ctxlab.layers.facts.intents import WEIGHTS, intents, markers, reply_intents
 from ctxlab.layers.facts.matching import comparable, keywords
 from ctxlab.layers.facts.scope import scope
 from ctxlab.layers.facts.speech import FRAME, MAX_CHARS, MAX_SENTENCE, TAGGED, Sentence, Speech, own_words, split
@@ -25,7 +25,7 @@ from ctxlab.text.words import SPEAKS_OF_SELF, has_chinese, squeeze
 # The probabilities from which a sentence counts as such.
 RULE = 0.55, 0.6  # without and with the embedder
 _REVISES = 0.33  # a bare order of manner needs this much more, since it may only revise the last reply
-PREFERENCE, BACKGROUND, LIFT, COMMITMENT, SURE = 0.5, 0.4, 0.2, 0.25, 0.7
+POLITE_RULE, PREFERENCE, BACKGROUND, LIFT, COMMITMENT, SURE = 0.8, 0.5, 0.4, 0.2, 0.25, 0.7
 FOREIGN, _SUSPECT, _DOUBT = 0.5, 0.3, 0.05  # from these, words are passed over, make no card, and replace none
 _FAINT, _TELLS = 0.001, 0.02  # of a change: from these, a sentence is compared with the cards, and its scope is judged
 _ASKED = 0.1  # of a change or a fact: from this a question is compared too, for most only wonder
@@ -135,7 +135,8 @@ class _Reader:
             return [("rule", 1, 0)]  # under "Some ground rules:"
         # People who talk to each other say "I love it" of many things, and a question states no taste.
         taste = 1 if unread.partition("，")[0].endswith(("?", "？")) else PREFERENCE if self.instructs else 0.85
-        least_rule = RULE[bool(sentence.encoder)] + _REVISES * odds["manner"]
+        polite = unread.endswith(("?", "？")) and not markers(unread)  # nearly every "can you" is for now
+        least_rule = POLITE_RULE if polite else RULE[bool(sentence.encoder)] + _REVISES * odds["manner"]
         kind, least = ("rule", least_rule) if rule > odds["preference"] else ("preference", taste)
         kinds = (kind, rule + odds["preference"], least), *((name, odds[name], SURE) for name in ("decision", "todo"))
         return [each for each in kinds if self._overall(*each[:2]) >= each[2]]
