@@ -200,7 +200,7 @@ class Chat:
         asked = None if question is None else _from_user(question)
         with self._lock:
             self._store.sync()
-            return self._store.state.context(asked)
+            return self._store.state.prompt(asked).context
 
     def stream(self, message: str | Mapping[str, Any], model: "Model") -> Iterator[str]:
         """One turn: add the user's message, yield the model's reply as it comes, and record it.
@@ -467,7 +467,7 @@ class Chat:
         if not self._closed:
             with suppress(BudgetError):
                 state = self._store.state
-                self._prefill = start_prefill(model, state.context().messages, state.setup.tools)
+                self._prefill = start_prefill(model, state.prompt().messages, state.setup.tools)
 
 
 def _from_user(message: str | Mapping[str, Any]) -> MessageDict:

@@ -133,7 +133,6 @@ def deliver(result: "Result", args: argparse.Namespace) -> None:
     from rich.console import Console
 
     from ctxlab.lab.language import speaking
-    from ctxlab.lab.report import write
     from ctxlab.lab.results import scrub
 
     result.meta["command"] = shlex.join(["ctxlab", *scrub(args.argv)])
@@ -141,7 +140,13 @@ def deliver(result: "Result", args: argparse.Namespace) -> None:
     if not console.is_terminal:
         console.width = 160
     with speaking(args.language):
-        written = [write(result, path, include_text=args.include_text) for path in args.out]
+        written = [_write(result, path, args.include_text) for path in args.out]
         console.print(result)
     for path in written:
         print(f"Wrote {path}")
+
+
+def _write(result: "Result", path: str, include_text: bool) -> Path:
+    from ctxlab.lab.report import write  # it imports matplotlib, which takes half a second
+
+    return write(result, path, include_text=include_text)

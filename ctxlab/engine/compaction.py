@@ -7,8 +7,9 @@ can be slow, and it reads nothing but the plan, so it can run while the chat goe
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 from ctxlab.layers.facts import Statement
 from ctxlab.layers.log import Log
@@ -32,8 +33,7 @@ _CONFIRMS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     memory: Memory
     rounds: tuple[tuple[Message, ...], ...]  # each becomes one anchor
     important: tuple[int, ...]
@@ -99,14 +99,15 @@ def _cut(memory: Memory, log: Log, budget: Budget) -> int:
     if policy.lend and policy.recall:
         recent = max(recent, int(_KEPT_RAW * free))
     cut, turn_cut, turns, used = len(log.messages), 0, 0, 0
+    wanted_turns = policy.keep_turns + (log.messages[-1].role == "user")
+    limits = 0 if policy.keep_important else recent, max(recent, free // 2)  # by whether the turn is wanted
     for number, unit in enumerate(log.newest_first(memory.folded)):
         used += budget.cost(unit)
-        wanted = turns < policy.keep_turns + (log.messages[-1].role == "user")
-        limit = max(recent, free // 2) if wanted else 0 if policy.keep_important else recent
-        if number >= _LATEST_UNITS - (turn_cut > 0 and not wanted) and used > limit:
+        wanted, first = turns < wanted_turns, unit.messages[0].index
+        if used > limits[wanted] and number >= _LATEST_UNITS - (turn_cut > 0 and not wanted):
             break
-        cut = min(cut, unit.first.index) if unit.first.index >= memory.folded else unit.end
-        if opens_turn(log.messages, unit.first.index):
+        cut = min(cut, first) if first >= memory.folded else unit.end
+        if opens_turn(log.messages, first):
             turn_cut, turns = cut, turns + 1
     if turn_cut or cut == len(log.messages):
         return turn_cut or cut
@@ -135,9 +136,9 @@ def write(
     """Summarise each round once, merge what is past the limits, and run the extra extractor."""
     messages = [message for each in plan.rounds for message in each] if writer.extractor else []
     statements = [found for before, now in pairwise([None, *messages]) if now for found in writer.extract(now, before)]
-    memory = replace(plan.memory, folded=plan.end, important=plan.important)
+    memory = plan.memory
     if not policy.summaries:
-        return memory, statements
+        return replace(memory, folded=plan.end, important=plan.important), statements
 
     def merged(summaries: Sequence[Summary]) -> Summary:
         joined = merge(summaries)
@@ -155,4 +156,4 @@ def write(
             overall, anchors = merged([overall, *anchors[:old]] if overall else anchors[:old]), anchors[old:]
     elif extra:
         anchors[: extra + 1] = [merged(anchors[: extra + 1])]
-    return replace(memory, anchors=tuple(anchors), overall=overall), statements
+    return Memory(plan.end, tuple(anchors), overall, plan.important), statements

@@ -97,7 +97,7 @@ def compact_if_due(state: ChatState) -> None:
 
 
 def _notes(log: Log, messages: Sequence[Message]) -> list[Note]:
-    return log.once(("notes", messages[0].index, len(messages)), lambda: take_notes(messages))
+    return log.once(("notes", messages[0].index, len(messages)), lambda: take_notes(messages), settled=True)
 
 
 def _renewed(memory: Memory, messages: Sequence[Message], changed: Set[int]) -> Memory:

@@ -18,9 +18,8 @@ from ctxlab.layers.memory import NO_MEMORY, Compaction, Memory
 from ctxlab.layers.recall.retriever import Retriever
 from ctxlab.messages import SYSTEM_ROLES, Message, MessageDict, full_text
 from ctxlab.policy import Policy
-from ctxlab.prompt.assembly import Present, assemble
+from ctxlab.prompt.assembly import Present, Prompt, assemble
 from ctxlab.prompt.budget import Budget
-from ctxlab.prompt.context import Context
 from ctxlab.prompt.front import refit
 from ctxlab.redact import Redactor
 from ctxlab.text.tokens import TemplateTokenizer, Tokenizer, Tools, load_tokenizer
@@ -206,7 +205,7 @@ class ChatState:
             del self.memories[memories:], self.compactions[compactions:]
             raise
 
-    def context(self, question: MessageDict | None = None) -> Context:
+    def prompt(self, question: MessageDict | None = None) -> Prompt:
         log = self.log
         asked, dialogue = (None, self.dialogue) if question is None else self._asked(question)
         machine, place = self.setup.machine, self.setup.policy.marker

@@ -69,6 +69,7 @@ class Log:
         self._openers: list[int | None] = [None]  # `loop_opener` at each size of the log
         self._chinese_lead = 0  # user messages in Chinese, less the others
         self._derived: dict[tuple[Any, ...], Any] = {}  # what `once` has worked out since the last change
+        self._settled: dict[tuple[Any, ...], Any] = {}  # and what no later message can change
         self._ledger = Ledger()
         self._entries: list[LedgerEntry] = []
         self._unread: deque[tuple[Message, Sequence[LedgerEntry] | None]] = deque()
@@ -148,6 +149,7 @@ class Log:
     def truncate(self, size: int) -> None:
         """Undo `append` for the messages from index `size` on. The caller restores the system, ledger and retriever."""
         self._derived.clear()
+        self._settled.clear()
         while len(self.messages) > size:
             message, unit = self.messages.pop(), self._units.pop()
             self.totals.pop()
@@ -197,20 +199,26 @@ class Log:
             return message.index
         return opener
 
-    def once(self, key: tuple[Any, ...], work: Callable[[], T]) -> T:
-        """`work()`. In a `shared` log the result serves every reader until the log changes, so none may alter it."""
+    def once(self, key: tuple[Any, ...], work: Callable[[], T], *, settled: bool = False) -> T:
+        """`work()`. In a `shared` log the result serves every reader until the log changes, so none may alter it.
+
+        A `settled` result does not depend on later messages, and outlasts them.
+        """
         if not self.shared:
             return work()
-        found: T | None = self._derived.get(key)
+        kept = self._settled if settled else self._derived
+        found: T | None = kept.get(key)
         if found is None:
-            if len(self._derived) >= _MOST_DERIVED:
-                self._derived.clear()
-            found = self._derived[key] = work()
+            if len(kept) >= _MOST_DERIVED:
+                kept.clear()
+            found = kept[key] = work()
         return found
 
     def shared_calls(self, work: Callable[..., T]) -> Callable[..., T]:
         """`work` with this log as its first argument. Each call's result is shared, as by `once`."""
-        return self.once((work,), lambda: cache(partial(work, self))) if self.shared else partial(work, self)
+        if not self.shared:
+            return partial(work, self)
+        return self._derived.get((work,)) or self.once((work,), lambda: cache(partial(work, self)))
 
     def end_of(self, index: int) -> int:
         """The last message of the unit that holds a message."""
@@ -228,4 +236,4 @@ class Log:
 
     def newest_first(self, since: int = 0) -> Iterator[Unit]:
         """The units that end at `since` or later."""
-        return filter(None, (self._units[place] for place in range(len(self._units) - 1, since - 1, -1)))
+        return filter(None, reversed(self._units[since:]))

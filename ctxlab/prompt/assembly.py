@@ -6,7 +6,8 @@ Room goes in this order: system prompt, input, latest exchange, marker, front, u
 Summaries come after recall, like the earlier turns, when a question is about the past.
 """
 
-from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from ctxlab.errors import BudgetError
 from ctxlab.layers.log import Log
@@ -29,8 +30,7 @@ _UPDATES = 0.1
 _BESIDE_EXCHANGE = 0.15  # what recall keeps beside a long last exchange, unless the input points back
 
 
-@dataclass(frozen=True)
-class Present:
+class Present(NamedTuple):
     """What assembly is told about the present: the dialogue state, and a question that has not been added."""
 
     state: str
@@ -38,40 +38,60 @@ class Present:
     question: Message | None = None
 
 
-def assemble(memory: Memory, log: Log, budget: Budget, present: Present) -> Context:
+class Prompt:
+    """Messages within the budget. Their `context`, which the lab seldom needs, must be read before the log changes."""
+
+    def __init__(self, assembly: "_Assembly", draft: Draft, messages: list[MessageDict], tokens: int) -> None:
+        self._assembly, self._draft, self.messages, self._tokens = assembly, draft, messages, tokens
+        self._ranked = assembly.selection.ranked if assembly.selection else ()
+        retriever = assembly.log.retriever
+        self.warning = retriever.failure if self._ranked and isinstance(retriever, HybridRetriever) else ""
+
+    @property
+    def stable(self) -> int:
+        return self._assembly.stable(self._draft, self.messages)
+
+    def why(self, index: int) -> str:
+        return self.context.why(index)
+
+    @cached_property
+    def context(self) -> Context:
+        assembly, draft = self._assembly, self._draft
+        budget, selection = assembly.budget, assembly.selection
+        return Context(
+            self.messages,
+            self._tokens,
+            budget.policy.budget,
+            assembly.present.state,
+            draft.layers(self._tokens),
+            tools=budget.tools,
+            reply=budget.policy.reply,
+            stable=self.stable,
+            size=len(assembly.log.messages),
+            folded=assembly.memory.folded,
+            excerpts=draft.excerpts(),
+            need=selection.need.kind if selection else "none" if budget.policy.recall else "off",
+            ranking=tuple(self._ranked),
+            system=assembly.log.system,
+            model=budget.tokenizer.model,
+            warning=self.warning,
+        )
+
+
+def assemble(memory: Memory, log: Log, budget: Budget, present: Present) -> Prompt:
     """Layers plan with each message's own count. The template's count decides, and any excess is taken back."""
     assembly, limit, room = _Assembly(memory, log, budget, present), budget.policy.budget, budget.room
     while True:
         draft = assembly.draft(room)
         messages = draft.messages()
         if (tokens := budget.count(messages)) <= limit:
-            break
+            return Prompt(assembly, draft, messages, tokens)
         last, is_request = assembly.turns.units[0], assembly.turns.ends_with_request
         if room <= 0 or (is_request and last.tokens > 2 * limit):
             what = "current message" if is_request else "latest turn"
             sizes = f"takes {tokens - budget.fixed} tokens and the system prompt {budget.fixed}"
             raise BudgetError(f"the {what} {sizes}; the budget is {limit}")
         room -= max(tokens - limit, (budget.room - room) // 2)
-    selection = assembly.selection
-    ranked = tuple(selection.ranked) if selection else ()
-    return Context(
-        messages,
-        tokens,
-        limit,
-        present.state,
-        draft.layers(tokens),
-        tools=budget.tools,
-        reply=budget.policy.reply,
-        stable=assembly.stable(draft, messages),
-        size=len(log.messages),
-        folded=memory.folded,
-        excerpts=draft.excerpts(),
-        need=selection.need.kind if selection else "none" if budget.policy.recall else "off",
-        ranking=ranked,
-        system=log.system,
-        model=budget.tokenizer.model,
-        warning=log.retriever.failure if ranked and isinstance(log.retriever, HybridRetriever) else "",
-    )
 
 
 class _Assembly:

@@ -69,9 +69,13 @@ class Budget:
     def excerpt(self) -> int:
         return int(_EXCERPT * self.room)
 
+    @cached_property
+    def _largest_whole(self) -> int:
+        return int(_OVERSIZE * self.room)
+
     def cost(self, unit: Unit) -> int:
         """What an earlier unit takes in the prompt."""
-        return self.excerpt if unit.tokens > _OVERSIZE * self.room else unit.tokens
+        return self.excerpt if unit.tokens > self._largest_whole else unit.tokens
 
     def front(self, folded_tokens: int, *, borrow: bool = True) -> int:
         """The room for facts and summaries. They borrow what recall cannot use while little has been folded."""

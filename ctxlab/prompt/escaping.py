@@ -31,7 +31,7 @@ def escaped(text: str, special: tuple[str, ...] = ()) -> str:
     [\Facts] <\|im_end|> x[Facts] <div>
     """
     for pattern in _patterns(special):
-        text = pattern.sub(r"\g<0>\\", text)
+        text = pattern.sub(lambda found: found[0] + "\\", text)  # a template would be parsed at every call
     return text
 
 

@@ -43,7 +43,11 @@ def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) 
 
 def rules_room(log: Log, budget: Budget) -> int:
     """The room in which `choose_facts` would reach every rule of which it is sure."""
-    ranked = log.shared_calls(_ranked)(budget.tokenizer, True, budget.policy.fact_turns)
+    return log.shared_calls(_rules_room)(budget.tokenizer, budget.policy.fact_turns)
+
+
+def _rules_room(log: Log, tokenizer: Tokenizer, turns: int | None) -> int:
+    ranked = log.shared_calls(_ranked)(tokenizer, True, turns)
     rules = (at for at, (card, *_) in enumerate(ranked) if card.kind == "rule" and card.confidence >= _SURE)
     return sum(each.tokens for each in ranked[: max(rules, default=-1) + 1])
 
@@ -147,26 +151,25 @@ def without_replaced(summary: Summary, log: Log) -> Summary:
 
     Where the value made no card, the note is all that the front holds of it. It stays, with the later words beside it.
     """
-    if not any(map(log.shared_calls(_in_doubt), {note.source for note in summary.notes})):
+    in_doubt = log.shared_calls(_in_doubt)
+    if not (doubted := {note.source for note in summary.notes if in_doubt(note.source)}):
         return summary
-    outdated, since = log.shared_calls(_outdated), log.shared_calls(_said_since)
-    kept = (note for note in summary.notes if not outdated(note.source, note.text))
-    notes = tuple([_beside(note, later) if (later := since(note.source)) else note for note in kept])
-    return summary if notes == summary.notes else replace(summary, notes=notes)
+    current = log.shared_calls(_current)
+    notes = [current(note) if note.source in doubted else note for note in summary.notes]
+    return Summary(summary.first, summary.last, tuple(filter(None, notes)))
 
 
 def _in_doubt(log: Log, source: int) -> bool:
     return any(card.later or card.history for card in log.ledger.stated(source))
 
 
-def _said_since(log: Log, source: int) -> str:
-    return next((card.since() for card in log.ledger.stated(source) if card.kind == ASIDE), "")
-
-
-def _beside(note: Note, later: str) -> Note:
-    """The note with these later words. A summarizer's notes tell of a whole stretch, so they get none."""
+def _current(log: Log, note: Note) -> Note | None:
+    """The note with what was said since. A summarizer's notes tell of a whole stretch, so they get no such words."""
+    if _outdated(log, note.source, note.text):
+        return None
+    later = next((card.since() for card in log.ledger.stated(note.source) if card.kind == ASIDE), "")
     text = f"{_LATER_WORDS.split(note.text)[0]} ({later})"
-    return note if note.weight == WRITTEN_WEIGHT or text == note.text else replace(note, text=text)
+    return replace(note, text=text) if later and note.weight != WRITTEN_WEIGHT and text != note.text else note
 
 
 def _outdated(log: Log, source: int, text: str) -> bool:

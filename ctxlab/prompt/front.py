@@ -80,8 +80,9 @@ def refit(memory: Memory, log: Log, budget: Budget) -> Memory:
 def _written(summary: Summary, kept: Set[int], log: Log, budget: Budget, changes: str) -> Summary:
     """The summary with its text, and with only the notes whose ids are `kept`."""
     notes = tuple([note for note in summary.notes if id(note) in kept])
-    key = "summary", summary.first, summary.last, changes, budget.policy.summary_style, *map(id, notes)
-    return log.once(key, lambda: _newly_written(summary, notes, log, budget, changes))  # it holds them, so ids stay
+    # The result holds the notes, so that no others take their ids.
+    key = "summary", summary.first, summary.last, log.chinese, changes, budget.policy.summary_style, *map(id, notes)
+    return log.once(key, lambda: _newly_written(summary, notes, log, budget, changes), settled=True)
 
 
 def _newly_written(summary: Summary, notes: tuple[Note, ...], log: Log, budget: Budget, changes: str) -> Summary:

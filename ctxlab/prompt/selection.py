@@ -136,10 +136,10 @@ class _Basket:
 
     def fill(self, hits: Iterable[Hit], room: int, room_if_likely: int, least: float) -> None:
         """Take hits in order while they fit, and while their chance per token is at `least`."""
-        misses = 0
+        misses, faintest = 0, least * _DISTRACTION
         for hit in hits:
-            minor = isinstance(hit, MinorHit)
-            if 0 < hit.chance < least * _DISTRACTION and not minor:
+            minor = type(hit) is MinorHit
+            if 0 < hit.chance < faintest and not minor:
                 continue
             message = self.log.messages[hit.message]
             text, day = message.text[hit.start : hit.end], recalled.sent(message)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ctxlab.errors import ModelError
 from ctxlab.text.classifier import odds
 from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, load_encoder
+from ctxlab.text.memo import remembered
 
 LANGUAGES = {ENGLISH: "en", MULTILINGUAL: "zh"}  # each encoder's heads are fitted on one language
 _FIRST, _SECOND = 0.5, 0.7  # the weight of each opinion; they agree too often to count in full
@@ -42,6 +43,7 @@ def pooled(head: Head, states: Array) -> Array:
     return np.concatenate([tokens.max(axis=0), tokens.mean(axis=0)])
 
 
+@remembered(64)
 def log_odds(text: str, weights: Path, encoder: str) -> Array | None:
     """The head's score for each class. None if the encoder cannot be had."""
     try:

@@ -13,7 +13,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -40,7 +40,7 @@ FRAME_TOKENS = 4  # a message's role and delimiters, when there is no template t
 
 _LINE_START = re.compile(r"\n(?<=\S\n)()[^\W_]")
 _WORD_END = re.compile(r" (?<=\S )")
-_CLAUSE_END = re.compile(r"[.;]() ")  # a summary is a long line of clauses that earlier ones held too
+_CLAUSE_MARKS = ";."  # a summary is a long line of clauses that earlier ones held too
 _CLAUSE_CHARS = 120
 _PROBE = 'One line of the text.\nand 2  by the way, "it is"\n3 more: 1 000\n住在 南山\nend'
 _SHORT_CHARS = 2_000  # long texts get a small cache of their own, which bounds its memory
@@ -145,6 +145,7 @@ class TemplateTokenizer(Tokenizer):
         spans_words = any(token.rstrip or _WORD_END.search(token.content) for token in added)
         self._by_word = self._cuts_alike(re.split("(?= )(?<! )", _PROBE)) and not spans_words
         self._count_word = remembered(2**16)(lambda word: len(self._encode(f" {word}")))
+        self._count_clause = remembered(2**14)(lambda clause, mark: self.count(f" {clause}{mark}"))
 
         written = f"{backend.get_chat_template()} {self._template.tried} {backend.bos_token} {backend.eos_token}"
         used = [token for token in added if token.content in written and not token.content.isspace()]
@@ -168,8 +169,10 @@ class TemplateTokenizer(Tokenizer):
     def _count_new(self, text: str) -> int:
         if self._by_line and len(text) < _SPLIT_CHARS and len(lines := _cut_at(_LINE_START, text)) > 1:
             return sum(map(self.count, lines))
-        if self._by_word and _CLAUSE_CHARS < len(text) < _SPLIT_CHARS and len(parts := _cut_at(_CLAUSE_END, text)) > 1:
-            return sum(map(self.count, parts))
+        for mark in _CLAUSE_MARKS if self._by_word and _CLAUSE_CHARS < len(text) < _SPLIT_CHARS else "":
+            if len(parts := text.split(f"{mark} ")) > 1:
+                between = sum(map(self._count_clause, parts[1:-1], repeat(mark)))
+                return self.count(parts[0] + mark) + between + self.count(f" {parts[-1]}")
         if self._by_word and len(text) < _SHORT_CHARS and len(words := _WORD_END.split(text)) > 1:
             return self.count(words[0]) + sum(map(self._count_word, words[1:]))
         return sum(len(self._encode(piece)) for piece in _pieces(text))

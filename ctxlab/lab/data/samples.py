@@ -1,6 +1,7 @@
 """A labelled conversation. Strategies get its messages; only metrics see its questions' answers and its values."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
@@ -120,10 +121,15 @@ class Sample(_Label):
                 raise ValueError(f"a label cites message {index}, and the messages are 0 to {len(self.messages) - 1}")
         return self
 
-    @property
+    @cached_property
     def language(self) -> str:
         chinese = sum(has_chinese(content_text(message)) for message in self.messages)
         return "zh" if 2 * chinese > len(self.messages) else "en"
+
+    def __copy__(self) -> Self:
+        copied = super().__copy__()
+        vars(copied).pop("language", None)  # `model_copy` may give it other messages
+        return copied
 
 
 def normal(text: str) -> str:

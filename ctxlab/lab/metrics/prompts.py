@@ -103,8 +103,13 @@ class PromptText:
 
     def has_answer(self, sample: Sample, question: Question) -> bool | None:
         """Whether the answer is there in any layer. None unless the evidence itself has the answer's very words."""
-        said = _normal("\n".join(full_text(sample.messages[index]) for index in question.evidence))
-        return any(map(self.holds, question.answers)) if any(holds(said, text) for text in question.answers) else None
+        said = "\n".join([full_text(sample.messages[index]) for index in question.evidence])
+        return any(map(self.holds, question.answers)) if _holds_any(said, question.answers) else None
+
+
+@remembered(2**10)
+def _holds_any(text: str, values: tuple[str, ...]) -> bool:
+    return any(holds(_normal(text), value) for value in values)
 
 
 @remembered(2**12)

@@ -11,6 +11,7 @@ from ctxlab.lab.strategies.base import Loss, Setting, Strategy
 from ctxlab.lab.strategies.reading import Member, members_after, members_before
 from ctxlab.messages import MessageDict
 from ctxlab.policy import Policy
+from ctxlab.prompt.assembly import Prompt
 from ctxlab.prompt.context import Context
 
 
@@ -71,7 +72,7 @@ class Layered(Strategy):
         self.chat.add(message)
         return self._messages(self.chat.context())
 
-    def _messages(self, context: Context) -> list[MessageDict]:
+    def _messages(self, context: Context | Prompt) -> list[MessageDict]:
         if context.warning:  # a chat goes on without its embedder, but a measurement of that would mislead
             raise ModelError(context.warning)
         self.context = context

@@ -16,7 +16,7 @@ from ctxlab.layers.recall.passages import Hit
 from ctxlab.layers.recall.retriever import SEARCH_FIELDS, HybridRetriever
 from ctxlab.messages import Message, MessageDict, checked
 from ctxlab.policy import Policy
-from ctxlab.prompt.context import Context
+from ctxlab.prompt.assembly import Prompt
 from ctxlab.text.embeddings import load_embedder
 from ctxlab.text.tokens import Tokenizer
 
@@ -50,9 +50,9 @@ class Member:
         if (reading := next(self._coming)).message.index == len(self._cohort.log.messages):
             self._cohort.append(reading)
 
-    def context(self, question: MessageDict | None = None) -> Context:
+    def context(self, question: MessageDict | None = None) -> Prompt:
         asked = question and self._cohort.log.once(("checked", repr(question)), lambda: checked(question))
-        return self._state.context(asked)
+        return self._state.prompt(asked)
 
     def close(self) -> None:
         """It holds nothing to release."""

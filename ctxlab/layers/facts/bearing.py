@@ -23,6 +23,7 @@ from ctxlab.text.words import SPEAKS_OF_SELF, stem, words
 JUST = 2  # messages from one turn of a speaker's to the next
 CHANGES = 0.5  # the chance from which words are taken to change a card
 
+_REVISIONS = WEIGHTS / "revisions"
 _JUST_MADE = 4  # how much likelier a card is to change in the very next turn
 _SECOND_OPINION = 0.5  # the weight of the note's own confidence that it tells of any change
 _UNRELATED = -4  # the network's log-odds below which the words are not compared
@@ -40,8 +41,10 @@ _THIRD_PERSON = re.compile(rf"(?:my|our) {RELATIVE}s?\b|我?的?{CHINESE_RELATIV
 
 def bearing(card: Card, note: Statement) -> float:
     """The chance that a card no longer holds as it stands, once the note has been said."""
-    meant = revision(card.claim, note.value, WEIGHTS / "revisions", note.encoder) if note.encoder else None
-    if card.ended or (meant is not None and meant < _UNRELATED) or not _concerns(card, note):
+    if card.ended or not _concerns(card, note):
+        return 0
+    meant = revision(card.claim, note.value, _REVISIONS, note.encoder) if note.encoder else None
+    if meant is not None and meant < _UNRELATED:
         return 0
     groups = _wording_scores(topic_of(card), note.value), overlap(card, note.value)
     found = odds(load_classifier(WEIGHTS / "bearing.tsv").probabilities(*groups)["changes"])

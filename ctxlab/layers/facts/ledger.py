@@ -256,8 +256,10 @@ class Ledger:
 
     def _revise(self, note: Statement, chance: float, source: int, least: float = 0) -> None:
         """Let a change go with an earlier message, whether or not that made a card."""
-        aside = Card(f"{ASIDE}#{source}", "", "", kind=ASIDE, source=source, quote=note.value)
-        for card in (self.stated(source) or [aside]) if chance >= max(least, worth_quoting(note)) else ():
+        if chance < max(least, worth_quoting(note)):
+            return
+        cards = self.stated(source) or [Card(f"{ASIDE}#{source}", "", "", kind=ASIDE, source=source, quote=note.value)]
+        for card in cards:
             self._link(card.key, source)
             self._beside(card, note, chance)
 
