@@ -14,7 +14,6 @@ from typing import NamedTuple
 from ctxlab.layers.facts import Statement
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import Memory
-from ctxlab.layers.steps import opens_turn
 from ctxlab.layers.summaries.notes import Note, take_notes
 from ctxlab.layers.summaries.summary import Summary, merge
 from ctxlab.layers.summaries.written import ModelCalls
@@ -59,20 +58,20 @@ def _trigger(log: Log, budget: Budget) -> int:
     return min(budget.trigger, budget.policy.budget - working) if working else budget.trigger
 
 
+def headroom(memory: Memory, log: Log, budget: Budget) -> int:
+    """No trigger fires before this many more tokens have come, unless a step or a system message is among them."""
+    unfolded = log.totals[-1] - log.totals[max(memory.folded, log.start)]
+    return _trigger(log, budget) - budget.fixed - memory.tokens - unfolded
+
+
 def plan(memory: Memory, log: Log, budget: Budget) -> Plan | None:
     """What to fold now, or None while no trigger has fired."""
-    policy = budget.policy
-    trigger = _trigger(log, budget)
-    start = max(memory.folded, log.start)
-    if budget.fixed + memory.tokens + log.totals[-1] - log.totals[start] < trigger:
+    if headroom(memory, log, budget) > 0 or (total := held(memory, log, budget)) < _trigger(log, budget):
         return None
-    if (total := held(memory, log, budget)) < trigger or (end := _cut(memory, log, budget)) <= start:
+    policy, start = budget.policy, max(memory.folded, log.start)
+    if (end := _cut(memory, log, budget)) <= start:
         return None
-    turns = [
-        at
-        for at in log.turns[bisect_left(log.turns, start) : bisect_left(log.turns, end)]
-        if opens_turn(log.messages, at)
-    ]
+    turns = log.requests[bisect_left(log.requests, start) : bisect_left(log.requests, end)]
     if len(turns) < policy.anchor_min_turns and total <= policy.budget and policy.anchor_min_turns > 1:
         return None
     anchors = max(1, -(-len(turns) // policy.anchor_turns))
@@ -99,6 +98,7 @@ def _cut(memory: Memory, log: Log, budget: Budget) -> int:
     if policy.lend and policy.recall:
         recent = max(recent, int(_KEPT_RAW * free))
     cut, turn_cut, turns, used = len(log.messages), 0, 0, 0
+    requests = set(log.requests[bisect_left(log.requests, memory.folded) :])
     wanted_turns = policy.keep_turns + (log.messages[-1].role == "user")
     limits = 0 if policy.keep_important else recent, max(recent, free // 2)  # by whether the turn is wanted
     for number, unit in enumerate(log.newest_first(memory.folded)):
@@ -107,7 +107,7 @@ def _cut(memory: Memory, log: Log, budget: Budget) -> int:
         if used > limits[wanted] and number >= _LATEST_UNITS - (turn_cut > 0 and not wanted):
             break
         cut = min(cut, first) if first >= memory.folded else unit.end
-        if opens_turn(log.messages, first):
+        if first in requests:
             turn_cut, turns = cut, turns + 1
     if turn_cut or cut == len(log.messages):
         return turn_cut or cut

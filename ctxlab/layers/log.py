@@ -59,7 +59,8 @@ class Log:
         self.shared = False  # by a cohort, whose policies work much out alike
         self.messages: list[Message] = []
         self.start = 0  # system messages that open a chat are part of its system prompt
-        self.turns: list[int] = []  # the index of each message that a user wrote
+        self.turns: list[int] = []  # the index of each message in the user's role
+        self.requests: list[int] = []  # those of them that no program wrote
         self.outputs: list[int] = []  # the index of each message that a program wrote
         self.totals = [0]  # tokens before each message
         self._units: list[Unit | None] = []  # a unit stands at the place of its last message
@@ -113,6 +114,8 @@ class Log:
         self._join(message)
         if is_output(message, self.messages[-2] if message.index else None):
             self.outputs.append(message.index)
+        elif message.role == "user":
+            self.requests.append(message.index)
         if message.role == "user":
             self.turns.append(message.index)
             self._chinese_lead += 1 if has_chinese(message.text) else -1
@@ -165,7 +168,8 @@ class Log:
             for call in message.calls if unit else ():
                 self._awaited[call.id].pop()
         self.start = min(self.start, size)
-        del self.outputs[bisect_left(self.outputs, size) :]
+        for indexes in (self.outputs, self.requests):
+            del indexes[bisect_left(indexes, size) :]
 
     def _join(self, message: Message) -> None:
         """Make a new message a unit, or the end of the unit whose call it answers."""

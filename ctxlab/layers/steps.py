@@ -26,11 +26,6 @@ def is_output(message: Message, previous: Message | None) -> bool:
     return bool(_TAG.match(message.text)) or blocks(message.text)[0].kind == "data"
 
 
-def opens_turn(messages: Sequence[Message], place: int) -> bool:
-    """Whether a message is the user's, and no program's."""
-    return messages[place].role == "user" and not (place and is_output(messages[place], messages[place - 1]))
-
-
 def command(message: Message, output: Message) -> str:
     """What an assistant's message had run to get an output: its tool calls, or else the fenced block that ends it."""
     if output.role == "tool":

@@ -153,7 +153,9 @@ class _Assembly:
         memory, log, budget = self.memory, self.log, self.budget
         summaries = [summary for summary in memory.summaries if summary.text]
         if self.policy.stable_front:
-            return Front(memory.facts, summaries, memory.chinese, budget)
+            # The result is kept with the memory, so that no other takes that id.
+            key = "front", id(memory), id(budget)
+            return log.once(key, lambda: (Front(memory.facts, summaries, memory.chinese, budget), memory))[0]
         room = facts_room(front_room(memory, log, budget), _LABEL_TOKENS // 2, log, budget)
         return Front(facts.choose_facts(log, budget, room), summaries, log.chinese, budget)
 

@@ -13,6 +13,7 @@ from ctxlab.messages import Message
 from ctxlab.prompt import recalled
 from ctxlab.prompt.budget import Budget
 from ctxlab.text.code import definitions_named
+from ctxlab.text.tokens import Tokenizer
 from ctxlab.text.words import terms
 
 # Recalled tokens are never cached, so an ordinary input gets only so much beside what an exchange costs anyway.
@@ -117,12 +118,16 @@ class Selection:
                     yield MinorHit(index, start, start + len(sentence))
 
 
+def _entry_tokens(log: Log, message: int, start: int, end: int, best: bool, tokenizer: Tokenizer) -> int:
+    return tokenizer.count(recalled.written(log, [Hit(message, start, end)], tokenizer.special, best) + "\n") + best
+
+
 class _Basket:
     """The hits chosen so far."""
 
     def __init__(self, log: Log, budget: Budget, visible: Sequence[Message], front: str, query: str) -> None:
         self.log, self.budget, self._visible, self._front, self._query = log, budget, visible, front, query
-        self._written = log.shared_calls(recalled.written)
+        self._entry_tokens = log.shared_calls(_entry_tokens)
         self.hits: dict[Hit, int] = {}
         self.tokens = 0
         self.texts = [message.text for message in visible]
@@ -184,7 +189,7 @@ class _Basket:
         count = self.budget.tokenizer.count
         if hit.message in self._spans:
             return count(text) + 3
-        cost = count(self._written((hit,), self.budget.tokenizer.special, best) + "\n") + best
+        cost = self._entry_tokens(hit.message, hit.start, hit.end, best, self.budget.tokenizer)
         return cost if under in self._days else cost + count(recalled.heading(under, self.log.chinese)) + 1
 
     def _take(self, hit: Hit, text: str, cost: int) -> None:

@@ -1,12 +1,10 @@
 """Which turns a prompt shows raw, and how many tokens each may take."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterable, Mapping
 
 from ctxlab.layers.log import Log, Unit
 from ctxlab.layers.memory import Memory
 from ctxlab.layers.recall import Hit
-from ctxlab.layers.steps import opens_turn
 from ctxlab.messages import Message
 from ctxlab.prompt.budget import Budget
 from ctxlab.prompt.selection import working_room
@@ -95,16 +93,12 @@ class Turns:
             placed.pop()
         return placed
 
-    def _requests(self) -> Iterator[int]:
-        """The indexes of what the user wrote, newest first."""
-        return (index for index in reversed(self._log.turns) if opens_turn(self._log.messages, index))
-
     def _open_request(self) -> Message | None:
         """None once a reply has closed the turn."""
         log = self._log
         if not log.turns or (log.messages[-1].role == "assistant" and not log.messages[-1].calls):
             return None
-        return log.messages[next(self._requests(), log.turns[0])]
+        return log.messages[log.requests[-1] if log.requests else log.turns[0]]
 
     def _pinned_units(self, question: Message | None) -> list[Unit]:
         """However long an agent runs, it needs its request, its task, and the call whose thinking opened the loop."""
@@ -114,7 +108,7 @@ class Turns:
         units = [] if question else [log.unit_of(self.request.index), log.loop_opener]
         if log.turns and working_room(log, self._budget):
             # "Go on" or a harness's complaint is a request too, and the task is seldom that short.
-            requests = map(log.unit_of, islice(self._requests(), _TASK_AMONG))
+            requests = map(log.unit_of, reversed(log.requests[-_TASK_AMONG:]))
             task = max(requests, key=lambda unit: unit.tokens, default=None)
             units.append(task if task and task.tokens <= _MOST_TASK * self._budget.room else None)
         return list(filter(None, units))

@@ -54,6 +54,8 @@ def has_chinese(text: str) -> bool:
 
 def squeeze(text: str) -> str:
     """The text on one line, with single spaces."""
+    if text.isprintable() and "  " not in text:  # the space is the only printable white space
+        return text.strip()
     return " ".join(text.split())
 
 

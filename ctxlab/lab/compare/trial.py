@@ -26,7 +26,7 @@ from ctxlab.lab.strategies.base import is_rule
 from ctxlab.messages import MessageDict, checked, full_text
 from ctxlab.models import Local, Model
 from ctxlab.redact import Redactor
-from ctxlab.text.tokens import load_tokenizer
+from ctxlab.text.tokens import DEFAULT_TOKENIZER, load_tokenizer
 
 Row = dict[str, Any]
 
@@ -87,6 +87,11 @@ class Trial:
     def setting(self) -> Setting:
         return setting_for(self.sample, self.window, self.tokenizer or (self.model and self.model.tokenizer))
 
+    @property
+    def counts_by_default(self) -> bool:
+        """If so, its tokenizer is known by name, and a process that only hands out trials need not load it."""
+        return not (self.tokenizer or self.model)
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name in self.__dataclass_fields__}
 
@@ -95,7 +100,7 @@ class Trial:
         return {
             "sample": sample or sample_digest(self.sample),
             "strategy": self.strategy.identity(),
-            "tokenizer": self.setting.tokenizer.fingerprint,
+            "tokenizer": DEFAULT_TOKENIZER if self.counts_by_default else self.setting.tokenizer.fingerprint,
             "model": self.model and self.model.identity(),
             "options": [self.window, self.replay, self.include_text, self.answer_tokens, self.prices, self.framing],
             "scored_from": self.scored_from,

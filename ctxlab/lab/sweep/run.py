@@ -17,6 +17,7 @@ from ctxlab.lab.sweep.measures import FIELD_COLUMNS
 from ctxlab.lab.sweep.result import Sweep
 from ctxlab.lab.sweep.workers import Workers
 from ctxlab.policy import Policy
+from ctxlab.text.tokens import DEFAULT_TOKENIZER
 
 
 def sweep(
@@ -108,9 +109,13 @@ def sweep(
     meta |= {
         "origin": samples[0].origin,
         "synthetic": isinstance(data, str) and data in BUNDLED,
-        "tokenizers": sorted({trial.setting.tokenizer.name for trial in trials[:: len(samples)]}),
+        "tokenizers": sorted(set(map(_tokenizer_name, trials[:: len(samples)]))),
         "base": getattr(base, "policy", base.name),
         "unbudgeted": sorted({trial.strategy.name for trial in trials if not trial.strategy.budgeted}),
         "reused": workers.reused,
     }
     return Sweep(rows, meta)
+
+
+def _tokenizer_name(trial: Trial) -> str:
+    return DEFAULT_TOKENIZER if trial.counts_by_default else trial.setting.tokenizer.name

@@ -189,6 +189,8 @@ def _run(batch: Batch, cells: ResultCache, tokenizers: dict[int, Tokenizer]) -> 
 
 def _each(batch: Batch, cells: ResultCache, tokenizers: dict[int, Tokenizer]) -> Iterator[tuple[str, list[Row]]]:
     """Each trial's key and rows, as it finishes."""
+    if any(trial.counts_by_default for _, trial in batch):
+        load_tokenizer()  # a failure ends the run, or each trial would wait on the network
     for place, run in together.runs(list(_counting((trial for _, trial in batch), tokenizers))):
         key, trial = batch[place]
         try:

@@ -1,9 +1,10 @@
 """Summaries are notes over a range of messages. Fitting keeps the notes that add the most per token."""
 
-import heapq
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
+from heapq import heapify, heappop, heappush
 from itertools import groupby
 from math import inf
 from typing import Literal, Protocol
@@ -33,6 +34,11 @@ _LEAST_WORTH = 0.012  # per token; below it a note is chatter, however much room
 _WORTH_BORROWING = 0.02  # what a note must add to take room that recall could use: about a value in 50 tokens
 _NEAR_TIE = 0.95  # a note this close to the best is taken without looking further
 WRITTEN_WEIGHT = 3.0  # a summarizer has already chosen what matters
+_SPEAKER_TOKENS = 3
+
+# Plain tuples, which a sweep makes and unpacks by the million.
+_Price = tuple[int, frozenset[str], tuple[tuple[str, float], ...], float]  # tokens, keys, their weights and the sum
+_Queued = tuple[float, int, float, int, Note, _Price]  # the bound negated, a tie-break, worth per weight, age
 
 
 class Summarizer(Protocol):
@@ -93,9 +99,36 @@ def best_notes(
     """
     covered = set[str]().union(*map(keys, known))
     taken, whole = [0] * len(summaries), max(1, room)
-    # Ordered by an upper bound on each note's worth, which only falls as more is covered.
-    queue: list[tuple[float, int, float, int, int, Mapping[str, float], float, Note]] = []
-    commands = set[str]()
+    queue, chosen = _queue(summaries, count), []
+    while queue:
+        _, order, scale, age, note, price = heappop(queue)
+        cost, said, weights, gain = price
+        is_line = note.field in _LINES
+        if cost > room or (is_line and cost > for_lines):
+            continue
+        if not covered.isdisjoint(said):
+            gain = 0
+            for key, weight in weights:
+                if key not in covered:
+                    gain += weight
+        if (gain := gain * scale) < (_WORTH_BORROWING if room - cost < borrowed else _LEAST_WORTH):
+            continue
+        worth = gain * (1 - _CROWDING * taken[age] / whole)
+        if queue and worth < -_NEAR_TIE * queue[0][0]:
+            heappush(queue, (-worth, order, scale, age, note, price))
+            continue
+        room -= cost
+        taken[age] += cost
+        if is_line:
+            for_lines -= cost
+        chosen.append((note, cost))
+        covered |= said
+    return chosen
+
+
+def _queue(summaries: Sequence[Summary], count: Callable[[str], int]) -> list[_Queued]:
+    """A heap of the notes, ordered by an upper bound on the worth of each, which only falls as more is covered."""
+    queue, commands, priced = list[_Queued](), set[str](), _pricing(count)
     for age, summary in enumerate(reversed(summaries)):
         aged = _AGEING**age
         for note in reversed(summary.notes):
@@ -103,37 +136,22 @@ def best_notes(
                 if (command := note.text.partition(OUTCOME)[0]) in commands:
                     continue  # it was run again, and a failure that has been mended would mislead
                 commands.add(command)
-            cost, held, most = _priced(note.text, note.speaker, count)
-            scale = note.weight * aged / cost
-            queue.append((-scale * most, len(queue), scale, age, cost, held, most, note))
-    heapq.heapify(queue)
-    chosen = []
-    while queue:
-        entry = heapq.heappop(queue)
-        _, _, scale, age, cost, held, gain, note = entry
-        if cost > room or (note.field in _LINES and cost > for_lines):
-            continue
-        if not covered.isdisjoint(held):
-            gain = sum([weight for key, weight in held.items() if key not in covered])
-        worth = gain * scale * (1 - _CROWDING * taken[age] / whole)
-        borrows = room - cost < borrowed
-        if gain * scale < (_WORTH_BORROWING if borrows else _LEAST_WORTH):
-            continue
-        if queue and worth < -_NEAR_TIE * queue[0][0]:
-            heapq.heappush(queue, (-worth, *entry[1:]))
-        else:
-            room, taken[age] = room - cost, taken[age] + cost
-            for_lines -= cost * (note.field in _LINES)
-            chosen.append((note, cost))
-            covered.update(held)
-    return chosen
+            price = priced[bool(note.speaker)](note.text)
+            scale = note.weight * aged / price[0]
+            queue.append((-scale * price[3], len(queue), scale, age, note, price))
+    heapify(queue)
+    return queue
 
 
-@remembered(2**13)
-def _priced(text: str, speaker: str, count: Callable[[str], int]) -> tuple[int, Mapping[str, float], float]:
-    """A note's tokens, the things that it says, and their whole weight."""
+@lru_cache(maxsize=8)
+def _pricing(count: Callable[[str], int]) -> list[Callable[[str], _Price]]:
+    """For the user's notes, and for those that name their speaker."""
+    return [remembered(2**13)(partial(_priced, count, extra)) for extra in (0, _SPEAKER_TOKENS)]
+
+
+def _priced(count: Callable[[str], int], extra: int, text: str) -> _Price:
     held = keys(text)
-    return count(f" {text};") + (3 if speaker else 0), held, sum(held.values())
+    return count(f" {text};") + extra, frozenset(held), tuple(held.items()), sum(held.values())
 
 
 def render(notes: Sequence[Note], style: Style) -> str:
