@@ -1,6 +1,8 @@
 """The command line. Each verb is a module with `configure(parser)` and `run(args)`, imported only when asked for."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -29,6 +31,7 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # or it complains of a torch that is not needed
+    atexit.register(gc.freeze)  # or a command ends with collections that walk every row and library
     words = list(sys.argv[1:] if argv is None else argv)
     parser = _Parser(prog="ctxlab", description="Fit long conversations into a token budget, and measure the loss.")
     parser.add_argument("--version", action="version", version=f"ctxlab {__version__}")

@@ -118,8 +118,8 @@ class _Assembly:
 
         # Recall, which a question about the past may take the summaries' room for.
         lent = front.sizes["summaries"] * self._lends_summaries()
-        without_hits = self.turns.with_earlier(latest, room)
-        hits = {} if self._is_everything(without_hits) else self._hits(front, latest, room + lent)
+        is_everything = not self.memory.folded and self._is_everything(self.turns.with_earlier(latest, room))
+        hits = {} if is_everything else self._hits(front, latest, room + lent)
         spent = sum(hits.values()) + self.labels * bool(hits)
         while hits and lent and front.summaries and spent > room - self._owed(latest):
             shorter = front.shortened()
@@ -128,7 +128,7 @@ class _Assembly:
         # Earlier turns get the rest. One that drops out may need an update for its facts, so repeat until both settle.
         room, reserved = room - spent, 0
         while True:
-            units = self.turns.with_earlier(latest, room - reserved, hits) if hits or reserved else without_hits
+            units = self.turns.with_earlier(latest, room - reserved, hits)
             updates, needed = self._updates(front, units, room - self.labels * (not hits))
             needed += self.labels * bool(updates and not hits)
             if needed <= reserved:
@@ -186,7 +186,7 @@ class _Assembly:
 
     def _is_everything(self, units: list[Placed]) -> bool:
         said = len(self.log.messages) - self.log.start + bool(self.present.question)
-        return not self.memory.folded and len(whole_in(units)) == said
+        return len(whole_in(units)) == said
 
     def _owed(self, latest: Parts) -> int:
         """What is left of the recent share, which recall may not displace."""
@@ -197,7 +197,9 @@ class _Assembly:
         if not (selection := self.selection) or not (selection.ranking or selection.working):
             return {}
         owed = self._owed(latest)
-        room -= self.labels + self._updates(front, self.turns.with_earlier(latest, 0), room)[1]
+        if facts.changed(self.memory, self.log, self.budget):
+            room -= self._updates(front, self.turns.with_earlier(latest, 0), room)[1]
+        room -= self.labels
         staying = self.turns.with_earlier(latest, max(owed, room - selection.allowance - selection.working))
         free = room - sum(tokens for unit, tokens in staying if unit.end not in latest)
         kept = front.sections["facts"] if self._lends_summaries() else "\n".join(front.sections.values())
@@ -205,8 +207,9 @@ class _Assembly:
 
     def _updates(self, front: Front, units: list[Placed], room: int) -> tuple[list[FactLine], int]:
         """The facts that have changed since the front was written, and their tokens."""
-        if self.memory is NO_MEMORY and self._is_everything(units):
+        is_everything = self.memory is NO_MEMORY and self._is_everything(units)  # then no fact need be read yet
+        if is_everything or not (changed := facts.changed(self.memory, self.log, self.budget)):
             return [], 0
         room = min(room, int(_UPDATES * self.budget.room))
-        lines = facts.updates(self.memory, front.facts, self.log, self.budget, whole_in(units), room)
+        lines = facts.updates(changed, self.memory, front.facts, self.budget, whole_in(units), room)
         return lines, sum(self.budget.tokenizer.count(line.text) + 1 for line in lines)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from ctxlab.layers.log import Log
 from ctxlab.layers.memory import FactLine
@@ -44,7 +43,7 @@ def summaries_apart(policy: Policy) -> bool:
     return policy.recall and policy.facts_first
 
 
-@dataclass(frozen=True)
+@dataclass
 class Draft:
     log: Log
     budget: Budget
@@ -57,8 +56,11 @@ class Draft:
     asks: bool  # the input is a question about the past
     chinese: bool  # the language of the labels at the end
 
-    @cached_property
-    def _end(self) -> dict[str, str]:
+    def __post_init__(self) -> None:
+        self._carrier, self._end = self._find_carrier(), self._last_sections()
+        self._closing = self._volatile_end()
+
+    def _last_sections(self) -> dict[str, str]:
         parts = {
             "recall": recalled.lines(self.hits, self.log, self.budget, self.chinese),
             "updates": [line.text for line in self.updates],
@@ -69,27 +71,23 @@ class Draft:
     @property
     def volatile(self) -> int:
         """The number of last messages from the one with the volatile end on."""
-        if not self.closing:
+        if not self._closing:
             return 0
         later = (message for unit, _ in self.units for message in unit.messages)
         return sum(message.index >= self._carrier.index for message in later) if self._carrier else 1
 
-    @cached_property
     def _opening(self) -> str:
         sections = self.front.sections
         front = [sections["facts"]] if summaries_apart(self.budget.policy) else sections.values()
         return _paragraphs(self.log.system, *front, self.marker if self.budget.policy.marker == "system" else "")
 
-    @cached_property
-    def _carrier(self) -> Message | None:
+    def _find_carrier(self) -> Message | None:
         """The message that the volatile end opens. In a tool loop it is the last output, so the steps stay cached."""
         if not self.request or (last := self.units[0][0].messages[-1]) is self.request:
             return self.request
         return last if is_output(last, self.log.messages[last.index - 1]) else self.request
 
-    @cached_property
-    def closing(self) -> str:
-        """The volatile end."""
+    def _volatile_end(self) -> str:
         policy = self.budget.policy
         closing = _paragraphs("" if policy.marker == "system" else self.marker, *self._end.values())
         if not (self.request and policy.labels and any(self._end.values())):
@@ -98,7 +96,7 @@ class Draft:
         return _paragraphs(closing, LABELS[label][self.chinese])
 
     def messages(self) -> list[MessageDict]:
-        opening, closing = self._opening, self.closing
+        opening, closing = self._opening(), self._closing
         summaries = self.front.sections["summaries"] if summaries_apart(self.budget.policy) else ""
         messages = []
         for place in reversed(range(len(self.units))):

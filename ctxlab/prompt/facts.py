@@ -23,7 +23,7 @@ _DOUBT = 0.2  # the chance of a change from which a sentence's note leaves the s
 _RANKED_CARDS = 400  # far more than a front holds
 _SURE, _SURE_PREFERENCE = 0.55, 0.7  # small talk is more often taken for a preference than for any other kind
 _LATER_WORDS = re.compile(r" \((?:later said: |后来说：)")
-_SOURCE = attrgetter("source")
+_SOURCE, _TOKENS = attrgetter("source"), attrgetter("tokens")
 
 
 class _Priced(NamedTuple):
@@ -38,7 +38,8 @@ def choose_facts(log: Log, budget: Budget, room: int, *, lasting: bool = False) 
     if not policy.facts:
         return ()
     ranked = log.shared_calls(_ranked)(budget.tokenizer, lasting, policy.fact_turns)
-    return tuple(_fitted(ranked, budget, min(room, policy.fact_tokens or room)))
+    room = min(room, policy.fact_tokens or room, sum(map(_TOKENS, ranked)))  # rooms that hold all are alike
+    return log.once(("facts", lasting, policy.fact_turns, room), lambda: tuple(_fitted(ranked, budget, room)))
 
 
 def rules_room(log: Log, budget: Budget) -> int:
@@ -91,17 +92,19 @@ def _text(line: str, special: tuple[str, ...]) -> str:
     return "- " + escaped(squeeze(line), special)
 
 
+def changed(memory: Memory, log: Log, budget: Budget) -> list[_Priced]:
+    """The cards that may need an update, being newer than the front."""
+    keeps_front = budget.policy.facts and budget.policy.stable_front
+    return log.shared_calls(_changed)(budget.tokenizer, memory.facts_at) if keeps_front else []
+
+
 def updates(
-    memory: Memory, front: Sequence[FactLine], log: Log, budget: Budget, visible: set[int], room: int
+    newer: Sequence[_Priced], memory: Memory, front: Sequence[FactLine], budget: Budget, visible: set[int], room: int
 ) -> list[FactLine]:
     """Changes to what the front states, and new cards whose message has left the prompt."""
-    if not (budget.policy.facts and budget.policy.stable_front):
-        return []
-    if not (changed := log.shared_calls(_changed)(budget.tokenizer, memory.facts_at)):
-        return []
     stated = {line.key: line.text for line in front}
     outdated, new = [], []
-    for each in changed:
+    for each in newer:
         card = each.card
         if card.key in stated:
             outdated += [each] if stated[card.key] != each.line.text else []
@@ -187,11 +190,11 @@ def _outdated(log: Log, source: int, text: str) -> bool:
 
 def change_log(log: Log, budget: Budget, room: int) -> str:
     """The log of changed decisions, newest last."""
-    changed: list[str] = []
+    listed: list[str] = []
     for change in log.shared_calls(_settled_changes)():
         if (room := room - budget.tokenizer.count(change) - 1) > 0:
-            changed.insert(0, change)
-    return f"{'变更' if log.chinese else 'Changed'}: {'; '.join(changed)}." if changed else ""
+            listed.insert(0, change)
+    return f"{'变更' if log.chinese else 'Changed'}: {'; '.join(listed)}." if listed else ""
 
 
 def _settled_changes(log: Log) -> list[str]:

@@ -142,8 +142,8 @@ class _Basket:
     def fill(self, hits: Iterable[Hit], room: int, room_if_likely: int, least: float) -> None:
         """Take hits in order while they fit, and while their chance per token is at `least`."""
         misses, faintest = 0, least * _DISTRACTION
-        for hit in hits:
-            minor = type(hit) is MinorHit
+        for hit in hits.likelier_than(faintest) if isinstance(hits, Ranking) else hits:
+            minor = isinstance(hit, MinorHit)
             if 0 < hit.chance < faintest and not minor:
                 continue
             message = self.log.messages[hit.message]

@@ -45,6 +45,11 @@ class Ranking(Sequence[Hit]):
     def __iter__(self) -> Iterator[Hit]:
         return map(Hit, self.messages, self.starts, self.ends, self.chances)
 
+    def likelier_than(self, chance: float) -> Iterator[Hit]:
+        """The hits with at least this `chance`."""
+        columns = zip(self.messages, self.starts, self.ends, self.chances, strict=True)
+        return (Hit(*row) for row in columns if row[-1] >= chance)
+
     def __getitem__(self, place: Any) -> Any:
         return list(self)[place]
 
