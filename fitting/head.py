@@ -11,7 +11,7 @@ from torch import nn
 from ctxlab.text.classifier import LinearClassifier
 from ctxlab.text.embeddings import load_encoder
 
-WIDTH, HIDDEN, BATCH, EPOCHS, DROPOUT, SMOOTHING = 128, 64, 64, 6, 0.2, 0.02
+WIDTH, HIDDEN, BATCH, EPOCHS, DROPOUT = 128, 64, 64, 6, 0.2
 
 
 class Fit(NamedTuple):
@@ -80,13 +80,14 @@ class Network(nn.ModuleDict):
         return {name: array.detach().half().numpy() for name, array in found.items()}
 
 
-def fit_head(examples, labels, encoder):
+def fit_head(examples, labels, encoder, smoothing=0.0):
     """The head's arrays.
 
     Args:
         examples: Pairs of a text and its class.
         labels: The classes, in the order of the head's scores.
         encoder: The model whose states are read.
+        smoothing: The share of each label's weight that is spread over all classes.
     """
     torch.manual_seed(0)
     draw = random.Random(0)
@@ -98,7 +99,7 @@ def fit_head(examples, labels, encoder):
     def loss(batch):
         scores = net["output"](net["hidden"](net.pooled(*net.read(text for text, _ in batch))).relu())
         classes = torch.tensor([labels.index(label) for _, label in batch])
-        return nn.functional.cross_entropy(scores, classes, label_smoothing=SMOOTHING if len(labels) == 2 else 0)
+        return nn.functional.cross_entropy(scores, classes, label_smoothing=smoothing)
 
     order = [batch for _ in range(EPOCHS) for batch in draw.sample(batches, len(batches))]
     net.descend(map(loss, order), len(order))

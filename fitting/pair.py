@@ -10,13 +10,14 @@ from typing import NamedTuple
 import torch
 from torch import nn
 
+from ctxlab.layers.facts.ledger import REACH
 from fitting.head import WIDTH, Network, states
 
 SORT, STANCE, BATCH, IDLE_TEXTS, EPOCHS = 64, 16, 128, 64, 4
 SCALES = 4.0, 2.5  # of the topic's and the sort's unit vectors, while partners are told apart
 SHARE = 0.7  # of that score, in the log-odds
 REVISION, OTHER, IDLE = 2, 6, 6  # the weight of a true pair, and for each earlier text, of all others and all idle ones
-NEAR, REPEAT = 32, 2  # the texts before an idle one among which the most alike is sought, and that pair's weight
+REPEAT = 2  # the weight of an idle text paired with the most alike of those that a ledger would compare it with
 SIDES = "earlier", "later"
 
 
@@ -34,7 +35,7 @@ def with_nearest(texts, encoder):
     vectors = torch.stack([states(text, encoder).float().mean(0) for text in texts])
     vectors = nn.functional.normalize(vectors - vectors.mean(0))
     for at in range(1, len(texts)):
-        start = max(0, at - NEAR)
+        start = max(0, at - REACH)
         yield texts[start + int((vectors[start:at] @ vectors[at]).argmax())], texts[at]
 
 

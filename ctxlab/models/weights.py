@@ -83,6 +83,14 @@ def _quantisation(setup: Setup) -> Any:
     )
 
 
+def _seed(place: torch.device) -> None:
+    if place.type == "cpu":
+        torch.default_generator.manual_seed(0)
+        return
+    with torch.cuda.device(place):
+        torch.cuda.manual_seed(0)
+
+
 def _network(setup: Setup) -> Any:
     # Kernels from the hub are code, which transformers would fetch at each load on a GPU.
     options = {"dtype": DTYPES[setup.compute], "device_map": {"": setup.device}, "use_kernels": False}
@@ -92,8 +100,11 @@ def _network(setup: Setup) -> Any:
         return from_pretrained(AutoModelForCausalLM, setup.name, **options)
     config = AutoConfig.for_model(**json.loads(setup.shape))
     # A GPU draws billions of weights in a moment, but may have room for them only once they are quantised.
-    with torch.random.fork_rng(), torch.device("cpu" if quantisation else setup.device):
-        torch.manual_seed(0)
+    on_gpu = not quantisation and torch.device(setup.device).type == "cuda"
+    place = torch.device(setup.device if on_gpu else "cpu")
+    # Only that device's generator is seeded, and it is put back.
+    with torch.random.fork_rng([place] if on_gpu else [], device_type="cuda"), place:
+        _seed(place)
         drawn = AutoModelForCausalLM.from_config(config, dtype=options["dtype"], trust_remote_code=False)
     return from_pretrained(type(drawn), None, config=config, state_dict=drawn.state_dict(), **options)
 

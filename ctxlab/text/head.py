@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxlab.errors import ModelError
+from ctxlab.text.blas import one_thread
 from ctxlab.text.classifier import odds
 from ctxlab.text.embeddings import ENGLISH, MULTILINGUAL, load_encoder
 from ctxlab.text.memo import remembered
@@ -51,7 +52,8 @@ def log_odds(text: str, weights: Path, encoder: str) -> Array | None:
     except ModelError:
         return None
     head = load_head(head_file(weights, encoder))
-    return layer(head, "output", np.maximum(layer(head, "hidden", pooled(head, states)), 0))
+    with one_thread():
+        return layer(head, "output", np.maximum(layer(head, "hidden", pooled(head, states)), 0))
 
 
 def reconsidered(first: Mapping[str, float], text: str, weights: Path, encoder: str) -> Mapping[str, float]:

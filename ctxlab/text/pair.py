@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from ctxlab.errors import ModelError
+from ctxlab.text.blas import one_thread
 from ctxlab.text.embeddings import load_encoder
 from ctxlab.text.head import Array, Head, head_file, layer, load_head, pooled
 from ctxlab.text.memo import remembered
 
 
+@one_thread()
 def projected(net: Head, states: Array, side: str) -> Array:
     """A text as the "earlier" or the "later" one. The product of the two is the log-odds of a revision.
 

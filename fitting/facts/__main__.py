@@ -15,7 +15,7 @@ from ctxlab.text.classifier import load_classifier
 from ctxlab.text.embeddings import load_embedder
 from ctxlab.text.head import LANGUAGES, head_file
 from fitting.facts.bearing import fit_bearing
-from fitting.facts.lasting import LABELS, lasting_examples
+from fitting.facts.lasting import LABELS, SMOOTHING, lasting_examples
 from fitting.facts.real import real_chats
 from fitting.facts.revisions import revision_examples
 from fitting.facts.scope import fit_scope
@@ -28,7 +28,7 @@ from fitting.pair import fit_pair
 MODELS = {"intents": fit_intents, "replies": fit_replies, "scope": fit_scope, "bearing": fit_bearing}
 NETWORKS = {
     "revisions": lambda language, real, encoder: fit_pair(*revision_examples(language, real), encoder),
-    "lasting": lambda language, real, encoder: fit_head(lasting_examples(language, real), LABELS, encoder),
+    "lasting": lambda language, real, encoder: fit_head(lasting_examples(language, real), LABELS, encoder, SMOOTHING),
 }
 
 

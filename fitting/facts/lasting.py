@@ -6,7 +6,7 @@ from ctxlab.text.words import has_chinese
 from fitting.facts.written import combined, tuned_on
 
 NO_RULE_WEIGHT = 2
-LABELS = "no", "rule"
+LABELS, SMOOTHING = ("no", "rule"), 0.02
 MADE, PER_SOURCE, LONGEST = 0.5, 300, 400  # the share of made messages kept, real ones of a source, and their bytes
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from ctxlab.layers.facts.intents import intents
 from ctxlab.layers.facts.matching import keywords
+from ctxlab.layers.facts.rules import SHORT_MESSAGE
 from ctxlab.text.words import has_chinese
 from fitting.facts.bearing import BACKGROUND, card_of
 from fitting.facts.real import sampled
@@ -13,7 +14,7 @@ from fitting.pair import Pair
 
 READ, PER_SOURCE, PER_CLASS = 4000, 800, 500  # real sentences looked at and kept, and written ones of each idle class
 ORDINARY_WEIGHT = 2
-NEAR, SHORT = 300, 240  # facts among which the nearest is sought, and the bytes of a message that is judged whole
+NEAR = 300  # facts among which the nearest is sought
 SINGLE = (*BACKGROUND, "phone", "email")  # topics on which one plain fact replaces another
 
 
@@ -36,7 +37,7 @@ def pairs(language, draw):
     for message, _, said in (line.rpartition(" => ") for line in language.cases["foreign"]):
         # Someone else's words change nothing, however near they are to a fact of the speaker's.
         nearest = max(draw.sample(found, NEAR), key=lambda each: len(keywords(each[1]) & keywords(said)))
-        yield from [Pair("", nearest[1], message, False)] * (len(message.encode()) <= SHORT)
+        yield from [Pair("", nearest[1], message, False)] * (len(message.encode()) <= SHORT_MESSAGE)
     for group in ("ends", "keeps"):
         for rule, later in (line.split(" | ") for line in language.cases[group]):
             yield from (Pair("", rule, text, group == "ends") for text in (later, hasty(later)))
@@ -49,7 +50,7 @@ def idle(language, real, draw):
         yield from draw.sample(language.user[label], min(PER_CLASS, len(language.user[label])))
     for messages, rare in real.chats.values():
         whole = dict.fromkeys(message["content"] or "" for message in messages if message["role"] == "user")
-        whole = [text for text in whole if 0 < len(text.encode()) <= SHORT][:PER_SOURCE]
+        whole = [text for text in whole if 0 < len(text.encode()) <= SHORT_MESSAGE][:PER_SOURCE]
         parts = sorted(sampled(messages, "user", draw, READ), key=lambda text: -intents(text)["change"])
         for text in (*whole, *parts[: PER_SOURCE // 2]):
             # Where people tell of their lives, what sounds like a change may be one.

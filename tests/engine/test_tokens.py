@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from ctxlab.errors import ModelError
 from ctxlab.text.tokens import DEFAULT_TOKENIZER, load_tokenizer
+from ctxlab.text.words import squeeze
 from tests.fakes.chats import assistant, call, chatter, count_pieces, result, small_chat, user
 
 TURN = "<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n"
@@ -75,6 +76,20 @@ def templated(body):
     backend = copy.copy(load_tokenizer().backend)
     backend.chat_template = "{% for m in messages %}" + body + "|{% endfor %}"
     return load_tokenizer(backend)
+
+
+PIECES = ["the room costs 12.5 pounds a night", "南山", ";", ".", "; ", ". ", " ", "  ", "\n", "\u3000", "'s", ")"]
+
+
+@given(st.lists(st.sampled_from(PIECES), min_size=20, max_size=60).map("".join))
+def test_a_text_counted_in_parts_has_the_tokens_of_the_whole(text):
+    tokenizer = load_tokenizer()
+    assert tokenizer.count(text) == len(tokenizer.backend.encode(text, add_special_tokens=False))
+
+
+@given(st.text(st.characters(categories=["Z", "Cc"]) | st.sampled_from("a 南")))
+def test_squeezing_leaves_single_spaces_between_words(text):
+    assert squeeze(text) == " ".join(text.split())
 
 
 def test_each_message_is_counted_once():

@@ -13,6 +13,7 @@ import ctxlab
 from ctxlab import CtxlabError, Policy
 from ctxlab.cli import main
 from ctxlab.engine.cohort import Cohort
+from ctxlab.errors import ModelError
 from ctxlab.lab.compare.trial import Trial
 from ctxlab.lab.data import generate, load
 from ctxlab.lab.strategies import Layered, Strategy
@@ -254,3 +255,22 @@ def test_the_recall_switch_is_not_taken_for_the_measure():
 def test_the_finding_says_whether_to_change_the_starting_policy(grid, policy, says):
     start = Policy(embedder="none", facts=False, summaries=False, **policy)
     assert says in run(grid, load("dev", part=4), policy=start).finding()
+
+
+def test_a_default_tokenizer_that_cannot_be_had_is_tried_once(monkeypatch):
+    tries = []
+
+    def fail(name):
+        tries.append(name)
+        raise ModelError("no tokenizer")
+
+    monkeypatch.setattr("ctxlab.text.tokens._named", fail)
+    with pytest.raises(ModelError, match="no tokenizer"):
+        run({"strategy": ["window", "bm25"]}, tokenizer=None, jobs=1)
+    assert len(tries) == 1
+
+
+def test_a_copy_with_other_messages_has_their_language():
+    english, chinese = SAMPLES[0], SAMPLES[2]
+    assert english.language == "en"
+    assert english.model_copy(update={"messages": chinese.messages}).language == "zh"

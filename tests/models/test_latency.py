@@ -1,4 +1,5 @@
 import pytest
+import torch
 from transformers import LlamaConfig, MistralConfig
 
 import ctxlab
@@ -67,7 +68,9 @@ def test_a_real_run_measures_what_the_formula_predicts(tmp_path, capsys):
 
 def test_a_configuration_is_timed_with_random_weights():
     shape = MistralConfig(hidden_size=64, intermediate_size=64, num_hidden_layers=1, num_attention_heads=8, head_dim=8)
+    generator = torch.get_rng_state()
     result = ctxlab.latency(shape, lengths=[128, 256], repeats=2)
+    assert torch.equal(torch.get_rng_state(), generator)
     assert result.df.kv_mb.tolist() == result.df.kv_formula_mb.tolist()
     assert result.table().cold_s_low.notna().all()
     assert result.method().startswith("mistral with random weights")

@@ -29,7 +29,7 @@ POLITE_RULE, PREFERENCE, BACKGROUND, LIFT, COMMITMENT, SURE = 0.8, 0.5, 0.4, 0.2
 FOREIGN, _SUSPECT, _DOUBT = 0.5, 0.3, 0.05  # from these, words are passed over, make no card, and replace none
 _FAINT, _TELLS = 0.001, 0.02  # of a change: from these, a sentence is compared with the cards, and its scope is judged
 _ASKED = 0.1  # of a change or a fact: from this a question is compared too, for most only wonder
-_SHORT_MESSAGE = 240  # bytes
+SHORT_MESSAGE = 240  # bytes; such a message is also judged whole
 _SHORT_REPLY, _REPLY_SENTENCES = 1_500, 8  # promises are made in short replies, and long ones explain
 _ANY_BACKGROUND = Card("", "background", "", verbatim=True)  # news that bears on this is an event
 _DID = re.compile(r"I ((?:just )?[a-z]+ed\b[^,?]*?)[.!]?")
@@ -70,13 +70,13 @@ class _Reader:
         printed = "```" in self.reply and TAGGED.search(message.text[:MAX_CHARS])  # an agent's harness complains
         self.encoder = encoder_beside(message.text, previous.text if previous else "") if embeds else ""
         self.speech = Speech() if printed else own_words(message.text, self.encoder)
-        self.whole = squeeze(message.text) if len(message.text.encode()) <= _SHORT_MESSAGE else ""
+        self.whole = squeeze(message.text) if len(message.text.encode()) <= SHORT_MESSAGE else ""
 
     def statements(self) -> list[Statement]:
         read = answer(self.message.text, self.reply, self.speaker) if self.speech.own else []
         read = read or [replace(one, encoder=self.encoder) for each in self.speech.own for one in self._read(each)]
         read = self._as_one(read) if self.whole and all(one.action == "note" for one in read) else read
-        acts = [Statement("", self.message.text[:_SHORT_MESSAGE], self.speaker, action=act) for act in self.speech.acts]
+        acts = [Statement("", self.message.text[:SHORT_MESSAGE], self.speaker, action=act) for act in self.speech.acts]
         return acts + read if "undo" in self.speech.acts else read + acts
 
     def _as_one(self, notes: list[Statement]) -> list[Statement]:
@@ -185,7 +185,7 @@ def _from_reply(message: Message) -> Iterator[Statement]:
     if len(text := message.text) > _SHORT_REPLY or "```" in text or message.calls:
         return  # beside a command or a call, "I'll cancel it" tells of the next step
     said = list(islice(filter(None, split(text)), _REPLY_SENTENCES))
-    if len(text) <= _SHORT_MESSAGE and any(reply_intents(each.plain)["invitation"] > 0.5 for each in said):
+    if len(text) <= SHORT_MESSAGE and any(reply_intents(each.plain)["invitation"] > 0.5 for each in said):
         yield Statement("", "", ASSISTANT, action="announce")
     odds = [reply_intents(sentence.plain)["commitment"] for sentence in said]
     # A promise and its reference come together, so one that is sure vouches for the other.

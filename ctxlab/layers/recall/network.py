@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ctxlab.text.blas import one_thread
+
 WEIGHTS = Path(__file__).with_name("weights")
 
 
@@ -20,6 +22,7 @@ class Network:
         self._linear, self._hidden = rows[:, 0], rows[:, 1:]
         self._biases, self._outputs = np.array(stored["biases"], np.float32), np.array(stored["outputs"], np.float32)
 
+    @one_thread()
     def log_odds(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         hidden = np.maximum(rows @ self._hidden + self._biases[1:], 0)
         return np.asarray(rows @ self._linear + self._biases[0] + hidden @ self._outputs)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxlab.errors import ModelError
+from ctxlab.text.blas import one_thread
 
 _LEAST_SPREAD = 0.08  # keeps standard scores sane while there are few passages
 # A second language's model is a large download, so it waits for this much text, or this share of the chat.
@@ -47,6 +48,7 @@ class _Space:
         starts = range(0, len(self.embedded), self.BLOCK)
         self._blocks = [block[: kept - start] for start, block in zip(starts, self._blocks, strict=False)]
 
+    @one_thread()
     def similarities(self, query: NDArray[np.float32]) -> NDArray[np.float32]:
         return np.concatenate([block @ query for block in self._blocks])
 
