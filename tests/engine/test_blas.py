@@ -19,6 +19,9 @@ def test_products_run_on_one_thread_and_leave_the_users_setting_alone():
             return np.asarray(self) @ other
 
     rows = np.ones((500, len(FEATURES)), np.float32).view(Watched)
-    with blas.limit(limits=2), ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(1) as pool:  # threadpoolctl heeds no other thread while the one that set a limit lives
+        limit = pool.submit(blas.limit, limits=2).result()
+    with ThreadPoolExecutor(4) as pool:
         list(pool.map(load_network("ranker", FEATURES).log_odds, [rows] * 200))
+    with limit:
         assert (during, threads()) == ({1}, {2})
