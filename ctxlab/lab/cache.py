@@ -7,13 +7,13 @@ import dataclasses
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from uuid import uuid4
 
 from ctxlab.errors import StoreError
 from ctxlab.stores.fingerprint import source_digest
@@ -114,11 +114,15 @@ def write_whole(path: str | os.PathLike[str], content: bytes, *, private: bool =
     """Write a file so that a reader, or a crash, finds either the old content or all of the new."""
     target = Path(path).expanduser()
     try:
-        with tempfile.TemporaryDirectory(dir=target.resolve().parent, prefix=".writing-") as folder:
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600 if private else 0o666)
-            draft.write_bytes(content)
-            draft.replace(target.resolve())
+        real = target.resolve()
+        draft = real.parent / f".writing-{uuid4().hex}"
+        try:
+            with open(draft, "xb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
+                file.write(content)
+            draft.replace(real)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
     except OSError as error:
         raise StoreError(f"cannot write {target}: {error.strerror}") from error
     return target

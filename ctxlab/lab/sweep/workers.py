@@ -29,7 +29,7 @@ _BY_TURN = 5  # times the work, for a trial that goes turn by turn
 _CLUSTER_BATCH = 8  # a cluster's rows reach the disk only when their batch returns
 _LOCAL_BATCH = 200
 _WORKER_GROWTH_BYTES = 2 * 10**9
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # trials make few cycles, and a full collection walks all of transformers
+_OBJECTS_BETWEEN_COLLECTIONS = 10**6  # trials make few cycles, and a full collection walks all of transformers
 
 T = TypeVar("T")
 Batch = list[tuple[str, Trial]]
