@@ -83,7 +83,7 @@ def _kept_entries(history: History, changed: Set[int]) -> dict[int, list[LedgerE
     for entry in history.entries:
         source = entry.statement.source
         if entry.origin == "manual" or (entry.origin == "model" and changed.isdisjoint((source - 1, source))):
-            kept[entry.at].append(entry)
+            kept[entry.at].append(entry._replace(statement=replace(entry.statement, verdicts=None)))
     return kept
 
 

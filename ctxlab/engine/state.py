@@ -145,6 +145,14 @@ class ChatState:
             setup.budget(_opening(setup.system, [*self.log.messages, *(each.message for each in readings)]))
         return readings
 
+    def judged(self, readings: Iterable[Reading]) -> Iterator[Reading]:
+        """The readings with the verdicts that the ledger will reach, so that whoever loads them runs no model."""
+        ledger = self.log.ledger.copy()
+        for reading in readings:
+            ledger.mention(reading.message)
+            entries = [entry._replace(statement=ledger.add(entry.statement)) for entry in reading.entries or ()]
+            yield reading._replace(entries=entries)
+
     def append(self, reading: Reading) -> None:
         log = self.log
         self.checkpoints.offer(len(log.messages), log)

@@ -140,8 +140,7 @@ class Log:
     def _enter(self, entries: Iterable[LedgerEntry]) -> None:
         for entry in entries:
             self._derived.clear()
-            self._ledger.add(entry.statement)
-            self._entries.append(entry)
+            self._entries.append(entry._replace(statement=self._ledger.add(entry.statement)))
 
     def restore(self, ledger: Ledger, entries: Sequence[LedgerEntry]) -> None:
         """Take on the ledger that these entries made of all the log's messages."""

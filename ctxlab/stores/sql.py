@@ -16,7 +16,7 @@ from ctxlab.engine import rewind
 from ctxlab.engine.eraser import Eraser
 from ctxlab.engine.forget import forgotten
 from ctxlab.engine.replay import rebuilt
-from ctxlab.engine.state import ChatState, Setup
+from ctxlab.engine.state import ChatState, Reading, Setup
 from ctxlab.engine.store import Store
 from ctxlab.errors import CtxlabError, StoreError
 from ctxlab.layers.memory import Memory
@@ -78,15 +78,18 @@ class SqlStore(Store):
     def accept(self, batch: Sequence[MessageDict]) -> None:
         if len(batch) > 1:
             self.sync()
-        seen, readings = self._head, self.state.read(batch)
+        seen, readings = self._head, self._read(batch)
         with self._writing() as (rows, head):
             if self._head != seen:
-                readings = self.state.read(batch)
+                readings = self._read(batch)
             rows.add_readings(readings)
             rows.add_entries(head.revision, [entry for reading in readings for entry in reading.entries or ()])
         self._head = None  # an interrupt here must not leave the state short of what it claims to reflect
         self.state.backlog += readings
         self._head = head
+
+    def _read(self, batch: Sequence[MessageDict]) -> list[Reading]:
+        return list(self.state.judged(self.state.read(batch)))
 
     @contextmanager
     def changing(self) -> Iterator[ChatState]:

@@ -3,8 +3,9 @@ import pytest
 from ctxlab import Chat, Policy, stores
 from ctxlab.errors import BudgetError, StoreError
 from ctxlab.fsm import Machine
-from ctxlab.layers.facts import RuleExtractor, Statement
+from ctxlab.layers.facts import Ledger, RuleExtractor, Statement
 from ctxlab.layers.recall.index import PassageIndex
+from ctxlab.messages import Message
 from ctxlab.redact import Redactor
 from ctxlab.stores import settings
 from tests.fakes.chats import assistant, chatter, count_pieces, user, whole
@@ -155,6 +156,38 @@ def test_only_the_log_holds_a_secret(opened, database):
     assert stored["ctxlab_snapshots"] != "[]"
     for secret in ("tr0ub4dor", "4111111111111111"):
         assert [name for name, text in stored.items() if secret in text] == ["ctxlab_messages"]
+
+
+CHANGES = [
+    "I work at Alder.",
+    "I play the cello.",
+    "Just started at Halden.",
+    "I gave up music and sold it all.",
+]
+
+
+@pytest.mark.parametrize("batch", [1, 8])
+def test_changes_are_not_judged_again_by_a_reopened_or_rewound_chat(tmp_path, monkeypatch, batch):
+    messages = [each for text in CHANGES for each in (user(text), assistant("I see."))]
+    with Chat(tokenizer=len) as live, Chat(tokenizer=len, store=tmp_path / "chat.db", id="u1") as chat:
+        for start in range(0, len(messages), batch):
+            live.extend(messages[start : start + batch])
+            chat.extend(messages[start : start + batch])
+        cards = list(live.facts)
+        assert list(chat.facts) == cards
+        assert any(card.later for card in cards)
+    monkeypatch.delattr("ctxlab.text.pair.revision")
+    with Chat(tokenizer=len, store=tmp_path / "chat.db", id="u1") as chat:
+        assert list(chat.facts) == cards
+        chat.rewind(len(messages) - 1)
+        assert list(chat.facts) == cards
+
+
+def test_verdicts_reached_on_other_cards_are_not_trusted():
+    rules, job = RuleExtractor(embeds=True), Statement("employer", "Alder")
+    [news] = rules.extract(Message(4, "user", "Just started at Halden."), None)
+    judged = Ledger().add(news)
+    assert Ledger([job, judged]).cards[0].later == Ledger([job, news]).cards[0].later != ()
 
 
 def test_the_real_tokenizer_and_embedder(tmp_path, monkeypatch):

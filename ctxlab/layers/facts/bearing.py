@@ -17,16 +17,15 @@ from ctxlab.layers.facts.values import typed_values
 from ctxlab.layers.facts.wording import CHINESE_RELATIVE, RELATIVE, canonical, relative, speaks_of
 from ctxlab.text.classifier import load_classifier, odds
 from ctxlab.text.memo import remembered
-from ctxlab.text.pair import revision
+from ctxlab.text.pair import UNRELATED, Judge
 from ctxlab.text.words import SPEAKS_OF_SELF, stem, words
 
 JUST = 2  # messages from one turn of a speaker's to the next
 CHANGES = 0.5  # the chance from which words are taken to change a card
+REVISIONS = WEIGHTS / "revisions"
 
-_REVISIONS = WEIGHTS / "revisions"
 _JUST_MADE = 4  # how much likelier a card is to change in the very next turn
 _SECOND_OPINION = 0.5  # the weight of the note's own confidence that it tells of any change
-_UNRELATED = -4  # the network's log-odds below which the words are not compared
 _BY_WORDS, _BY_MEANING, _LEAN = 0.25, 1.25, -1.2  # weights of the two log-odds, and a lean: a missed change costs more
 _QUOTES, _SHORT_NOTE, _WORTH = 3, 80, 0.07  # the most quotations beside a card; a short one's bytes and least chance
 _PLAIN_CHANGE, _FURTHER_CHANGE = 0.8, 0.3  # once one quotation has the first chance, another needs the second
@@ -39,12 +38,12 @@ _ANYONE = r"(?:people|(?:every|some|no)(?:one|body))\b|大家|人们|(?:有|别|
 _THIRD_PERSON = re.compile(rf"(?:my|our) {RELATIVE}s?\b|我?的?{CHINESE_RELATIVE}|{_ANYONE}", re.IGNORECASE)
 
 
-def bearing(card: Card, note: Statement) -> float:
+def bearing(card: Card, note: Statement, judge: Judge | None = None) -> float:
     """The chance that a card no longer holds as it stands, once the note has been said."""
     if card.ended or not _concerns(card, note):
         return 0
-    meant = revision(card.claim, note.value, _REVISIONS, note.encoder) if note.encoder else None
-    if meant is not None and meant < _UNRELATED:
+    meant = (judge or Judge(REVISIONS))(card.claim, note.value, note.encoder) if note.encoder else None
+    if meant is not None and meant < UNRELATED:
         return 0
     groups = _wording_scores(topic_of(card), note.value), overlap(card, note.value)
     found = odds(load_classifier(WEIGHTS / "bearing.tsv").probabilities(*groups)["changes"])

@@ -1,11 +1,12 @@
 """A statement is what one message says; a card is what is currently true, with the values that it replaced."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from ctxlab.layers.facts.wording import USER, label, quotation, sentence
 from ctxlab.messages import Message
+from ctxlab.text.pair import Verdicts
 from ctxlab.text.words import has_chinese
 
 # A note may bear on a card. The last three take back a message, open a role-play, and mark the next one as pasted.
@@ -46,6 +47,7 @@ class Statement:
         shape: The type of the value: money, date, time, number, id, email, count or length.
         verbatim: Whether the value is a whole sentence, to be shown as a quotation.
         encoder: The sentence model that helps to tell which cards the words bear on. The built-in extractor sets it.
+        verdicts: What that model said. The ledger sets it.
 
     >>> Statement("seat", "12A", kind="identifier", source=4).value
     '12A'
@@ -67,6 +69,7 @@ class Statement:
     shape: str = ""
     verbatim: bool = False
     encoder: str = ""
+    verdicts: Verdicts | None = field(default=None, compare=False, repr=False)
 
 
 class Extractor(Protocol):

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter
 
-from ctxlab.layers.facts.bearing import CHANGES, JUST, bearing, lifts, quoted, topic_of, worth_quoting
+from ctxlab.layers.facts.bearing import CHANGES, JUST, REVISIONS, bearing, lifts, quoted, topic_of, worth_quoting
 from ctxlab.layers.facts.cards import ASIDE, PLAIN, STANDING, SUSPECT, WEAK, Card, Earlier, Statement
 from ctxlab.layers.facts.edits import targets
 from ctxlab.layers.facts.matching import comparable, content, cues, keywords, replacement, same, slot_of
@@ -17,6 +17,7 @@ from ctxlab.layers.facts.values import last_shape, typed_values
 from ctxlab.layers.facts.wording import speaks_of
 from ctxlab.messages import Message
 from ctxlab.text.classifier import odds
+from ctxlab.text.pair import Judge
 from ctxlab.text.words import fold, words
 
 REACH = 32  # cards with a value that one statement is compared with, which keeps `add` constant in time
@@ -133,15 +134,16 @@ class Ledger:
                 if card.mentioned < message.index:
                     self._state.cards[card.key] = replace(card, mentioned=message.index)
 
-    def add(self, statement: Statement) -> None:
-        """Fold in one statement."""
+    def add(self, statement: Statement) -> Statement:
+        """Fold in one `statement`. Returns it with its verdicts, so that a replay of it runs no model."""
+        self._judge = Judge(REVISIONS, len(self._state.changes), statement.verdicts)
         since = {act: statement.source - source for act, source in self._state.opened.items()}
         if statement.action in ("pin", "remove") or (statement.action == "set" and statement.confidence == 1):
             self._edit(statement)
         elif statement.action in ("pretend", "announce"):
             self._state.opened[statement.action] = statement.source
         elif 0 < since.get("announce", 0) <= JUST and statement.kind != "commitment":
-            return
+            return statement
         elif 0 < since.get("pretend", 0) <= ROLE_PLAY and statement.kind not in ("rule", "commitment"):
             if statement.corrects or (statement.action == "note" and statement.confidence >= CHANGES):
                 self._note(replace(_as_note(statement), attribute=""))
@@ -155,6 +157,7 @@ class Ledger:
             self._set(statement)
         elif statement.value:
             self._correct(statement)
+        return replace(statement, verdicts=self._judge.verdicts) if statement.encoder else statement
 
     def _set(self, statement: Statement) -> None:
         live = self._live(statement)
@@ -250,7 +253,7 @@ class Ledger:
         """The same for messages that made no card. They share the chance with each other and with a `rival` card."""
         free = (each for each in self._state.remarks if all(card.kind == ASIDE for card in self.stated(each.source)))
         older = (each for each in free if each.source < note.source and keywords(note.value) - keywords(each.value))
-        found = [(odds(bearing(each, note)), each.source) for each in older]
+        found = [(odds(bearing(each, note, self._judge)), each.source) for each in older]
         most, source = max(found, default=(0, 0))
         return most / (1 + odds(rival) + sum(each for each, _ in found)), source
 
@@ -271,7 +274,7 @@ class Ledger:
         by_word.update(key for back in range(1, JUST + 1) for key in self._state.by_message.get(note.source - back, ()))
         cards = [card for card in self._found(sorted(by_word)) if card.verbatim]
         cards += [card for card in self._valued(note) if card not in cards] if note.action == "note" else []
-        weighed = sorted(((bearing(card, note), card) for card in cards), key=lambda each: (each[0], each[1].source))
+        weighed = sorted(((bearing(c, note, self._judge), c) for c in cards), key=lambda x: (x[0], x[1].source))
         chosen = [each for each in weighed if each[0] >= max(least, worth_quoting(note))][-_PER_NOTE:]
         for chance, card in chosen:
             if lifts(card, note):
